@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.29)
+project(tallystick VERSION 0.1.0 LANGUAGES CXX)
+
+option(TALLYSTICK_MIMALLOC "Replace malloc with mimalloc in the program" ON)
+option(TALLYSTICK_WERROR "Treat warnings as errors" ON)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${TALLYSTICK_WERROR})
+
+find_package(Threads REQUIRED)
+foreach(package absl Arrow CLI11 FastFloat fmt GTest hwy mimalloc Parquet re2 simdutf)
+  find_package(${package} CONFIG REQUIRED)
+endforeach()
+find_library(EDIT_LIBRARY edit REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
+
+# A fused multiply-add rounds differently, and an answer must not depend on the processor.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno -fno-trapping-math)
+# Each target is one more compilation of every kernel. Left are SSE2, AVX2, AVX-512 and NEON.
+add_compile_definitions(
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
+
+add_subdirectory(src)
+add_subdirectory(tests)
+
+add_executable(print_reference tools/print_reference.cpp)
+target_link_libraries(print_reference PRIVATE tallystick_formats)

@@ -1,0 +1,64 @@
+# Each target installs what it needs in .toolchain/, with no root. See CONTRIBUTING.md.
+export PATH := $(CURDIR)/.toolchain/build/bin:$(PATH)
+export CCACHE_DIR ?= $(CURDIR)/.toolchain/ccache
+export PYTHONDONTWRITEBYTECODE := 1
+
+PROGRAM := $(CURDIR)/build/release/bin/tallystick
+PYTHON := .toolchain/test/bin/python
+CMAKE := .toolchain/build/bin/cmake
+
+.PHONY: all demo test test-services lint format docs bench soak clean
+.NOTPARALLEL:
+
+all: configure-release
+	$(CMAKE) --build --preset release --target tallystick
+
+demo: all
+	mkdir -p build/demo
+	cd build/demo && $(PROGRAM) local --queries-file ../../examples/make_measurements.sql
+	cd build/demo && $(PROGRAM) local --progress --format PrettyCompact --queries-file ../../examples/stations.sql
+
+test: build-release setup-test
+	build/release/bin/unit_tests --gtest_brief=1
+	$(PYTHON) -m pytest $(TESTS)
+
+# For tests that start an outside server or a browser.
+test-services:
+	@echo "No feature needs an outside server, so 'make test' runs all tests."
+
+lint: configure-release setup-lint setup-test
+	$(PYTHON) tools/check_layers.py
+	git ls-files -co --exclude-standard '*.cpp' '*.h' | xargs .toolchain/lint/bin/clang-format --dry-run --Werror
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy
+	$(PYTHON) tools/tidy.py
+
+format: setup-lint setup-test
+	git ls-files -co --exclude-standard '*.cpp' '*.h' | xargs .toolchain/lint/bin/clang-format -i
+	$(PYTHON) -m ruff format
+
+docs: build-release
+	build/release/bin/print_reference > docs/reference.md
+
+bench: all setup-bench
+	.toolchain/bench/bin/python bench/run.py $(WORKLOAD)
+
+soak: build-release build-sanitize setup-test
+	build/sanitize/bin/unit_tests --gtest_brief=1
+	TALLYSTICK=$(CURDIR)/build/sanitize/bin/tallystick TALLYSTICK_ROUNDS=3 $(PYTHON) -m pytest
+	TALLYSTICK_ROUNDS=15 $(PYTHON) -m pytest -m seeded
+
+clean:
+	rm -rf build
+
+setup-%:
+	@tools/setup build
+	@tools/setup $*
+
+configure-%: setup-build
+	@test -f build/$*/build.ninja || $(CMAKE) --preset $*
+	@.toolchain/build/bin/ninja -C build/$* --quiet build.ninja
+
+build-%: configure-%
+	$(CMAKE) --build --preset $*

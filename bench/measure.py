@@ -1,0 +1,85 @@
+"""Times one engine on one workload."""
+
+import json
+import math
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from workloads import Workload
+
+RUNS = 5
+PROGRAM = Path(__file__).resolve().parents[1] / "build/release/bin/tallystick"
+
+# A child's peak memory starts from its parent's, so a small process stands between.
+PEAK_OF_CHILD = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
+sys.exit(status)
+"""
+
+
+@dataclass
+class Measurement:
+    seconds: float  # The best run.
+    megabytes: float  # The peak resident size of the process.
+    rows: list[Any]
+
+
+def run(command: list[str], folder: Path) -> tuple[str, list[str], float]:
+    """A command's output, its lines of standard error, and its peak megabytes."""
+    wrapped = [sys.executable, "-S", "-c", PEAK_OF_CHILD, *command]
+    done = subprocess.run(wrapped, cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(command)} failed:\n{done.stderr}")
+    *messages, kibibytes = done.stderr.splitlines()
+    return done.stdout, messages, int(kibibytes) * 1024 / 1e6
+
+
+def ours(workload: Workload, folder: Path, threads: int, runs: int = RUNS) -> Measurement:
+    """Each run is a new process, which is how `local` is used."""
+    table = "file('*.parquet')"
+    if workload.is_csv:
+        table = "file('all.csv', 'CSV', 'station String, measure Float64')"
+    command = [str(PROGRAM), "local", "--time", f"--max_threads={threads}", "--format=JSONEachRow"]
+    results = [run([*command, "-q", workload.sql(table)], folder) for _ in range(runs)]
+    return Measurement(
+        min(float(messages[0]) for _, messages, _ in results),
+        max(megabytes for _, _, megabytes in results),
+        [list(json.loads(line).values()) for line in results[0][0].splitlines()],
+    )
+
+
+def peer(name: str, workload: Workload, folder: Path, threads: int) -> Measurement:
+    """All runs share a process, and follow one that is not timed."""
+    script = str(Path(__file__).with_name("peers.py").resolve())
+    arguments = [name, workload.name, str(folder), str(threads), str(RUNS)]
+    output, _, megabytes = run([sys.executable, script, *arguments], folder)
+    result = json.loads(output)
+    return Measurement(min(result["seconds"]), megabytes, result["rows"])
+
+
+def start_up_seconds() -> float:
+    def once() -> float:
+        start = time.perf_counter()
+        subprocess.run([PROGRAM, "local", "-q", "SELECT 1 FORMAT Null"], check=True)
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(RUNS))
+
+
+def same_rows(left: list[Any], right: list[Any], tolerance: float) -> bool:
+    """The peers' float sums depend on the order of the rows, hence the tolerance."""
+
+    def same(a: Any, b: Any) -> bool:
+        if isinstance(a, str):
+            return bool(a == b)
+        return math.isclose(a, float(b), rel_tol=tolerance, abs_tol=tolerance)
+
+    return 0 < len(left) == len(right) and all(
+        same(a, b) for x, y in zip(left, right, strict=True) for a, b in zip(x, y, strict=True)
+    )

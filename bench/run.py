@@ -1,0 +1,102 @@
+"""Measures Tallystick beside its peers, prints Markdown, and fails if a target is missed."""
+
+import argparse
+import os
+import platform
+import re
+import statistics
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+import data
+import measure
+import workloads
+from peers import PEERS
+from workloads import Workload
+
+DATA = Path(__file__).resolve().parents[1] / "build/bench-data"
+
+
+def describe_machine(threads: int) -> str:
+    processor = Path("/proc/cpuinfo").read_text()
+    model = re.search(r"model name\s*: (.*)", processor)
+    vectors = "AVX-512" if "avx512vl" in processor else "AVX2" if "avx2" in processor else "no AVX"
+    peers = ", ".join(f"{name} {version(package)}" for name, (package, _) in PEERS.items())
+    return (
+        f"{model[1] if model else platform.machine()}, {vectors}, {threads} threads. {peers}.\n"
+        f"Our process takes {measure.start_up_seconds():.3f} s to start and stop."
+    )
+
+
+def compare(workload: Workload, threads: int) -> float:
+    """Prints a row of the table, and returns the fastest peer's time over ours."""
+    folder = DATA / workload.data
+    answer = measure.ours(workload, folder, threads, runs=1).rows
+    peers = {name: measure.peer(name, workload, folder, threads) for name in PEERS}
+    for name, result in peers.items():
+        if not measure.same_rows(answer, result.rows, 1e-4 if workload.data == "float32" else 1e-9):
+            sys.exit(f"{workload.name}: our answer differs from that of {name}")
+    ours = measure.ours(workload, folder, threads)
+    ratio = min(result.seconds for result in peers.values()) / ours.seconds
+    cells = [f"{m.seconds:.3f} s, {m.megabytes:.0f} MB" for m in [ours, *peers.values()]]
+    print(f"| {workload.name} | {' | '.join(cells)} | {ratio:.1f}x |", flush=True)
+    return ratio
+
+
+def check(what: str, value: float, target: float, is_limit: bool = False) -> bool:
+    is_met = value <= target if is_limit else value >= target
+    bound = f"{'at most' if is_limit else 'at least'} {target}"
+    print(f"| {what} | {value:.2f} | {bound} | {'met' if is_met else 'MISSED'} |", flush=True)
+    return is_met
+
+
+def check_scaling(threads: int) -> list[bool]:
+    job = workloads.PARQUET
+    one, two = (measure.ours(job, DATA / "plain", count) for count in (1, 2))
+    small, large = (measure.ours(job, DATA / name, threads) for name in ("plain", "ten-times"))
+    growth = large.seconds / small.seconds
+    peak_limit = workloads.PEAK_MEGABYTES_LIMIT
+    return [
+        check("Two threads over one", one.seconds / two.seconds, workloads.TWO_THREADS_TARGET),
+        check("Time for ten times the rows", growth, workloads.TEN_TIMES_THE_ROWS_LIMIT, True),
+        check("Peak MB for 100 million rows", small.megabytes, peak_limit, True),
+        check("Peak MB for a billion rows", large.megabytes, peak_limit, True),
+    ]
+
+
+def main() -> None:
+    variations = [workload.name for workload in workloads.VARIATIONS]
+    known = [*workloads.WORKLOADS, "variations", "scaling"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(known))
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    arguments = parser.parse_args()
+    names = set(arguments.names or known)
+    if unknown := names - set(known):
+        parser.error(f"no workload {min(unknown)}; there are {', '.join(known)}")
+    if "variations" in names:
+        names.update(variations)
+
+    chosen = [workload for name, workload in workloads.WORKLOADS.items() if name in names]
+    for name in [w.data for w in chosen] + (["ten-times"] if "scaling" in names else []):
+        data.prepare(name, DATA)
+    os.sync()
+
+    print(describe_machine(arguments.threads))
+    print(f"\n| Workload | Tallystick | {' | '.join(PEERS)} | Fastest peer over ours |")
+    print("| --- " * (len(PEERS) + 3) + "|")
+    ratios = {workload.name: compare(workload, arguments.threads) for workload in chosen}
+
+    print("\n| Target | Measured | Bound | |\n| --- | --- | --- | --- |")
+    met = [check(workload.name, ratios[workload.name], workload.target) for workload in chosen]
+    if names.issuperset(variations):
+        mean = statistics.geometric_mean(ratios[name] for name in variations)
+        met.append(check("Geometric mean of the variations", mean, workloads.VARIATIONS_TARGET))
+    if "scaling" in names:
+        met += check_scaling(arguments.threads)
+    sys.exit(0 if all(met) else 1)
+
+
+if __name__ == "__main__":
+    main()

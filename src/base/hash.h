@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "base/numbers.h"
+
+namespace tallystick {
+
+/// Hashes with secrets drawn once a process, so that nobody can prepare keys that collide.
+/// The values must never be stored or sent.
+class Hasher {
+ public:
+  Hasher();
+
+  [[nodiscard]] std::uint64_t operator()(std::uint64_t low, std::uint64_t high = 0) const {
+    // One folded product leaves regular keys in clusters for some secrets; two do not.
+    return fold(fold(low ^ first_, high ^ second_), 0x9E3779B97F4A7C15);
+  }
+  [[nodiscard]] std::uint64_t operator()(std::string_view bytes) const;
+
+ private:
+  static std::uint64_t fold(std::uint64_t left, std::uint64_t right) {
+    const UInt128 product = UInt128{left} * right;
+    return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
+  }
+
+  std::uint64_t first_;
+  std::uint64_t second_;
+};
+
+}  // namespace tallystick

@@ -1,0 +1,148 @@
+#include "base/settings.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <vector>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace tallystick {
+namespace {
+
+constexpr std::uint64_t kMostThreads = 1024;
+
+constexpr auto kDefinitions = std::to_array<SettingDefinition>({
+    {"max_threads", &Settings::max_threads, "Threads for one query. 0 is one for each core."},
+    {"max_memory_usage", &Settings::max_memory_usage,
+     "Bytes for one query, such as 500000000 or '2Gi'. 0 is three quarters of the memory."},
+    {"max_execution_time", &Settings::max_execution_time, "Seconds for one query. 0 is no limit."},
+    {"strict_values", &Settings::strict_values,
+     "0 lets sums and values that do not fit wrap around, and reads an empty cell as 0."},
+    {"session_timezone", &Settings::session_timezone,
+     "The zone of times whose type names none. Empty is the machine's."},
+    {"format_csv_delimiter", &Settings::format_csv_delimiter,
+     "The separator of CSV. Empty detects it when reading, and writes a comma."},
+    {"input_format_decimal_separator", &Settings::input_format_decimal_separator,
+     "'.' or ',' in the numbers of text files. Empty detects it."},
+    {"input_format_date_order", &Settings::input_format_date_order,
+     "'DMY' or 'MDY' for dates such as 03/04/2024. Empty detects it."},
+    {"input_format_skip_empty_rows", &Settings::input_format_skip_empty_rows,
+     "0 reads a line of nothing but separators as a row."},
+    {"engine_file_truncate_on_insert", &Settings::engine_file_truncate_on_insert,
+     "1 makes INSERT INTO FUNCTION file() replace the file."},
+    {"output_format_json_quote_64bit_integers", &Settings::output_format_json_quote_64bit_integers,
+     "1 writes 64-bit integers as JSON strings."},
+    {"output_format_pretty_max_rows", &Settings::output_format_pretty_max_rows,
+     "The most rows that PrettyCompact shows."},
+    {"use_simd_decoding", &Settings::use_simd_decoding,
+     "Fast path: SIMD decoding of Parquet codes and text separators, and short numbers."},
+    {"use_dictionary_vectors", &Settings::use_dictionary_vectors,
+     "Fast path: repeating values travel as dictionary codes."},
+    {"use_runs", &Settings::use_runs, "Fast path: a long run of one value is handled at once."},
+    {"use_array_grouping", &Settings::use_array_grouping,
+     "Fast path: dictionary codes find their group in an array."},
+    {"use_numeric_summary", &Settings::use_numeric_summary,
+     "Fast path: count, sum, min, max and avg of a column share one pass."},
+    {"use_statistics_pruning", &Settings::use_statistics_pruning,
+     "Fast path: files and row groups that cannot pass the filter are not read."},
+    {"use_top_n", &Settings::use_top_n, "Fast path: ORDER BY with LIMIT keeps only the best rows."},
+});
+
+/// These tune ClickHouse and cannot change a result.
+constexpr auto kIgnored = std::to_array<std::string_view>({
+    "allow_experimental_analyzer",
+    "allow_suspicious_low_cardinality_types",
+    "enable_analyzer",
+    "enable_optimize_predicate_expression",
+    "group_by_two_level_threshold",
+    "group_by_two_level_threshold_bytes",
+    "input_format_parallel_parsing",
+    "join_algorithm",
+    "joined_subquery_requires_alias",
+    "max_block_size",
+    "max_download_buffer_size",
+    "max_insert_threads",
+    "mutations_sync",
+    "optimize_aggregation_in_order",
+    "optimize_move_to_prewhere",
+    "optimize_read_in_order",
+    "send_logs_level",
+    "use_query_cache",
+});
+
+bool parse(std::string_view text, bool& value) {
+  value = text == "1" || equal_ignoring_case(text, "true");
+  return value || text == "0" || equal_ignoring_case(text, "false");
+}
+
+bool parse(std::string_view text, double& value) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  return error == std::errc() && end == text.end() && value >= 0;
+}
+
+/// Takes ClickHouse's suffixes: 2G is 2 * 1000^3 and 2Gi is 2 * 1024^3.
+bool parse(std::string_view text, std::uint64_t& value) {
+  if (text.ends_with('B')) text.remove_suffix(1);
+  const bool binary = text.ends_with('i');
+  if (binary) text.remove_suffix(1);
+  const std::size_t power =
+      text.empty() ? 0 : std::string_view("kmgt").find(to_lower(text.back())) + 1;
+  if (power > 0) text.remove_suffix(1);
+  double number = 0;
+  if (!parse(text, number) || (binary && power == 0)) return false;
+  for (std::size_t i = 0; i < power; ++i) number *= binary ? 1024 : 1000;
+  if (number > 0x1p64) return false;
+  value = number == 0x1p64 ? UINT64_MAX : static_cast<std::uint64_t>(number);
+  return static_cast<double>(value) == number;
+}
+
+bool parse(std::string_view text, std::string& value) {
+  value = text;
+  return true;
+}
+
+void check_ranges(const Settings& settings) {
+  if (settings.max_threads > kMostThreads) {
+    fail(ErrorCode::kBadArguments, "max_threads can be at most {}.", kMostThreads);
+  }
+  const std::string& delimiter = settings.format_csv_delimiter;
+  if (delimiter.size() > 1 || delimiter == "\"" || delimiter == "\n" || delimiter == "\r") {
+    fail(ErrorCode::kBadArguments,
+         "format_csv_delimiter must be one byte, other than a quote or a line break.");
+  }
+  const std::string& decimal = settings.input_format_decimal_separator;
+  if (!decimal.empty() && decimal != "." && decimal != ",") {
+    fail(ErrorCode::kBadArguments, "input_format_decimal_separator must be '.' or ','.");
+  }
+  const std::string& order = settings.input_format_date_order;
+  if (!order.empty() && order != "DMY" && order != "MDY") {
+    fail(ErrorCode::kBadArguments, "input_format_date_order must be 'DMY' or 'MDY'.");
+  }
+}
+
+}  // namespace
+
+std::span<const SettingDefinition> setting_definitions() { return kDefinitions; }
+
+void Settings::set(std::string_view name, std::string_view value) {
+  if (std::ranges::find(kIgnored, name) != kIgnored.end()) return;
+  const auto* found = std::ranges::find(kDefinitions, name, &SettingDefinition::name);
+  if (found == kDefinitions.end()) {
+    std::vector<std::string_view> names(kIgnored.begin(), kIgnored.end());
+    for (const SettingDefinition& definition : kDefinitions) names.push_back(definition.name);
+    fail(ErrorCode::kUnknownSetting, "The setting {} is unknown or not supported.{}", excerpt(name),
+         suggestion(name, names));
+  }
+  if (name == "max_threads" && value == "auto") value = "0";
+  Settings changed = *this;
+  if (!std::visit([&](auto member) { return parse(value, changed.*member); }, found->member)) {
+    fail(ErrorCode::kBadArguments, "{} is not a value for {}. {}", excerpt(value), name,
+         found->description);
+  }
+  check_ranges(changed);
+  *this = std::move(changed);
+}
+
+}  // namespace tallystick

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+
+namespace tallystick {
+
+/// What SET, SETTINGS and flags can change. setting_definitions() describes each.
+struct Settings {
+  std::uint64_t max_threads = 0;
+  std::uint64_t max_memory_usage = 0;
+  double max_execution_time = 0;
+  bool strict_values = true;
+  std::string session_timezone;
+  std::string format_csv_delimiter;
+  std::string input_format_decimal_separator;
+  std::string input_format_date_order;
+  bool input_format_skip_empty_rows = true;
+  bool engine_file_truncate_on_insert = false;
+  bool output_format_json_quote_64bit_integers = false;
+  std::uint64_t output_format_pretty_max_rows = 1000;
+
+  bool use_simd_decoding = true;
+  bool use_dictionary_vectors = true;
+  bool use_runs = true;
+  bool use_array_grouping = true;
+  bool use_numeric_summary = true;
+  bool use_statistics_pruning = true;
+  bool use_top_n = true;
+
+  /// Throws if the name is unknown or the value does not suit it.
+  void set(std::string_view name, std::string_view value);
+};
+
+struct SettingDefinition {
+  std::string_view name;
+  std::variant<bool Settings::*, std::uint64_t Settings::*, double Settings::*,
+               std::string Settings::*>
+      member;
+  std::string_view description;
+};
+
+[[nodiscard]] std::span<const SettingDefinition> setting_definitions();
+
+}  // namespace tallystick

@@ -1,0 +1,115 @@
+#include "cli/local.h"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <iostream>
+#include <iterator>
+
+#include "base/text.h"
+#include "cli/progress.h"
+#include "cli/prompt.h"
+#include "cli/terminal.h"
+#include "engine/session.h"
+#include "formats/format.h"
+#include "io/text_file.h"
+#include "sql/parser.h"
+
+namespace tallystick {
+namespace {
+
+Session make_session(const LocalOptions& options, FileSystem& files) {
+  Settings settings;
+  Parameters parameters;
+  for (const auto& [name, value] : options.settings) assign(name, value, settings, parameters);
+  for (auto flag = options.other_flags.begin(); flag != options.other_flags.end(); ++flag) {
+    const std::size_t equals = flag->find('=');
+    if (!flag->starts_with("--") ||
+        (equals == std::string::npos && flag + 1 == options.other_flags.end())) {
+      fail(ErrorCode::kBadArguments,
+           "{} is not a flag with a value. SQL goes after -q, in quotes; see --help.",
+           excerpt(*flag));
+    }
+    const std::string name = flag->substr(2, equals - 2);
+    assign(name, equals != std::string::npos ? flag->substr(equals + 1) : *++flag, settings,
+           parameters);
+  }
+  return {files, std::move(settings), std::move(parameters)};
+}
+
+class StandardOutput final : public Output {
+ public:
+  explicit StandardOutput(ProgressBar& progress) : progress_(progress) {}
+
+  void write(std::string_view bytes) override {
+    if (bytes.empty()) return;
+    if (is_terminal_) progress_.hide();
+    write_fully(STDOUT_FILENO, bytes, "standard output");
+  }
+
+ private:
+  ProgressBar& progress_;
+  bool is_terminal_ = isatty(STDOUT_FILENO) != 0;
+};
+
+class Local {
+ public:
+  Local(const LocalOptions& options, FileSystem& files)
+      : options_(options), session_(make_session(options, files)) {
+    const char* usual = isatty(STDOUT_FILENO) != 0 ? "PrettyCompact" : "TabSeparated";
+    format_ = find_format(options.format.empty() ? usual : options.format).name;
+  }
+
+  void run_script(std::string_view script) {
+    sql::Parser parser(script);
+    while (true) {
+      const Clock::time_point start = Clock::now();
+      const std::optional<sql::Statement> statement = parser.next();
+      if (!statement) return;
+      run_statement(*statement, start);
+    }
+  }
+
+ private:
+  void run_statement(const sql::Statement& statement, Clock::time_point start) {
+    // With --time, standard error is for programs to read.
+    const bool has_terminal = isatty(STDERR_FILENO) != 0 && !options_.prints_time;
+    QueryMonitor monitor;
+    {
+      const CancelOnInterrupt interrupt(monitor);
+      ProgressBar progress(monitor, start, has_terminal);
+      StandardOutput output(progress);
+      session_.execute(statement, format_, output, monitor);
+    }
+    if (options_.prints_time) fmt::print(stderr, "{:.4f}\n", seconds_since(start));
+    if ((has_terminal || options_.shows_progress) &&
+        !std::holds_alternative<sql::Set>(statement.body)) {
+      fmt::print(stderr, "{}\n", closing_line(monitor, seconds_since(start)));
+    }
+  }
+
+  const LocalOptions& options_;
+  Session session_;
+  std::string_view format_;
+};
+
+}  // namespace
+
+void run_local(const LocalOptions& options) {
+  const std::unique_ptr<FileSystem> files = make_local_file_system();
+  Local local(options, *files);
+  if (!options.queries.empty()) {
+    for (const std::string& script : options.queries) local.run_script(script);
+  } else if (!options.queries_file.empty()) {
+    const std::unique_ptr<ReadableFile> file = open_text(*files, options.queries_file);
+    std::string script(file->size(), '\0');
+    file->read(0, script);
+    local.run_script(script);
+  } else if (isatty(STDIN_FILENO) != 0) {
+    run_prompt([&](std::string_view script) { local.run_script(script); });
+  } else {
+    local.run_script(std::string(std::istreambuf_iterator<char>(std::cin), {}));
+  }
+}
+
+}  // namespace tallystick

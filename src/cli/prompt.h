@@ -1,0 +1,12 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+namespace tallystick {
+
+/// Reads statements from the terminal, with editing and history, until Ctrl-D or `exit`. They run
+/// once a line ends with a semicolon, or is empty. Errors are printed, and the prompt goes on.
+void run_prompt(const std::function<void(std::string_view)>& run);
+
+}  // namespace tallystick

@@ -1,0 +1,142 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "base/error.h"
+
+namespace tallystick {
+
+/// How values lie in memory. Kernels are compiled for these, and never for SQL types.
+/// Each has a fixed width: a string is a std::string_view of bytes that are held elsewhere.
+enum class Physical : std::uint8_t {
+  kUInt8,
+  kUInt16,
+  kUInt32,
+  kUInt64,
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kFloat32,
+  kFloat64,
+  kString,
+};
+
+enum class TypeId : std::uint8_t {
+  kUInt8,
+  kUInt16,
+  kUInt32,
+  kUInt64,
+  kInt8,
+  kInt16,
+  kInt32,
+  kInt64,
+  kFloat32,
+  kFloat64,
+  kString,
+  kBool,
+  kDate,
+  kDate32,
+  kDateTime,
+  kDateTime64,
+  kNothing,  ///< The type of NULL.
+};
+
+struct DataType {
+  TypeId id = TypeId::kNothing;
+  bool nullable = false;
+  /// Shows in the name only. Whether a vector has a dictionary is decided by its data.
+  bool low_cardinality = false;
+  std::uint8_t scale = 0;  ///< Digits of a DateTime64 after the point.
+  std::string time_zone;   ///< Empty for the session's.
+
+  DataType() = default;
+  DataType(TypeId type_id) : id(type_id), nullable(type_id == TypeId::kNothing) {}
+  [[nodiscard]] static DataType integer(bool is_signed, std::size_t bytes);
+  [[nodiscard]] static DataType date_time(std::string zone);
+  [[nodiscard]] static DataType date_time64(int digits, std::string zone);
+
+  /// Reads a name such as "Nullable(DateTime64(3, 'UTC'))", and throws if it is no type of ours.
+  [[nodiscard]] static DataType parse(std::string_view text);
+  [[nodiscard]] std::string name() const;
+
+  [[nodiscard]] Physical physical() const;
+  [[nodiscard]] std::size_t width() const;
+  /// Without Nullable and LowCardinality.
+  [[nodiscard]] DataType plain() const;
+  [[nodiscard]] DataType or_null(bool wanted = true) const;
+
+  [[nodiscard]] bool is_integer() const { return id <= TypeId::kInt64 || id == TypeId::kBool; }
+  [[nodiscard]] bool is_float() const { return id == TypeId::kFloat32 || id == TypeId::kFloat64; }
+  [[nodiscard]] bool is_number() const { return is_integer() || is_float(); }
+  [[nodiscard]] bool is_signed() const { return id >= TypeId::kInt8 && id <= TypeId::kFloat64; }
+  [[nodiscard]] bool is_string() const { return id == TypeId::kString; }
+  [[nodiscard]] bool is_date() const { return id == TypeId::kDate || id == TypeId::kDate32; }
+  [[nodiscard]] bool is_time() const {
+    return id == TypeId::kDateTime || id == TypeId::kDateTime64;
+  }
+  [[nodiscard]] bool is_temporal() const { return is_date() || is_time(); }
+  [[nodiscard]] bool is_nothing() const { return id == TypeId::kNothing; }
+
+  friend bool operator==(const DataType&, const DataType&) = default;
+};
+
+/// The smallest type that holds every value of both, if there is one.
+[[nodiscard]] std::optional<DataType> common_type(const DataType& left, const DataType& right);
+
+/// As common_type, but also Int64 with Float64 or UInt64, whose values must then be checked.
+[[nodiscard]] std::optional<DataType> widened_type(const DataType& left, const DataType& right);
+
+[[nodiscard]] constexpr std::size_t width_of(Physical physical) {
+  if (physical == Physical::kString) return sizeof(std::string_view);
+  if (physical >= Physical::kFloat32) return physical == Physical::kFloat32 ? 4 : 8;
+  return std::size_t{1} << (static_cast<int>(physical) % 4);
+}
+
+/// The dispatchers call `visit.operator()<T>()` with the C++ type of `physical`.
+template <typename Visit>
+decltype(auto) dispatch_integer(Physical physical, Visit&& visit) {
+  switch (physical) {
+    case Physical::kUInt8:
+      return visit.template operator()<std::uint8_t>();
+    case Physical::kUInt16:
+      return visit.template operator()<std::uint16_t>();
+    case Physical::kUInt32:
+      return visit.template operator()<std::uint32_t>();
+    case Physical::kUInt64:
+      return visit.template operator()<std::uint64_t>();
+    case Physical::kInt8:
+      return visit.template operator()<std::int8_t>();
+    case Physical::kInt16:
+      return visit.template operator()<std::int16_t>();
+    case Physical::kInt32:
+      return visit.template operator()<std::int32_t>();
+    case Physical::kInt64:
+      return visit.template operator()<std::int64_t>();
+    default:
+      broken_invariant();
+  }
+}
+
+template <typename Visit>
+decltype(auto) dispatch_number(Physical physical, Visit&& visit) {
+  if (physical == Physical::kFloat32) return visit.template operator()<float>();
+  if (physical == Physical::kFloat64) return visit.template operator()<double>();
+  return dispatch_integer(physical, visit);
+}
+
+template <typename Visit>
+decltype(auto) dispatch(Physical physical, Visit&& visit) {
+  if (physical == Physical::kString) return visit.template operator()<std::string_view>();
+  return dispatch_number(physical, visit);
+}
+
+template <typename T>
+inline constexpr bool kIsString = std::is_same_v<T, std::string_view>;
+
+}  // namespace tallystick

@@ -1,0 +1,225 @@
+#include "column/key_index.h"
+
+#include <cmath>
+#include <cstring>
+#include <optional>
+
+#include "base/key_table.h"
+
+namespace tallystick {
+namespace {
+
+/// The one spelling of a row's key.
+template <typename T>
+T canonical(const Vector& key, std::size_t row) {
+  const T value = key.is_null(row) ? T{} : key.as<T>()[row];
+  if constexpr (std::is_floating_point_v<T>) {
+    return std::isnan(value) ? std::numeric_limits<T>::quiet_NaN() : value + T{0};
+  } else {
+    return value;
+  }
+}
+
+/// Numbers side by side in one word, each nullable one followed by a byte for NULL.
+template <typename Key>
+class PackedIndex final : public KeyIndex {
+ public:
+  explicit PackedIndex(std::span<const DataType> types) : types_(types.begin(), types.end()) {}
+
+  void number(std::span<const Vector> keys, std::uint32_t* numbers) override {
+    const std::size_t rows = keys[0].size;
+    packed_.assign(rows, Key{});
+    auto* field = reinterpret_cast<std::uint8_t*>(packed_.data());
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      const Vector key = keys[i];
+      dispatch_number(key.physical, [&]<typename T>() {
+        for (std::size_t row = 0; row < rows; ++row) {
+          const T value = canonical<T>(key, row);
+          std::memcpy(field + row * sizeof(Key), &value, sizeof(T));
+        }
+        field += sizeof(T);
+      });
+      if (!types_[i].nullable) continue;
+      if (key.nulls != nullptr) {
+        for (std::size_t row = 0; row < rows; ++row) field[row * sizeof(Key)] = key.nulls[row];
+      }
+      ++field;
+    }
+    table_.number(packed_, numbers);
+  }
+
+  [[nodiscard]] std::size_t size() const override { return table_.keys().size(); }
+
+  void read(std::size_t first, std::size_t count, std::span<Column> keys) const override {
+    const auto* field = reinterpret_cast<const std::uint8_t*>(table_.keys().data() + first);
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      keys[i].reset(types_[i].physical());
+      dispatch_number(types_[i].physical(), [&]<typename T>() {
+        T* values = keys[i].extend<T>(count);
+        for (std::size_t row = 0; row < count; ++row) {
+          values[row] = load_unaligned<T>(field + row * sizeof(Key));
+        }
+        field += sizeof(T);
+      });
+      if (!types_[i].nullable) continue;
+      std::uint8_t* nulls = keys[i].edit_nulls();
+      for (std::size_t row = 0; row < count; ++row) nulls[row] = field[row * sizeof(Key)];
+      ++field;
+    }
+  }
+
+ private:
+  std::vector<DataType> types_;
+  FixedKeyTable<Key> table_;
+  Buffer<Key> packed_;
+};
+
+class StringIndex final : public KeyIndex {
+ public:
+  void number(std::span<const Vector> keys, std::uint32_t* numbers) override {
+    const Vector& key = keys[0];
+    for (std::size_t first = 0; first < key.size;) {
+      std::size_t end = key.nulls == nullptr ? key.size : first;
+      while (end < key.size && key.nulls[end] == 0) ++end;
+      table_.number({key.as<std::string_view>() + first, end - first}, numbers + first);
+      if (end == key.size) return;
+      if (!null_number_) null_number_ = table_.add_unnamed();
+      numbers[end] = *null_number_;
+      first = end + 1;
+    }
+  }
+
+  [[nodiscard]] std::size_t size() const override { return table_.size(); }
+
+  void read(std::size_t first, std::size_t count, std::span<Column> keys) const override {
+    keys[0].reset(Physical::kString);
+    auto* texts = keys[0].extend<std::string_view>(count);
+    for (std::size_t row = 0; row < count; ++row) {
+      texts[row] = table_.text(static_cast<std::uint32_t>(first + row));
+    }
+    if (null_number_ && *null_number_ - first < count) {
+      keys[0].edit_nulls()[*null_number_ - first] = 1;
+    }
+  }
+
+ private:
+  StringTable table_;
+  std::optional<std::uint32_t> null_number_;
+};
+
+/// Any keys, spelled one after another: a byte for NULL if the key is nullable, then a number's
+/// bytes, or a string's length and bytes. A length below 255 takes one byte, and others nine.
+class SpelledIndex final : public KeyIndex {
+ public:
+  explicit SpelledIndex(std::span<const DataType> types) : types_(types.begin(), types.end()) {}
+
+  void number(std::span<const Vector> keys, std::uint32_t* numbers) override {
+    const std::size_t rows = keys[0].size;
+    lay_out(keys);
+    char** cursors = cursors_.data();
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      const Vector key = keys[i];
+      const bool nullable = types_[i].nullable;
+      dispatch(key.physical, [&]<typename T>() {
+        for (std::size_t row = 0; row < rows; ++row) {
+          char* cursor = cursors[row];
+          if (nullable) *cursor++ = static_cast<char>(key.is_null(row));
+          cursors[row] = put(cursor, canonical<T>(key, row));
+        }
+      });
+    }
+    table_.number(spelled_, numbers);
+  }
+
+  [[nodiscard]] std::size_t size() const override { return table_.size(); }
+
+  void read(std::size_t first, std::size_t count, std::span<Column> keys) const override {
+    Buffer<const char*> cursors(count);
+    for (std::size_t row = 0; row < count; ++row) {
+      cursors[row] = table_.text(static_cast<std::uint32_t>(first + row)).data();
+    }
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      keys[i].reset(types_[i].physical());
+      dispatch(types_[i].physical(), [&]<typename T>() {
+        T* values = keys[i].extend<T>(count);
+        std::uint8_t* nulls = types_[i].nullable ? keys[i].edit_nulls() : nullptr;
+        for (std::size_t row = 0; row < count; ++row) {
+          if (nulls != nullptr) nulls[row] = take<std::uint8_t>(cursors[row]);
+          values[row] = take<T>(cursors[row]);
+        }
+      });
+    }
+  }
+
+ private:
+  static constexpr std::size_t kLongLength = 255;
+
+  template <typename T>
+  static char* put(char* cursor, T value) {
+    if constexpr (kIsString<T>) {
+      cursor = put(cursor, static_cast<std::uint8_t>(std::min(value.size(), kLongLength)));
+      if (value.size() >= kLongLength) cursor = put(cursor, value.size());
+      return std::copy(value.begin(), value.end(), cursor);
+    } else {
+      std::memcpy(cursor, &value, sizeof(T));
+      return cursor + sizeof(T);
+    }
+  }
+
+  template <typename T>
+  static T take(const char*& cursor) {
+    if constexpr (kIsString<T>) {
+      std::size_t length = take<std::uint8_t>(cursor);
+      if (length == kLongLength) length = take<std::size_t>(cursor);
+      return {std::exchange(cursor, cursor + length), length};
+    } else {
+      return load_unaligned<T>(std::exchange(cursor, cursor + sizeof(T)));
+    }
+  }
+
+  /// Finds each row its place in `bytes_`.
+  void lay_out(std::span<const Vector> keys) {
+    const std::size_t rows = keys[0].size;
+    std::size_t fixed = 0;
+    for (const DataType& type : types_) {
+      fixed += (type.is_string() ? 1 : type.width()) + (type.nullable ? 1 : 0);
+    }
+    lengths_.assign(rows, fixed);
+    for (const Vector& key : keys) {
+      if (key.physical != Physical::kString) continue;
+      for (std::size_t row = 0; row < rows; ++row) {
+        const std::size_t length = canonical<std::string_view>(key, row).size();
+        lengths_[row] += length + (length >= kLongLength ? sizeof(std::size_t) : 0);
+      }
+    }
+    bytes_.clear();
+    cursors_.resize(rows);
+    spelled_.resize(rows);
+    for (std::size_t row = 0; row < rows; ++row) {
+      cursors_[row] = bytes_.allocate(lengths_[row]);
+      spelled_[row] = {cursors_[row], lengths_[row]};
+    }
+  }
+
+  std::vector<DataType> types_;
+  StringTable table_;
+  Arena bytes_;
+  Buffer<std::size_t> lengths_;
+  Buffer<char*> cursors_;
+  Buffer<std::string_view> spelled_;
+};
+
+}  // namespace
+
+std::unique_ptr<KeyIndex> KeyIndex::make(std::span<const DataType> types) {
+  expect(!types.empty());
+  if (types.size() == 1 && types[0].is_string()) return std::make_unique<StringIndex>();
+  std::size_t bytes = 0;
+  for (const DataType& type : types) bytes += type.width() + (type.nullable ? 1 : 0);
+  if (bytes <= sizeof(std::uint64_t)) return std::make_unique<PackedIndex<std::uint64_t>>(types);
+  // A string with any other key is wider than this.
+  if (bytes <= sizeof(WideKey)) return std::make_unique<PackedIndex<WideKey>>(types);
+  return std::make_unique<SpelledIndex>(types);
+}
+
+}  // namespace tallystick

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "column/column.h"
+
+namespace tallystick {
+
+/// Gives each distinct row of some key columns a dense number, by hashing.
+/// NULL is one key, -0 is the same key as 0, and all NaNs are one key.
+class KeyIndex {
+ public:
+  /// Packs the keys into 64 or 128 bits where they fit, and into bytes otherwise.
+  [[nodiscard]] static std::unique_ptr<KeyIndex> make(std::span<const DataType> types);
+  virtual ~KeyIndex() = default;
+
+  /// Writes a number for each row of the flat vectors `keys`, adding the rows that are new.
+  virtual void number(std::span<const Vector> keys, std::uint32_t* numbers) = 0;
+  [[nodiscard]] virtual std::size_t size() const = 0;
+  /// Overwrites one column a key with the rows numbered from `first`.
+  /// Their strings hold until the index changes.
+  virtual void read(std::size_t first, std::size_t count, std::span<Column> keys) const = 0;
+};
+
+}  // namespace tallystick

@@ -1,0 +1,148 @@
+#include "column/value_parser.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "column/calendar.h"
+
+namespace tallystick {
+namespace {
+
+std::optional<bool> parse_bool(std::string_view text) {
+  const auto is = [&](std::string_view word) { return equal_ignoring_case(text, word); };
+  if (is("true") || is("1") || is("t") || is("yes") || is("y") || is("on")) return true;
+  if (is("false") || is("0") || is("f") || is("no") || is("n") || is("off")) return false;
+  return std::nullopt;
+}
+
+/// Seconds since 1970, which are too many digits to be mistaken for a date: 1700000000.25
+std::optional<WrittenTime> parse_unix_time(std::string_view text) {
+  const std::size_t point = std::min(text.find('.'), text.size());
+  const std::string_view fraction = text.substr(std::min(point + 1, text.size()));
+  if (point < 9 || point > 10 || fraction.size() > 9 ||
+      !std::ranges::all_of(text.substr(0, point), is_digit) ||
+      !std::ranges::all_of(fraction, is_digit)) {
+    return std::nullopt;
+  }
+  WrittenTime time;
+  time.second = static_cast<std::int64_t>(parse_integer(text.substr(0, point)).value_or(0));
+  time.nanosecond = static_cast<std::int64_t>(parse_integer(fraction).value_or(0)) *
+                    kPowersOfTen[9 - fraction.size()];
+  time.utc_offset = 0;
+  return time;
+}
+
+/// 20240305, which is a date only where the type says so.
+std::optional<WrittenTime> parse_compact_date(std::string_view text) {
+  if (text.size() != 8) return std::nullopt;
+  return parse_written_time(
+      fmt::format("{}-{}-{}", text.substr(0, 4), text.substr(4, 2), text.substr(6)),
+      DateOrder::kUnknown);
+}
+
+}  // namespace
+
+ValueParser::ValueParser(DataType type, const Settings& settings, Spelling spelling)
+    : type_(std::move(type)), spelling_(spelling), zone_(type_, settings) {}
+
+template <typename T>
+ParseStatus ValueParser::parse(std::string_view text, T& value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    bool out_of_range = false;
+    const auto number =
+        parse_float<T>(to_plain_style(text, spelling_.numbers, room_), out_of_range);
+    if (!number) return ParseStatus::kUnreadable;
+    value = *number;
+    return out_of_range ? ParseStatus::kAltered : ParseStatus::kExact;
+  } else {
+    Int128 whole = 0;
+    const ParseStatus status =
+        type_.is_temporal() ? parse_temporal(text, whole) : parse_whole(text, whole);
+    value = static_cast<T>(whole);
+    return status == ParseStatus::kExact && !fits<T>(whole) ? ParseStatus::kAltered : status;
+  }
+}
+
+template ParseStatus ValueParser::parse(std::string_view, std::uint8_t&);
+template ParseStatus ValueParser::parse(std::string_view, std::uint16_t&);
+template ParseStatus ValueParser::parse(std::string_view, std::uint32_t&);
+template ParseStatus ValueParser::parse(std::string_view, std::uint64_t&);
+template ParseStatus ValueParser::parse(std::string_view, std::int8_t&);
+template ParseStatus ValueParser::parse(std::string_view, std::int16_t&);
+template ParseStatus ValueParser::parse(std::string_view, std::int32_t&);
+template ParseStatus ValueParser::parse(std::string_view, std::int64_t&);
+template ParseStatus ValueParser::parse(std::string_view, float&);
+template ParseStatus ValueParser::parse(std::string_view, double&);
+
+ParseStatus ValueParser::parse_whole(std::string_view text, Int128& value) {
+  std::optional<Int128> whole;
+  if (type_.id == TypeId::kBool) {
+    whole = parse_bool(text);
+  } else if (!type_.is_nothing()) {
+    text = to_plain_style(text, spelling_.numbers, room_);
+    // Data frames write a column of whole numbers that has gaps as 3.0.
+    const std::size_t last = text.find_last_not_of('0');
+    if (last != std::string_view::npos && text[last] == '.') text = text.substr(0, last);
+    whole = parse_integer(text);
+  }
+  value = whole.value_or(0);
+  return whole ? ParseStatus::kExact : ParseStatus::kUnreadable;
+}
+
+ParseStatus ValueParser::parse_temporal(std::string_view text, Int128& value) {
+  std::optional<WrittenTime> time = parse_written_time(text, spelling_.dates);
+  if (!time) time = parse_compact_date(text);
+  if (!time && type_.is_time()) time = parse_unix_time(text);
+  if (!time) return ParseStatus::kUnreadable;
+
+  Int128 exact = time->day;
+  bool is_cut = time->second != 0 || time->nanosecond != 0;
+  if (type_.is_time()) {
+    const std::int64_t local = time->day * kSecondsPerDay + time->second;
+    const std::int64_t unix_time =
+        time->utc_offset ? local - *time->utc_offset : zone_.to_unix(local);
+    const std::int64_t tick = kPowersOfTen[9 - type_.scale];
+    exact = Int128{unix_time} * kPowersOfTen[type_.scale];
+    is_cut = false;
+    if (time->nanosecond != 0) {
+      exact += time->nanosecond / tick;
+      is_cut = time->nanosecond % tick != 0;
+    }
+  }
+  const auto [least, greatest] = temporal_range(type_);
+  value = std::clamp<Int128>(exact, least, greatest);
+  if (!time->is_real_day) return ParseStatus::kNoSuchDay;
+  return is_cut || value != exact ? ParseStatus::kAltered : ParseStatus::kExact;
+}
+
+Error ValueParser::complaint(std::string_view text, ParseStatus status) const {
+  const ErrorCode code = type_.is_date()   ? ErrorCode::kCannotParseDate
+                         : type_.is_time() ? ErrorCode::kCannotParseDateTime
+                                           : ErrorCode::kCannotParseNumber;
+  const std::string name = type_.plain().name();
+  if (status == ParseStatus::kNoSuchDay) {
+    return {code, fmt::format("{} is not a day of the calendar.", excerpt(text))};
+  }
+  if (status == ParseStatus::kAltered) {
+    return {code, fmt::format("{} does not fit {}. Declare a wider type.", excerpt(text), name)};
+  }
+  if (type_.is_temporal() && spelling_.dates == DateOrder::kUnknown &&
+      (parse_written_time(text, DateOrder::kDayFirst) ||
+       parse_written_time(text, DateOrder::kMonthFirst))) {
+    return {code, fmt::format("The order of day and month in {} is ambiguous. For a file, set "
+                              "input_format_date_order to 'DMY' or 'MDY'.",
+                              excerpt(text))};
+  }
+  if (type_.is_number() && spelling_.numbers == NumberStyle::kNoMarks &&
+      text.find_first_of(".,") != std::string_view::npos) {
+    return {code,
+            fmt::format("The mark in {} is ambiguous: it may set off thousands or decimals. Set "
+                        "input_format_decimal_separator to '.' or ','.",
+                        excerpt(text))};
+  }
+  return {code, fmt::format("{} cannot be read as {}.", excerpt(text), name)};
+}
+
+}  // namespace tallystick

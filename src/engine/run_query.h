@@ -1,0 +1,14 @@
+#pragma once
+
+#include "formats/format.h"
+#include "plan/binder.h"
+
+namespace tallystick {
+
+/// Binds and optimises.
+[[nodiscard]] Query plan_query(const sql::Select& select, BindContext& context);
+
+/// Gives all rows to `writer`, and finishes it.
+void run_query(const Query& query, Writer& writer, QueryContext& context);
+
+}  // namespace tallystick

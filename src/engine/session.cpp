@@ -1,0 +1,147 @@
+#include "engine/session.h"
+
+#include "column/time_zone.h"
+#include "engine/insert_into_file.h"
+#include "engine/run_query.h"
+#include "plan/explain.h"
+#include "plan/lowering.h"
+
+namespace tallystick {
+namespace {
+
+/// Holds the start of a result back, so that the statement can still fail cleanly or start again.
+class HeldOutput final : public Output {
+ public:
+  explicit HeldOutput(Output& output) : output_(output) {}
+
+  void write(std::string_view bytes) override {
+    if (has_begun_) {
+      output_.write(bytes);
+    } else if (held_.append(bytes).size() > kHeldBytes) {
+      release();
+    }
+  }
+  void release() {
+    has_begun_ = true;
+    output_.write(std::exchange(held_, {}));
+  }
+  [[nodiscard]] bool has_begun() const { return has_begun_; }
+
+ private:
+  static constexpr std::size_t kHeldBytes = 1 << 20;
+
+  Output& output_;
+  std::string held_;
+  bool has_begun_ = false;
+};
+
+struct Executor {
+  BindContext& context;
+  const Format& format;
+  Output& output;
+
+  [[nodiscard]] std::unique_ptr<Writer> writer_for(const Schema& schema) const {
+    return format.make_writer({format, schema, context.settings(), output});
+  }
+
+  void write_texts(std::initializer_list<const char*> names,
+                   const std::vector<std::vector<Value>>& rows) const {
+    Schema schema;
+    for (const char* name : names) schema.push_back({name, TypeId::kString});
+    RowStore store(types_of(schema));
+    for (const std::vector<Value>& row : rows) store.append_row(row);
+    const std::unique_ptr<Writer> writer = writer_for(schema);
+    Batch batch;
+    for (std::size_t first = 0; first < store.size(); first += batch.rows) {
+      store.read(first, batch);
+      writer->write(batch);
+    }
+    writer->finish();
+  }
+
+  void operator()(const sql::Select& select) const {
+    const Query query = plan_query(select, context);
+    run_query(query, *writer_for(query.schema()), context.query);
+  }
+
+  void operator()(const sql::Describe& describe) const {
+    std::vector<std::vector<Value>> rows;
+    for (const SourceColumn& column : describe_table(describe.table, context)) {
+      rows.push_back({column.name, column.refusal ? "Unreadable" : column.type.name(), "", "",
+                      column.refusal ? column.refusal->what() : "", "", ""});
+    }
+    write_texts({"name", "type", "default_type", "default_expression", "comment",
+                 "codec_expression", "ttl_expression"},
+                rows);
+  }
+
+  void operator()(const sql::Explain& explain) const {
+    const Query query = plan_query(explain.select, context);
+    const Format& null = find_format("Null");
+    const std::unique_ptr<Writer> unused = null.make_writer({null, {}, context.settings(), output});
+    std::vector<std::vector<Value>> rows;
+    for (const std::string& line :
+         explain.pipeline ? explain_pipelines(lower(query, *unused, context.settings()),
+                                              context.query.thread_count())
+                          : explain_plan(query.plan, context.settings())) {
+      rows.push_back({line});
+    }
+    write_texts({"explain"}, rows);
+  }
+
+  void operator()(const sql::InsertIntoFunction& insert) const {
+    insert_into_file(insert, context);
+  }
+  void operator()(const sql::Set&) const {}
+};
+
+}  // namespace
+
+Session::Session(FileSystem& files, Settings settings, Parameters parameters)
+    : files_(files), settings_(std::move(settings)), parameters_(std::move(parameters)) {}
+
+void Session::execute(const sql::Statement& statement, std::string_view default_format,
+                      Output& output, QueryMonitor& monitor) {
+  Settings settings = settings_;
+  Parameters parameters = parameters_;
+  for (const auto& [name, value, position] : statement.settings) {
+    try {
+      assign(name, value, settings, parameters);
+    } catch (const Error& error) {
+      fail(error.code(), "{}{}", error.what(), sql::point_at(statement.text, position));
+    }
+  }
+  if (std::holds_alternative<sql::Set>(statement.body)) {
+    settings_ = settings;
+    parameters_ = parameters;
+  }
+
+  const Format& format = find_format(statement.format.empty() ? default_format : statement.format);
+  QueryContext query(std::move(settings), monitor);
+  const QueryScope scope(query);
+  BindContext context{query, files_, parameters, statement};
+  while (true) {
+    HeldOutput held(output);
+    try {
+      std::visit(Executor{context, format, held}, statement.body);
+      held.release();
+      return;
+    } catch (const TypeWidened&) {
+      if (held.has_begun()) throw;
+      monitor.rows_read = monitor.bytes_read = monitor.splits_done = monitor.splits_total = 0;
+    }
+  }
+}
+
+void assign(std::string_view name, std::string_view value, Settings& settings,
+            Parameters& parameters) {
+  constexpr std::string_view kPrefix = "param_";
+  if (name.starts_with(kPrefix)) {
+    parameters[std::string(name.substr(kPrefix.size()))] = value;
+    return;
+  }
+  settings.set(name, value);
+  if (name == "session_timezone" && !value.empty()) TimeZone::check(settings.session_timezone);
+}
+
+}  // namespace tallystick

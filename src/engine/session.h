@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/query_context.h"
+#include "io/file_system.h"
+#include "plan/binder.h"
+#include "sql/ast.h"
+
+namespace tallystick {
+
+/// Gives a setting its value, or a parameter if `name` starts with "param_".
+void assign(std::string_view name, std::string_view value, Settings& settings,
+            Parameters& parameters);
+
+/// The one door to the engine. It keeps what SET has changed, and runs one statement at a time.
+class Session {
+ public:
+  Session(FileSystem& files, Settings settings, Parameters parameters);
+
+  /// Writes the result in the statement's format, or else in `default_format`. If the statement
+  /// fails, no file is changed, and no result is written unless it had passed a megabyte.
+  void execute(const sql::Statement& statement, std::string_view default_format, Output& output,
+               QueryMonitor& monitor);
+
+ private:
+  FileSystem& files_;
+  Settings settings_;
+  Parameters parameters_;
+};
+
+}  // namespace tallystick

@@ -1,0 +1,126 @@
+#include "exec/grouper.h"
+
+#include <algorithm>
+
+#include "exec/slot_kernels.h"
+
+namespace tallystick {
+namespace {
+
+constexpr GroupId kNoGroup = UINT32_MAX;
+/// The array is cleared for each new dictionary. That is cheap beside reading one key's entries,
+/// but the product of several keys' can be far larger than their rows.
+constexpr std::size_t kMostSlotsOfSeveralKeys = NumericSummary::kMostSlots;
+
+}  // namespace
+
+Grouper::Grouper(std::span<const DataType> key_types, const Settings& settings,
+                 std::function<void()> on_new_slots)
+    : settings_(settings),
+      on_new_slots_(std::move(on_new_slots)),
+      index_(key_types.empty() ? nullptr : KeyIndex::make(key_types)),
+      rooms_(key_types.size()),
+      flat_keys_(key_types.size()) {
+  slots_.assign(kBatchRows, 0);
+}
+
+Slots Grouper::assign(std::span<const Vector> keys, std::size_t rows) {
+  const bool is_run = settings_.use_runs && std::ranges::all_of(keys, &Vector::is_run);
+  if (keys.empty()) return {{slots_.data(), rows}, 1, is_run};
+  if (settings_.use_array_grouping && fit_array(keys)) return assign_by_array(keys, rows, is_run);
+  if (!digits_.empty()) on_new_slots_();
+  digits_.clear();
+  return assign_by_hash(keys, rows, is_run);
+}
+
+/// Lays the array out for these keys, unless they have no dictionaries or too many entries.
+bool Grouper::fit_array(std::span<const Vector> keys) {
+  if (!std::ranges::all_of(keys, &Vector::has_dictionary)) return false;
+  bool is_same = !digits_.empty();
+  // The first key is the highest digit, so it can grow without moving any slot.
+  for (std::size_t i = 0; is_same && i < keys.size(); ++i) {
+    is_same = digits_[i].dictionary_id == keys[i].dictionary_id &&
+              (i == 0 || keys[i].entry_count <= digits_[i].capacity);
+  }
+  std::vector<Digit> digits;
+  std::size_t count = keys[0].entry_count;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    std::size_t capacity = is_same ? digits_[i].capacity : keys[i].entry_count;
+    if (!is_same) {
+      // A dictionary that has outgrown its place is likely to grow further.
+      if (!digits_.empty() && digits_[i].dictionary_id == keys[i].dictionary_id) {
+        capacity = capacity > digits_[i].capacity ? capacity + capacity / 4 : digits_[i].capacity;
+      }
+      digits.push_back({keys[i].dictionary_id, capacity});
+    }
+    if (i > 0 && (count *= capacity) > kMostSlotsOfSeveralKeys) return false;
+  }
+  if (!is_same) {
+    on_new_slots_();
+    digits_ = std::move(digits);
+    group_of_slot_.clear();
+    mapped_slots_ = 0;
+  }
+  group_of_slot_.resize(std::max(count, group_of_slot_.size()), kNoGroup);
+  return true;
+}
+
+Slots Grouper::assign_by_array(std::span<const Vector> keys, std::size_t rows, bool is_run) {
+  const Code* slots = keys[0].codes;
+  std::size_t possible_slots = keys[0].entry_count;
+  for (std::size_t i = 1; i < keys.size(); ++i) {
+    append_digit(slots, digits_[i].capacity, keys[i].codes, rows, slots_.data());
+    slots = slots_.data();
+    possible_slots *= keys[i].entry_count;
+  }
+  const std::span<const Code> distinct(slots, is_run ? 1 : rows);
+  if (mapped_slots_ < possible_slots &&
+      greatest_looked_up(group_of_slot_.data(), distinct) == kNoGroup) {
+    map_new_slots(keys, distinct);
+  }
+  return {{slots, rows}, group_of_slot_.size(), is_run};
+}
+
+void Grouper::map_new_slots(std::span<const Vector> keys, std::span<const Code> slots) {
+  new_rows_.resize(slots.size());
+  std::size_t count = 0;
+  for (std::uint32_t row = 0; row < slots.size(); ++row) {
+    GroupId& group = group_of_slot_[slots[row]];
+    new_rows_[count] = row;
+    count += group == kNoGroup ? 1 : 0;
+    group = std::min(group, kNoGroup - 1);
+  }
+  new_codes_.resize(count);
+  new_groups_.resize(count);
+  for (std::size_t k = 0; k < keys.size(); ++k) {
+    for (std::size_t i = 0; i < count; ++i) new_codes_[i] = keys[k].codes[new_rows_[i]];
+    rooms_[k].gather(keys[k].entries(), new_codes_);
+    flat_keys_[k] = rooms_[k].view();
+  }
+  index_->number(flat_keys_, new_groups_.data());
+  for (std::size_t i = 0; i < count; ++i) group_of_slot_[slots[new_rows_[i]]] = new_groups_[i];
+  mapped_slots_ += count;
+}
+
+Slots Grouper::assign_by_hash(std::span<const Vector> keys, std::size_t rows, bool is_run) {
+  for (std::size_t k = 0; k < keys.size(); ++k)
+    flat_keys_[k] = flatten(keys[k].slice(0, is_run ? 1 : rows), rooms_[k]);
+  index_->number(flat_keys_, slots_.data());
+  if (is_run) std::fill_n(slots_.data(), rows, slots_[0]);
+  return {{slots_.data(), rows}, index_->size(), is_run};
+}
+
+void Grouper::to_groups(std::span<const Code> slots, GroupId* groups) const {
+  if (digits_.empty()) {
+    std::memmove(groups, slots.data(), slots.size_bytes());
+  } else {
+    std::ranges::transform(slots, groups,
+                           [map = group_of_slot_.data()](Code slot) { return map[slot]; });
+  }
+}
+
+void Grouper::read_keys(std::size_t first, std::size_t count, std::span<Column> keys) const {
+  if (index_) index_->read(first, count, keys);
+}
+
+}  // namespace tallystick

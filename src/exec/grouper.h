@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "aggregates/numeric_summary.h"
+#include "column/key_index.h"
+
+namespace tallystick {
+
+/// Finds the group of each row. Groups are numbered in order of first appearance.
+///
+/// It answers in slots. While all keys have dictionaries, a slot is their codes multiplied out, and
+/// a key is hashed only when its slot is first used. Otherwise a slot is the group itself.
+/// A grouper belongs to one thread.
+class Grouper {
+ public:
+  /// `on_new_slots` is called while the slots given so far still have their meaning.
+  Grouper(std::span<const DataType> key_types, const Settings& settings,
+          std::function<void()> on_new_slots);
+
+  /// Adds groups for new keys. The slots hold until the next call, and while `keys` do.
+  [[nodiscard]] Slots assign(std::span<const Vector> keys, std::size_t rows);
+  /// `groups` may be the same memory as `slots`.
+  void to_groups(std::span<const Code> slots, GroupId* groups) const;
+
+  /// Without keys there is always one.
+  [[nodiscard]] std::size_t group_count() const { return index_ ? index_->size() : 1; }
+  /// Overwrites one column a key. Their strings hold until a group is added.
+  void read_keys(std::size_t first, std::size_t count, std::span<Column> keys) const;
+
+ private:
+  /// One key's part in a slot.
+  struct Digit {
+    std::uint64_t dictionary_id = 0;
+    std::size_t capacity = 0;
+  };
+
+  bool fit_array(std::span<const Vector> keys);
+  Slots assign_by_array(std::span<const Vector> keys, std::size_t rows, bool is_run);
+  void map_new_slots(std::span<const Vector> keys, std::span<const Code> slots);
+  Slots assign_by_hash(std::span<const Vector> keys, std::size_t rows, bool is_run);
+
+  const Settings& settings_;
+  std::function<void()> on_new_slots_;
+  std::unique_ptr<KeyIndex> index_;
+
+  std::vector<Digit> digits_;  ///< Empty while slots are groups.
+  Buffer<GroupId> group_of_slot_;
+  std::size_t mapped_slots_ = 0;
+
+  Buffer<Code> slots_;
+  Buffer<std::uint32_t> new_rows_;
+  Buffer<Code> new_codes_;
+  Buffer<GroupId> new_groups_;
+  std::vector<Column> rooms_;
+  std::vector<Vector> flat_keys_;
+};
+
+}  // namespace tallystick

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/query_context.h"
+#include "formats/source.h"
+
+namespace tallystick {
+
+/// One thread's share of a stage.
+class Operator {
+ public:
+  virtual ~Operator() = default;
+  /// Takes a batch that is not empty, and returns whether it wants more.
+  virtual bool push(const Batch& batch) = 0;
+};
+
+/// A step of a pipeline, shared by its threads.
+class Stage {
+ public:
+  virtual ~Stage() = default;
+
+  /// If so, this stage and those after it have one operator each, which gets the rows in the order
+  /// of their splits.
+  [[nodiscard]] virtual bool needs_order() const { return false; }
+  /// Never called by two threads at once. `next` is null for the last stage.
+  [[nodiscard]] virtual std::unique_ptr<Operator> make_operator(Operator* next) = 0;
+};
+
+/// A stage that needs all its rows before it gives any, so the next pipeline starts with it.
+class BlockingStage : public Stage {
+ public:
+  /// Called once, after its pipeline has run.
+  [[nodiscard]] virtual std::unique_ptr<Scan> finish() = 0;
+};
+
+struct Pipeline {
+  struct Step {
+    std::string name;
+    std::shared_ptr<Stage> stage;
+  };
+
+  std::string source_name;
+  std::function<std::unique_ptr<Scan>()> start;
+  bool counts_progress = false;
+  std::vector<Step> steps;
+};
+
+/// Each thread takes the next split, and pushes its batches through all the steps.
+void run_pipeline(const Pipeline& pipeline, QueryContext& context);
+
+}  // namespace tallystick

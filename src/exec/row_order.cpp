@@ -1,0 +1,131 @@
+#include "exec/row_order.h"
+
+#include <hwy/contrib/sort/vqsort.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/query_context.h"
+
+namespace tallystick {
+namespace {
+
+// Rows are sorted as 128-bit numbers. From the top: 8 bits that set NULL and NaN apart, 88 bits of
+// the value, and the row. A string gives 10 bytes and how many it has left, up to 11. Rows that tie
+// are sorted again by the next bytes or the next key.
+using Item = UInt128;
+constexpr int kRowBits = 32;
+constexpr int kRankShift = 120;
+constexpr Item kValueMask = ((Item{1} << 88) - 1) << kRowBits;
+constexpr std::size_t kStringStep = 10;
+
+/// More than this are first cut in two, so that a cancel is noticed in time.
+constexpr std::size_t kLargestSort = 1 << 21;
+
+template <typename T>
+Item value_bits(T value, std::size_t depth) {
+  if constexpr (kIsString<T>) {
+    const std::string_view rest = value.substr(std::min(depth, value.size()));
+    Item bits = 0;
+    for (std::size_t i = 0; i < kStringStep; ++i)
+      bits = bits << 8 | (i < rest.size() ? static_cast<std::uint8_t>(rest[i]) : 0);
+    return bits << 8 | std::min(rest.size(), kStringStep + 1);
+  } else {
+    // Adding 0 turns -0 into 0.
+    return static_cast<std::uint64_t>(to_order_key<T>(value + T{0}) ^ INT64_MIN);
+  }
+}
+
+/// Puts each item's value in front of its row.
+void fill_items(const Vector& values, const SortColumn& key, std::size_t depth,
+                std::span<Item> items) {
+  const Item flip = key.descending ? kValueMask : 0;
+  const Item value_rank = Item{key.nulls_first ? 2U : 0U} << kRankShift;
+  const Item null_rank = Item{key.nulls_first ? 0U : 2U} << kRankShift;
+  dispatch(values.physical, [&]<typename T>() {
+    for (Item& item : items) {
+      const auto row = static_cast<std::uint32_t>(item);
+      const T value = values.as<T>()[row];
+      item = values.is_null(row) ? null_rank
+                                 : value_rank | (value_bits(value, depth) << kRowBits ^ flip);
+      if constexpr (std::is_floating_point_v<T>) {
+        if (std::isnan(value) && !values.is_null(row)) item = Item{1} << kRankShift;
+      }
+      item |= row;
+    }
+  });
+}
+
+void sort_items(std::span<Item> items) {
+  while (items.size() > kLargestSort) {
+    check_cancelled();
+    std::array<Item, 63> sample{};
+    for (std::size_t i = 0; i < sample.size(); ++i)
+      sample[i] = items[i * (items.size() / sample.size())];
+    std::ranges::sort(sample);
+    const auto upper = std::ranges::partition(
+        items, [pivot = sample[sample.size() / 2]](Item item) { return item < pivot; });
+    sort_items(items.first(items.size() - upper.size()));
+    items = upper;
+  }
+  if (items.size() < 32) {
+    std::ranges::sort(items);
+  } else {
+    check_cancelled();
+    hwy::VQSort(reinterpret_cast<hwy::uint128_t*>(items.data()), items.size(),
+                hwy::SortAscending());
+  }
+}
+
+}  // namespace
+
+Buffer<std::uint32_t> sorted_rows(const RowStore& rows, std::span<const SortColumn> keys) {
+  if (rows.size() > UINT32_MAX)
+    fail(ErrorCode::kMemoryLimitExceeded, "ORDER BY can sort at most {} rows.", UINT32_MAX);
+  Buffer<Item> items(rows.size());
+  for (std::size_t row = 0; row < items.size(); ++row) items[row] = row;
+
+  struct Tie {
+    std::span<Item> items;
+    std::size_t key;
+    std::size_t depth;
+  };
+  Buffer<Tie> ties;
+  ties.push_back({items, 0, 0});
+  while (!ties.empty()) {
+    const Tie tie = ties[ties.size() - 1];
+    ties.resize(ties.size() - 1);
+    const Vector values = rows.columns()[keys[tie.key].position].view();
+    for (std::size_t first = 0; first < tie.items.size(); first += kLargestSort) {
+      check_cancelled();
+      fill_items(values, keys[tie.key], tie.depth,
+                 tie.items.subspan(first, std::min(kLargestSort, tie.items.size() - first)));
+    }
+    sort_items(tie.items);
+    for (auto first = tie.items.begin(), last = first; first != tie.items.end(); first = last) {
+      last = std::find_if(first, tie.items.end(),
+                          [&](Item item) { return (item ^ *first) >> kRowBits != 0; });
+      if (last - first < 2) continue;
+      const auto row = static_cast<std::uint32_t>(*first);
+      if (values.physical == Physical::kString && !values.is_null(row) &&
+          values.as<std::string_view>()[row].size() > tie.depth + kStringStep) {
+        ties.push_back({{first, last}, tie.key, tie.depth + kStringStep});
+      } else if (tie.key + 1 < keys.size()) {
+        ties.push_back({{first, last}, tie.key + 1, 0});
+      }
+    }
+  }
+  Buffer<std::uint32_t> order(items.size());
+  std::ranges::transform(items, order.begin(),
+                         [](Item item) { return static_cast<std::uint32_t>(item); });
+  return order;
+}
+
+void sort_prefixes(const Vector& values, const SortColumn& key, Buffer<UInt128>& prefixes) {
+  prefixes.resize(values.size);
+  for (std::size_t row = 0; row < values.size; ++row) prefixes[row] = row;
+  fill_items(values, key, 0, prefixes);
+  for (Item& prefix : prefixes) prefix >>= kRowBits;
+}
+
+}  // namespace tallystick

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <span>
+
+#include "base/numbers.h"
+#include "column/column.h"
+
+namespace tallystick {
+
+/// NaN lies between the values and NULL, in either direction.
+struct SortColumn {
+  std::size_t position = 0;
+  bool descending = false;
+  bool nulls_first = false;
+};
+
+/// The numbers of the rows in sorted order. Equal rows keep theirs.
+[[nodiscard]] Buffer<std::uint32_t> sorted_rows(const RowStore& rows,
+                                                std::span<const SortColumn> keys);
+
+/// For each row of a flat vector, a number that does not fall as the rows rise in sorted order.
+void sort_prefixes(const Vector& values, const SortColumn& key, Buffer<UInt128>& prefixes);
+
+}  // namespace tallystick

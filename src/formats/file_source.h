@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_set>
+
+#include "base/query_context.h"
+#include "formats/format.h"
+#include "formats/source.h"
+
+namespace tallystick {
+
+/// The arguments of file().
+struct FileRequest {
+  std::string pattern;
+  const Format* format = nullptr;  ///< Null to go by the extension, or else by the content.
+  std::optional<Schema> structure;
+  /// The names in the query, in lower case. A first row that has one of them is a header.
+  std::unordered_set<std::string> mentioned_names;
+};
+
+/// The files of a glob as one table, with the virtual columns `_file` and `_path`.
+[[nodiscard]] std::unique_ptr<Source> make_file_source(const FileRequest& request,
+                                                       FileSystem& files, QueryContext& context);
+
+}  // namespace tallystick

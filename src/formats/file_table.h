@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "formats/file_source.h"
+
+namespace tallystick {
+
+struct FileSet {
+  FileSystem& files;
+  QueryContext& context;
+  std::vector<std::string> paths;
+  const Format& format;
+  FileRequest request;
+};
+
+/// A row group, or a range of bytes.
+struct FileSplit {
+  std::size_t file;
+  std::size_t part;
+};
+
+/// What file() needs from a format that it can read.
+class FileTable {
+ public:
+  virtual ~FileTable() = default;
+
+  /// As in Source.
+  [[nodiscard]] virtual std::span<const SourceColumn> columns() const = 0;
+  virtual void settle(std::span<const std::size_t> /*columns*/) {}
+
+  [[nodiscard]] virtual std::size_t part_count(std::size_t file) const = 0;
+  /// `splits` has all the parts of some files, in order, and outlives the scan.
+  [[nodiscard]] virtual std::unique_ptr<Scan> scan(const ScanRequest& request,
+                                                   std::span<const FileSplit> splits) = 0;
+};
+
+[[nodiscard]] std::unique_ptr<FileTable> make_parquet_table(const FileSet& set);
+[[nodiscard]] std::unique_ptr<FileTable> make_text_table(const FileSet& set);
+
+/// Throws if `file` was written since it had `version`.
+void check_unchanged(const ReadableFile& file, std::uint64_t version, const std::string& path);
+
+}  // namespace tallystick

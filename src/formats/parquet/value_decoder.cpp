@@ -1,0 +1,195 @@
+#include "formats/parquet/value_decoder.h"
+
+#include <arrow/util/float16.h>
+#include <parquet/encoding.h>
+#include <parquet/schema.h>
+
+#include <algorithm>
+
+#include "base/numbers.h"
+#include "column/calendar.h"
+
+namespace tallystick {
+namespace {
+
+using parquet::LogicalType;
+
+DataType timestamp_type(const LogicalType& logical) {
+  const auto unit = static_cast<const parquet::TimestampLogicalType&>(logical).time_unit();
+  const int digits =
+      unit == LogicalType::TimeUnit::MILLIS ? 3 : (unit == LogicalType::TimeUnit::MICROS ? 6 : 9);
+  return DataType::date_time64(digits, "UTC");
+}
+
+std::optional<DataType> plain_type_of(const parquet::ColumnDescriptor& column) {
+  const LogicalType& logical = *column.logical_type();
+  if (logical.is_decimal() || logical.is_UUID() || logical.is_interval()) return std::nullopt;
+  if (logical.is_date()) return TypeId::kDate32;
+  if (logical.is_timestamp()) return timestamp_type(logical);
+  if (logical.is_float16()) return TypeId::kFloat32;
+  if (logical.is_int()) {
+    const auto& integer = static_cast<const parquet::IntLogicalType&>(logical);
+    return DataType::integer(integer.is_signed(), integer.bit_width() / 8);
+  }
+  switch (column.physical_type()) {
+    case parquet::Type::BOOLEAN:
+      return TypeId::kBool;
+    case parquet::Type::INT32:
+      return TypeId::kInt32;
+    case parquet::Type::INT64:
+      return TypeId::kInt64;
+    case parquet::Type::INT96:
+      return DataType::date_time64(9, "UTC");
+    case parquet::Type::FLOAT:
+      return TypeId::kFloat32;
+    case parquet::Type::DOUBLE:
+      return TypeId::kFloat64;
+    case parquet::Type::BYTE_ARRAY:
+    case parquet::Type::FIXED_LEN_BYTE_ARRAY:
+      return TypeId::kString;
+    default:
+      return std::nullopt;
+  }
+}
+
+template <typename T>
+void check_range(std::span<const T> values, std::pair<std::int64_t, std::int64_t> range,
+                 const DataType& type) {
+  T least = std::numeric_limits<T>::max();
+  T greatest = std::numeric_limits<T>::min();
+  for (const T value : values) {
+    least = std::min(least, value);
+    greatest = std::max(greatest, value);
+  }
+  if (least < range.first || greatest > range.second) {
+    fail(ErrorCode::kOutOfRange, "The stored value {} is outside {}.",
+         least < range.first ? least : greatest, type.name());
+  }
+}
+
+std::int64_t to_nanoseconds(const parquet::Int96& time) {
+  constexpr std::int64_t kJulianDayOf1970 = 2'440'588;
+  const std::int64_t day = static_cast<std::int32_t>(time.value[2]) - kJulianDayOf1970;
+  const Int128 exact = Int128{day} * kSecondsPerDay * kPowersOfTen[9] +
+                       load_unaligned<std::int64_t>(time.value.data());
+  if (!fits<std::int64_t>(exact)) {
+    fail(ErrorCode::kOutOfRange,
+         "An INT96 time lies outside the years 1678 to 2261 of DateTime64(9).");
+  }
+  return static_cast<std::int64_t>(exact);
+}
+
+template <typename ParquetType>
+class TypedDecoder final : public ValueDecoder {
+  using Stored = typename ParquetType::c_type;
+
+ public:
+  TypedDecoder(const parquet::ColumnDescriptor& column, arrow::MemoryPool& pool)
+      : column_(column), pool_(pool), type_(plain_type_of(column).value_or(DataType())) {}
+
+  void start(parquet::Encoding::type encoding, std::span<const std::uint8_t> bytes,
+             int count) override {
+    if (!decoder_ || decoder_->encoding() != encoding) {
+      decoder_ = parquet::MakeTypedDecoder<ParquetType>(encoding, &column_, &pool_);
+    }
+    decoder_->SetData(count, bytes.data(), static_cast<int>(bytes.size()));
+  }
+
+  void read(std::size_t count, Column& out) override {
+    out.reset(type_.physical());
+    if constexpr (std::is_arithmetic_v<Stored>) {
+      if (sizeof(Stored) == type_.width()) {
+        auto* values = out.extend<Stored>(count);
+        decode(count, values);
+        if constexpr (std::is_signed_v<Stored> && std::is_integral_v<Stored>) {
+          if (type_.is_temporal())
+            check_range<Stored>({values, count}, temporal_range(type_), type_);
+        }
+        return;
+      }
+    }
+    stored_.resize(count);
+    decode(count, stored_.data());
+    convert(out);
+  }
+
+ private:
+  void decode(std::size_t count, Stored* out) {
+    if (count > 0 && std::cmp_not_equal(decoder_->Decode(out, static_cast<int>(count)), count)) {
+      fail(ErrorCode::kIncorrectData, "A page has fewer values than its header says.");
+    }
+  }
+
+  template <typename T, typename Convert>
+  void convert_each(Column& out, Convert convert) {
+    std::ranges::transform(stored_, out.extend<T>(stored_.size()), convert);
+  }
+
+  void convert(Column& out) {
+    if constexpr (std::is_same_v<Stored, std::int32_t>) {
+      dispatch_integer(type_.physical(), [&]<typename T>() {
+        if constexpr (sizeof(T) < sizeof(Stored)) {
+          check_range<Stored>(
+              stored_, {std::numeric_limits<T>::min(), std::numeric_limits<T>::max()}, type_);
+        }
+        convert_each<T>(out, [](Stored value) { return static_cast<T>(value); });
+      });
+    } else if constexpr (std::is_same_v<Stored, parquet::Int96>) {
+      convert_each<std::int64_t>(out, to_nanoseconds);
+    } else if constexpr (std::is_same_v<Stored, parquet::ByteArray>) {
+      convert_each<std::string_view>(out, [](Stored text) { return std::string_view(text); });
+    } else if constexpr (std::is_same_v<Stored, parquet::FixedLenByteArray>) {
+      if (type_.is_float()) {
+        convert_each<float>(
+            out, [](Stored half) { return arrow::util::Float16::FromBytes(half.ptr).ToFloat(); });
+      } else {
+        convert_each<std::string_view>(out, [&](Stored text) {
+          return std::string_view(reinterpret_cast<const char*>(text.ptr), column_.type_length());
+        });
+      }
+    } else {
+      broken_invariant();
+    }
+  }
+
+  const parquet::ColumnDescriptor& column_;
+  arrow::MemoryPool& pool_;
+  DataType type_;
+  std::unique_ptr<parquet::TypedDecoder<ParquetType>> decoder_;
+  Buffer<Stored> stored_;
+};
+
+}  // namespace
+
+std::optional<DataType> type_of(const parquet::ColumnDescriptor& column) {
+  if (column.logical_type()->is_null()) return TypeId::kNothing;
+  const std::optional<DataType> type = plain_type_of(column);
+  return type ? std::optional(type->or_null(column.max_definition_level() > 0)) : type;
+}
+
+std::unique_ptr<ValueDecoder> ValueDecoder::make(const parquet::ColumnDescriptor& column,
+                                                 arrow::MemoryPool& pool) {
+  const auto make = [&]<typename T>(T) -> std::unique_ptr<ValueDecoder> {
+    return std::make_unique<TypedDecoder<T>>(column, pool);
+  };
+  switch (column.physical_type()) {
+    case parquet::Type::BOOLEAN:
+      return make(parquet::BooleanType());
+    case parquet::Type::INT32:
+      return make(parquet::Int32Type());
+    case parquet::Type::INT64:
+      return make(parquet::Int64Type());
+    case parquet::Type::INT96:
+      return make(parquet::Int96Type());
+    case parquet::Type::FLOAT:
+      return make(parquet::FloatType());
+    case parquet::Type::DOUBLE:
+      return make(parquet::DoubleType());
+    case parquet::Type::BYTE_ARRAY:
+      return make(parquet::ByteArrayType());
+    default:
+      return make(parquet::FLBAType());
+  }
+}
+
+}  // namespace tallystick

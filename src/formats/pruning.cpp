@@ -1,0 +1,106 @@
+#include "formats/pruning.h"
+
+#include <algorithm>
+
+#include "functions/function.h"
+
+namespace tallystick {
+namespace {
+
+bool may_be_true(const ExpressionPtr& condition) {
+  return !condition->is_literal() ||
+         (!is_null(condition->value) && condition->value != Value(std::uint64_t{0}));
+}
+
+/// The column that `value` is, apart from implicit casts, which keep the order of values.
+const Expression* column_within(const Expression& value) {
+  if (value.is_column()) return &value;
+  return !value.is_literal() && value.computation->is_implicit_cast
+             ? column_within(*value.arguments[0])
+             : nullptr;
+}
+
+ExpressionPtr with_value(const ExpressionPtr& expression, const ExpressionPtr& literal) {
+  return substitute(
+      expression, [&](const ExpressionPtr& part) { return part->is_column() ? literal : nullptr; });
+}
+
+class Pruner {
+ public:
+  Pruner(const ValueRanges& ranges, const Settings& settings)
+      : ranges_(ranges), settings_(settings) {}
+
+  [[nodiscard]] bool may_pass(const ExpressionPtr& condition) const {
+    const auto recurse = [&](const ExpressionPtr& part) { return may_pass(part); };
+    if (condition->is_call_of("and")) return std::ranges::all_of(condition->arguments, recurse);
+    if (condition->is_call_of("or")) return std::ranges::any_of(condition->arguments, recurse);
+    try {
+      const ExpressionPtr rest =
+          substitute(condition, [&](const auto& part) { return only_value(*part); });
+      return rest->kind == Expression::Kind::kCall ? may_pass_range(*rest) : may_be_true(rest);
+    } catch (const RowError&) {
+      return true;  // Whether this is an error of the query is for the rows to say.
+    }
+  }
+
+ private:
+  [[nodiscard]] const ValueRange* range_of(const Expression& value) const {
+    const Expression* column = column_within(value);
+    const auto found = column != nullptr ? ranges_.find(column->column) : ranges_.end();
+    return found != ranges_.end() ? &found->second : nullptr;
+  }
+
+  [[nodiscard]] ExpressionPtr only_value(const Expression& column) const {
+    const ValueRange* range = column.is_column() ? range_of(column) : nullptr;
+    if (range == nullptr) return nullptr;
+    if (range->has_only_nulls)
+      return column.type.nullable ? make_literal({}, column.type) : nullptr;
+    // The bounds of floats say nothing of NaN.
+    const bool is_one_value = range->least && !range->may_have_nulls && !column.type.is_float() &&
+                              range->least->value == range->greatest->value;
+    return is_one_value ? range->least : nullptr;
+  }
+
+  /// A NaN or a NULL passes none of the comparisons that are used here.
+  [[nodiscard]] bool may_pass_range(const Expression& call) const {
+    if (call.arguments.empty()) return true;
+    const bool is_swapped = call.arguments.size() == 2 && call.arguments[0]->is_literal();
+    const ExpressionPtr& subject = call.arguments[is_swapped ? 1 : 0];
+    const ValueRange* range = range_of(*subject);
+    if (range == nullptr) return true;
+    if (call.name == "isNull") return range->may_have_nulls;
+    if (!range->least) return true;
+
+    const ExpressionPtr least = with_value(subject, range->least);
+    const ExpressionPtr greatest = with_value(subject, range->greatest);
+    const auto holds = [&](std::string_view name, const ExpressionPtr& bound,
+                           const ExpressionPtr& other) {
+      return may_be_true(
+          make_call(name, {is_swapped ? other : bound, is_swapped ? bound : other}, settings_));
+    };
+    const auto others =
+        std::span(call.arguments).subspan(is_swapped ? 0 : 1, call.arguments.size() - 1);
+    if (call.name == "equals" || call.name == "in") {
+      return std::ranges::any_of(others, [&](const ExpressionPtr& other) {
+        return holds(is_swapped ? "greaterOrEquals" : "lessOrEquals", least, other) &&
+               holds(is_swapped ? "lessOrEquals" : "greaterOrEquals", greatest, other);
+      });
+    }
+    for (const std::string_view name : {"less", "lessOrEquals", "greater", "greaterOrEquals"}) {
+      if (call.name == name)
+        return holds(name, least, others[0]) || holds(name, greatest, others[0]);
+    }
+    return true;
+  }
+
+  const ValueRanges& ranges_;
+  const Settings& settings_;
+};
+
+}  // namespace
+
+bool may_pass(const ExpressionPtr& filter, const ValueRanges& ranges, const Settings& settings) {
+  return !filter || !settings.use_statistics_pruning || Pruner(ranges, settings).may_pass(filter);
+}
+
+}  // namespace tallystick

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "formats/source.h"
+
+namespace tallystick {
+
+/// Overwrites `out` with `count` rows from `first` on. Threads call it at once.
+using ReadRange =
+    std::function<void(std::uint64_t first, std::size_t count, std::span<Column> out)>;
+
+/// A scan of rows that can be had by their numbers.
+[[nodiscard]] std::unique_ptr<Scan> make_range_scan(std::uint64_t rows, std::vector<DataType> types,
+                                                    ReadRange read);
+
+}  // namespace tallystick

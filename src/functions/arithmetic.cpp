@@ -1,0 +1,201 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+
+#include "column/calendar.h"
+#include "functions/cast.h"
+#include "functions/library.h"
+
+namespace tallystick {
+namespace {
+
+using enum TypeId;
+
+/// Integers wrap around at 64 bits, as in ClickHouse. Narrower ones get a type that holds the
+/// result.
+template <typename Operation>
+ExpressionPtr widening(Call& call, bool always_signed) {
+  call.require_numbers();
+  const DataType& left = call.type(0);
+  const DataType& right = call.type(1);
+  const DataType type =
+      left.is_float() || right.is_float()
+          ? kFloat64
+          : DataType::integer(always_signed || left.is_signed() || right.is_signed(),
+                              2 * std::max(left.width(), right.width()));
+  call.convert_all(type);
+  if (type.is_float()) {
+    return call.computed_by(type, {binary_kernel<double, double, double>(Operation())});
+  }
+  // The bits are the same with a sign and without.
+  const auto wrapping = []<typename T>(T) {
+    return binary_kernel<T, T, T>(
+        [](std::uint64_t a, std::uint64_t b) { return Operation()(a, b); });
+  };
+  return call.computed_by(type, {type.width() == 2   ? wrapping(std::uint16_t{})
+                                 : type.width() == 4 ? wrapping(std::uint32_t{})
+                                                     : wrapping(std::uint64_t{})});
+}
+
+/// Moves a date by days, or a time by seconds, up to the ends of its type.
+ExpressionPtr shift_temporal(Call& call, int sign) {
+  call.require(1, call.type(1).is_integer(), "a whole number of days or seconds");
+  const DataType type = call.type(0).plain();
+  const std::int64_t step = sign * kPowersOfTen[type.scale];
+  const auto range = temporal_range(type);
+  call.convert(1, kInt64);
+  return call.computed_by(
+      type, {dispatch_integer(type.physical(), [&]<typename T>() {
+        return binary_kernel<T, T, std::int64_t>([=](T value, std::int64_t count) {
+          return std::clamp<Int128>(value + Int128{count} * step, range.first, range.second);
+        });
+      })});
+}
+
+ExpressionPtr plus(Call& call) {
+  if (call.type(1).is_temporal()) std::swap(call.arguments[0], call.arguments[1]);
+  return call.type(0).is_temporal() ? shift_temporal(call, 1) : widening<std::plus<>>(call, false);
+}
+
+ExpressionPtr minus(Call& call) {
+  if (!call.type(0).is_temporal()) return widening<std::minus<>>(call, true);
+  if (!call.type(1).is_temporal()) return shift_temporal(call, -1);
+  if (call.type(0).id == kDateTime64 || call.type(1).id == kDateTime64) {
+    fail(ErrorCode::kNotImplemented,
+         "Subtracting DateTime64 values gives a Decimal, which is not supported. "
+         "Use dateDiff('second', start, end).");
+  }
+  call.require(1, call.type(0).is_date() == call.type(1).is_date(), "of the first one's type");
+  call.convert_all(kInt64);
+  return call.computed_by(kInt32,
+                          {binary_kernel<std::int32_t, std::int64_t, std::int64_t>(std::minus())});
+}
+
+ExpressionPtr multiply(Call& call) { return widening<std::multiplies<>>(call, false); }
+
+ExpressionPtr divide(Call& call) {
+  call.require_numbers();
+  call.convert_all(kFloat64);
+  return call.computed_by(kFloat64, {binary_kernel<double, double, double>(std::divides())});
+}
+
+[[noreturn]] void refuse_division(std::string_view why, std::size_t row) {
+  throw RowError({ErrorCode::kDivisionByZero, std::string(why)}, row);
+}
+
+/// Divides in `Wide`, which holds both arguments, and gives the bits of an Int64.
+template <typename Wide, typename A, typename B>
+Kernel division_kernel(bool remainder) {
+  return [remainder](const KernelInput& input, Column& out) {
+    auto* results = out.overwrite<std::int64_t>(input.rows);
+    const A* dividends = input.arguments[0].as<A>();
+    const B* divisors = input.arguments[1].as<B>();
+    for (std::size_t row = 0; row < input.rows; ++row) {
+      const Wide a = dividends[row];
+      const Wide b = divisors[row];
+      results[row] = 0;
+      if (b == 0) [[unlikely]] {
+        if (!input.is_unwanted(row)) refuse_division("Division by zero.", row);
+      } else if constexpr (std::is_floating_point_v<Wide>) {
+        if (std::abs(a / b) < 0x1p63) {
+          results[row] = static_cast<std::int64_t>(a / b);
+        } else if (!input.is_unwanted(row)) {
+          refuse_division("The quotient does not fit an integer.", row);
+        }
+      } else if (std::is_same_v<Wide, std::int64_t> && b == Wide(-1) && a == Wide(INT64_MIN)) {
+        if (!remainder && !input.is_unwanted(row))
+          refuse_division("The quotient does not fit Int64.", row);
+      } else {
+        results[row] = static_cast<std::int64_t>(remainder ? a % b : a / b);
+      }
+    }
+  };
+}
+
+ExpressionPtr integer_division(Call& call, const DataType& type, bool remainder) {
+  using std::int64_t;
+  using std::uint64_t;
+  const bool has_sign = call.type(0).is_signed() || call.type(1).is_signed();
+  Kernel kernel;
+  if (call.type(0).is_float() || call.type(1).is_float()) {
+    call.convert_all(kFloat64);
+    kernel = division_kernel<double, double, double>(remainder);
+  } else {
+    for (std::size_t i = 0; i < 2; ++i) {
+      call.convert(i, has_sign && call.type(i).id != kUInt64 ? kInt64 : kUInt64);
+    }
+    kernel = !has_sign                    ? division_kernel<uint64_t, uint64_t, uint64_t>(remainder)
+             : call.type(0).id == kUInt64 ? division_kernel<Int128, uint64_t, int64_t>(remainder)
+             : call.type(1).id == kUInt64 ? division_kernel<Int128, int64_t, uint64_t>(remainder)
+                                          : division_kernel<int64_t, int64_t, int64_t>(remainder);
+  }
+  call.arguments = {call.computed_by(kInt64, {.kernel = std::move(kernel), .may_fail = true})};
+  DataType narrow = type.or_null(call.type(0).nullable);
+  narrow.low_cardinality = call.type(0).low_cardinality;
+  return make_cast(call.arguments[0], narrow, CastMode::kImplicit, call.settings);
+}
+
+ExpressionPtr int_div(Call& call) {
+  call.require_numbers();
+  const bool is_signed = call.type(0).is_signed() || call.type(1).is_signed();
+  return integer_division(call, DataType::integer(is_signed, call.type(0).width()), false);
+}
+
+ExpressionPtr modulo(Call& call) {
+  call.require_numbers();
+  if (call.type(0).is_float() || call.type(1).is_float()) {
+    call.convert_all(kFloat64);
+    return call.computed_by(kFloat64,
+                            {binary_kernel<double, double, double>(
+                                [](double a, double b) { return a - std::trunc(a / b) * b; })});
+  }
+  const bool is_signed = call.type(0).is_signed();
+  return integer_division(
+      call, DataType::integer(is_signed, call.type(1).width() * (is_signed ? 2 : 1)), true);
+}
+
+template <typename T>
+T negated(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return -value;
+  } else {
+    return static_cast<T>(0 - static_cast<std::uint64_t>(value));
+  }
+}
+
+ExpressionPtr negate(Call& call) {
+  call.require_numbers();
+  if (!call.type(0).is_signed()) call.convert(0, DataType::integer(true, 2 * call.type(0).width()));
+  return call.computed_by(call.type(0), {dispatch_number(call.type(0).physical(), []<typename T>() {
+                            return unary_kernel<T, T>([](T value) { return negated(value); });
+                          })});
+}
+
+ExpressionPtr absolute(Call& call) {
+  call.require_numbers();
+  const DataType type = call.type(0).plain();
+  return call.computed_by(type.is_float() ? type : DataType::integer(false, type.width()),
+                          {dispatch_number(type.physical(), []<typename T>() {
+                            return unary_kernel<T, T>([](T value) {
+                              return std::signbit(value) ? negated(value) : value;
+                            });
+                          })});
+}
+
+constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
+    {"plus", 2, 2, plus, "a + b. Adds days to a date, and seconds to a time."},
+    {"minus", 2, 2, minus, "a - b. Between dates it gives days, and between times seconds."},
+    {"multiply", 2, 2, multiply, "a * b."},
+    {"divide", 2, 2, divide, "a / b, as a Float64."},
+    {"intDiv", 2, 2, int_div, "a DIV b: the quotient without its fraction."},
+    {"modulo mod", 2, 2, modulo, "a % b, with the sign of a."},
+    {"negate", 1, 1, negate, "-a."},
+    {"abs", 1, 1, absolute, "The value without its sign."},
+});
+
+}  // namespace
+
+FunctionFamily arithmetic_functions() { return {"Arithmetic", kDefinitions}; }
+
+}  // namespace tallystick

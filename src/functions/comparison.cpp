@@ -1,0 +1,158 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+
+#include "functions/cast.h"
+#include "functions/library.h"
+
+namespace tallystick {
+namespace {
+
+using enum TypeId;
+
+/// A string constant as a value that can be compared with `type`: of that type if it fits, and
+/// otherwise of a wider one, so that `day < '2024-01-01 12:00'` means what it says.
+ExpressionPtr read_as(const ExpressionPtr& text, const DataType& type, const Settings& settings) {
+  const std::vector<DataType> candidates =
+      type.is_temporal() ? std::vector{type.plain(), DataType::date_time64(6, type.time_zone),
+                                       DataType::date_time64(9, type.time_zone)}
+                         : std::vector<DataType>{type.plain(), kInt64, kUInt64, kFloat64};
+  for (const DataType& candidate : candidates) {
+    if (ExpressionPtr value = convert_exactly(text, candidate, settings)) return value;
+  }
+  return make_cast(text, type.plain(), CastMode::kExact, settings);
+}
+
+/// Gives a constant the type of the other side where it can, so that the column is not converted.
+void adapt_constant(ExpressionPtr& constant, const DataType& other, const Settings& settings) {
+  if (!constant->is_literal() || is_null(constant->value) || other.is_string()) return;
+  if (constant->type.is_string()) constant = read_as(constant, other, settings);
+  if (constant->type.is_number() != other.is_number()) return;
+  if (constant->type.is_time() && other.is_date()) return;  // The day would depend on the zone.
+  const DataType wanted = other.plain().or_null(constant->type.nullable);
+  if (ExpressionPtr same = convert_exactly(constant, wanted, settings)) constant = same;
+}
+
+/// Converts both sides to one type, or else to Int64, UInt64 or Float64.
+void make_comparable(Call& call) {
+  adapt_constant(call.arguments[1], call.type(0), call.settings);
+  adapt_constant(call.arguments[0], call.type(1), call.settings);
+  for (std::size_t i = 0; i < 2; ++i) {
+    // A time compares with a number as its Unix time.
+    if (call.type(i).is_time() && call.type(1 - i).is_number()) {
+      call.convert(i, call.type(i).id == kDateTime ? kUInt32 : kFloat64);
+    }
+  }
+  const DataType left = call.type(0).plain();
+  const DataType right = call.type(1).plain();
+  if (left.id == right.id && left.scale == right.scale) return;
+  if (std::optional<DataType> type = common_type(left, right)) {
+    // DateTime ends before Date does.
+    if (type->id == kDateTime) type->id = kDateTime64;
+    call.convert_all(*type);
+    return;
+  }
+  if (!left.is_number() || !right.is_number()) {
+    fail(ErrorCode::kIllegalArgumentType, "{} cannot be compared with {}.", left.name(),
+         right.name());
+  }
+  for (std::size_t i = 0; i < 2; ++i) {
+    call.convert(
+        i, call.type(i).is_float() ? kFloat64 : DataType::integer(call.type(i).is_signed(), 8));
+  }
+}
+
+template <typename Visit>
+Kernel dispatch_wide(const DataType& type, Visit visit) {
+  if (type.is_float()) return visit(double{});
+  return type.is_signed() ? visit(std::int64_t{}) : visit(std::uint64_t{});
+}
+
+template <typename Compare>
+ExpressionPtr compare(Call& call) {
+  make_comparable(call);
+  if (call.type(0).physical() == call.type(1).physical()) {
+    return call.computed_by(kUInt8, {dispatch(call.type(0).physical(), []<typename T>() {
+                              return binary_kernel<std::uint8_t, T, T>(Compare());
+                            })});
+  }
+  return call.computed_by(kUInt8, {dispatch_wide(call.type(0), [&]<typename A>(A) {
+                            return dispatch_wide(call.type(1), []<typename B>(B) {
+                              // A long double holds all three exactly.
+                              return binary_kernel<std::uint8_t, A, B>(
+                                  [](long double a, long double b) { return Compare()(a, b); });
+                            });
+                          })});
+}
+
+template <typename T>
+Kernel membership(const std::vector<Value>& values, bool wanted) {
+  using Member = std::conditional_t<kIsString<T>, std::string, T>;
+  auto members = std::make_shared<std::vector<Member>>();
+  for (const Value& value : values) {
+    std::visit(
+        [&]<typename Held>(const Held& held) {
+          if constexpr (std::is_same_v<Held, Member> ||
+                        (std::is_arithmetic_v<Held> && std::is_arithmetic_v<Member>)) {
+            members->push_back(static_cast<Member>(held));
+          }
+        },
+        value);
+  }
+  std::ranges::sort(*members);
+  return unary_kernel<std::uint8_t, T>([members, wanted](T value) {
+    const auto found = std::lower_bound(members->begin(), members->end(), value);
+    return (found != members->end() && *found == value) == wanted;
+  });
+}
+
+/// The arguments are the value and then the members. A NULL member matches nothing.
+template <bool kWanted>
+ExpressionPtr in(Call& call) {
+  if (call.type(0).is_nothing()) return make_literal({});
+  call.handles_nulls = false;
+  const ExpressionPtr subject = call.arguments[0];
+  const std::vector<ExpressionPtr> members(call.arguments.begin() + 1, call.arguments.end());
+  if (!std::ranges::all_of(members, &Expression::is_literal)) {
+    fail(ErrorCode::kNotImplemented, "IN takes a list of constants. Use = and OR for columns.");
+  }
+  call.arguments.resize(1);
+  std::vector<Value> values;
+  for (ExpressionPtr member : members) {
+    const auto* real = std::get_if<double>(&member->value);
+    if (is_null(member->value) || (real != nullptr && std::isnan(*real))) continue;
+    const DataType type = subject->type.plain();
+    if (member->type.is_string() && !type.is_string())
+      member = read_as(member, type, call.settings);
+    if (member->type.is_string() != type.is_string()) {
+      fail(ErrorCode::kTypeMismatch, "{} cannot be compared with {} in IN.", type.name(),
+           member->type.name());
+    }
+    if (ExpressionPtr same = convert_exactly(member, type, call.settings)) {
+      values.push_back(same->value);
+      call.arguments.push_back(std::move(same));
+    }
+  }
+  Kernel kernel = dispatch(subject->type.physical(),
+                           [&]<typename T>() { return membership<T>(values, kWanted); });
+  return call.computed_by(kUInt8, {.kernel = std::move(kernel), .argument_count = 1});
+}
+
+constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
+    {"equals", 2, 2, compare<std::equal_to<>>, "a = b. Numbers of any two types compare exactly."},
+    {"notEquals", 2, 2, compare<std::not_equal_to<>>, "a != b."},
+    {"less", 2, 2, compare<std::less<>>, "a < b. Strings compare by their bytes."},
+    {"lessOrEquals", 2, 2, compare<std::less_equal<>>, "a <= b."},
+    {"greater", 2, 2, compare<std::greater<>>, "a > b."},
+    {"greaterOrEquals", 2, 2, compare<std::greater_equal<>>, "a >= b."},
+    {"in", 1, kAnyNumber, in<true>, "a IN (constants). NULL in the list matches nothing.",
+     kHandlesNulls},
+    {"notIn", 1, kAnyNumber, in<false>, "a NOT IN (constants).", kHandlesNulls},
+});
+
+}  // namespace
+
+FunctionFamily comparison_functions() { return {"Comparison", kDefinitions}; }
+
+}  // namespace tallystick

@@ -1,0 +1,140 @@
+#include <array>
+
+#include "column/time_zone.h"
+#include "functions/cast.h"
+#include "functions/library.h"
+
+namespace tallystick {
+namespace {
+
+using enum TypeId;
+
+ExpressionPtr cast_argument(const Call& call, const DataType& target, CastMode mode) {
+  DataType type = target.plain().or_null(call.type(0).nullable || mode == CastMode::kOrNull);
+  type.low_cardinality = call.type(0).low_cardinality;
+  return make_cast(call.arguments[0], type, mode, call.settings);
+}
+
+/// Argument i as a time zone, or else the zone of the first argument.
+std::string zone_argument(const Call& call, std::size_t i) {
+  if (i >= call.size()) return call.type(0).time_zone;
+  TimeZone::check(call.constant_string(i));
+  return call.constant_string(i);
+}
+
+ExpressionPtr to_time_zone(Call& call) {
+  call.require(0, call.type(0).is_time(), "a time");
+  DataType type = call.type(0);
+  type.time_zone = zone_argument(call, 1);
+  return make_cast(call.arguments[0], type, CastMode::kExplicit, call.settings);
+}
+
+template <TypeId kTarget, CastMode kMode = CastMode::kExplicit>
+ExpressionPtr to_type(Call& call) {
+  if (kMode != CastMode::kExplicit) call.require(0, call.type(0).is_string(), "a string");
+  DataType target = kTarget;
+  if (kTarget == kDateTime) {
+    target.time_zone = zone_argument(call, 1);
+  } else if (kTarget == kDateTime64) {
+    const std::int64_t digits = call.constant_integer(1);
+    call.require(1, digits >= 0 && digits <= 9, "from 0 to 9");
+    target = DataType::date_time64(static_cast<int>(digits), zone_argument(call, 2));
+  } else if (call.size() == 2 && call.type(0).is_time()) {
+    call.arguments[0] = to_time_zone(call);
+  } else if (call.size() == 2 && call.type(0).is_number() && kTarget != kString) {
+    call.arguments[0] = call.other("toDateTime", call.arguments);
+  }
+  return cast_argument(call, target, kMode);
+}
+
+template <CastMode kMode>
+ExpressionPtr cast(Call& call) {
+  const DataType type = DataType::parse(call.constant_string(1));
+  const bool gives_null = kMode == CastMode::kExplicit && type.nullable && call.type(0).is_string();
+  return make_cast(call.arguments[0], type, gives_null ? CastMode::kOrNull : kMode, call.settings);
+}
+
+ExpressionPtr to_nullable(Call& call) {
+  return make_cast(call.arguments[0], call.type(0).or_null(), CastMode::kExplicit, call.settings);
+}
+
+ExpressionPtr to_low_cardinality(Call& call) {
+  DataType type = call.type(0);
+  type.low_cardinality = true;
+  return make_cast(call.arguments[0], type, CastMode::kExplicit, call.settings);
+}
+
+ExpressionPtr to_type_name(Call& call) { return make_literal(call.type(0).name()); }
+
+ExpressionPtr materialize(Call& call) {
+  return call.computed_by(call.type(0), {.kernel = copy_values, .is_random = true});
+}
+
+template <TypeId kTarget>
+constexpr FunctionDefinition or_null(std::string_view name) {
+  return {name, 1, 1, to_type<kTarget, CastMode::kOrNull>, "Reads a string; NULL if it cannot."};
+}
+
+template <TypeId kTarget>
+constexpr FunctionDefinition or_zero(std::string_view name) {
+  return {name, 1, 1, to_type<kTarget, CastMode::kOrZero>, "Reads a string; 0 if it cannot."};
+}
+
+constexpr std::string_view kWraps = "Converts, cutting off a fraction and wrapping around.";
+
+constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
+    {"CAST", 2, 2, cast<CastMode::kExplicit>, "CAST(x AS T), CAST(x, 'T') or x::T.", kHandlesNulls},
+    {"accurateCast", 2, 2, cast<CastMode::kExact>,
+     "As CAST, but a value that would change is an error.", kHandlesNulls},
+    {"toUInt8", 1, 1, to_type<kUInt8>, kWraps},
+    {"toUInt16", 1, 1, to_type<kUInt16>, kWraps},
+    {"toUInt32", 1, 1, to_type<kUInt32>, kWraps},
+    {"toUInt64", 1, 1, to_type<kUInt64>, kWraps},
+    {"toInt8", 1, 1, to_type<kInt8>, kWraps},
+    {"toInt16", 1, 1, to_type<kInt16>, kWraps},
+    {"toInt32", 1, 1, to_type<kInt32>, kWraps},
+    {"toInt64", 1, 1, to_type<kInt64>, kWraps},
+    {"toFloat32", 1, 1, to_type<kFloat32>, "The nearest Float32."},
+    {"toFloat64", 1, 1, to_type<kFloat64>, "The nearest Float64."},
+    {"toBool", 1, 1, to_type<kBool>, "Whether a number is not 0, or a string says true."},
+    {"toString", 1, 2, to_type<kString>, "The value as text; a time in the given zone."},
+    {"toDate", 1, 2, to_type<kDate>, "A date from 1970 to 2149; of a time, in the given zone."},
+    {"toDate32", 1, 2, to_type<kDate32>, "A date in any year from 1 to 9999."},
+    {"toDateTime", 1, 2, to_type<kDateTime>, "A time to the second, in the given zone."},
+    {"toDateTime64", 2, 3, to_type<kDateTime64>, "toDateTime64(x, digits[, zone])."},
+    {"toTimeZone", 2, 2, to_time_zone, "The same moment, shown in another zone."},
+    or_null<kUInt8>("toUInt8OrNull"),
+    or_zero<kUInt8>("toUInt8OrZero"),
+    or_null<kUInt16>("toUInt16OrNull"),
+    or_zero<kUInt16>("toUInt16OrZero"),
+    or_null<kUInt32>("toUInt32OrNull"),
+    or_zero<kUInt32>("toUInt32OrZero"),
+    or_null<kUInt64>("toUInt64OrNull"),
+    or_zero<kUInt64>("toUInt64OrZero"),
+    or_null<kInt8>("toInt8OrNull"),
+    or_zero<kInt8>("toInt8OrZero"),
+    or_null<kInt16>("toInt16OrNull"),
+    or_zero<kInt16>("toInt16OrZero"),
+    or_null<kInt32>("toInt32OrNull"),
+    or_zero<kInt32>("toInt32OrZero"),
+    or_null<kInt64>("toInt64OrNull"),
+    or_zero<kInt64>("toInt64OrZero"),
+    or_null<kFloat32>("toFloat32OrNull"),
+    or_zero<kFloat32>("toFloat32OrZero"),
+    or_null<kFloat64>("toFloat64OrNull"),
+    or_zero<kFloat64>("toFloat64OrZero"),
+    or_null<kDate>("toDateOrNull"),
+    or_zero<kDate>("toDateOrZero"),
+    or_null<kDateTime>("toDateTimeOrNull"),
+    or_zero<kDateTime>("toDateTimeOrZero"),
+    {"toNullable", 1, 1, to_nullable, "The same value, with a Nullable type."},
+    {"toLowCardinality", 1, 1, to_low_cardinality, "The same value, with a LowCardinality type."},
+    {"toTypeName", 1, 1, to_type_name, "The name of the argument's type.", kHandlesNulls},
+    {"materialize", 1, 1, materialize, "The same value, no longer a constant."},
+});
+
+}  // namespace
+
+FunctionFamily conversion_functions() { return {"Conversion", kDefinitions}; }
+
+}  // namespace tallystick

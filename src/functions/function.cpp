@@ -1,0 +1,117 @@
+#include "functions/function.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <ranges>
+
+#include "base/text.h"
+#include "functions/cast.h"
+#include "functions/library.h"
+
+namespace tallystick {
+
+std::span<const FunctionFamily> function_families() {
+  static const std::array kFamilies = {
+      arithmetic_functions(),  math_functions(),       comparison_functions(),
+      conditional_functions(), conversion_functions(), date_functions(),
+      string_functions(),      pattern_functions(),    random_functions()};
+  return kFamilies;
+}
+
+const FunctionDefinition* find_function(std::string_view name) {
+  static const auto kByName = [] {
+    std::unordered_map<std::string, const FunctionDefinition*> by_name;
+    for (const FunctionFamily& family : function_families()) {
+      for (const FunctionDefinition& definition : family.definitions) {
+        for (const auto alias : definition.names | std::views::split(' ')) {
+          expect(by_name.emplace(to_lower({alias.begin(), alias.end()}), &definition).second);
+        }
+      }
+    }
+    return by_name;
+  }();
+  const auto found = kByName.find(to_lower(name));
+  return found == kByName.end() ? nullptr : found->second;
+}
+
+ExpressionPtr make_call(std::string_view name, std::vector<ExpressionPtr> arguments,
+                        const Settings& settings) {
+  const FunctionDefinition* definition = find_function(name);
+  expect(definition != nullptr);
+  check_argument_count(definition->name(), arguments.size(), definition->fewest_arguments,
+                       definition->most_arguments);
+  if (!definition->handles_nulls &&
+      std::ranges::any_of(arguments, &DataType::is_nothing, &Expression::type)) {
+    return make_literal({});
+  }
+  Call call{definition->name(), std::move(arguments), settings, definition->handles_nulls};
+  return definition->resolve(call);
+}
+
+void Call::require(std::size_t i, bool holds, std::string_view wanted) const {
+  if (holds) return;
+  fail(ErrorCode::kIllegalArgumentType, "Argument {} of {} must be {}, but {} is {}.", i + 1, name,
+       wanted, excerpt(trim(to_text(*arguments[i], settings), "'")), type(i).name());
+}
+
+void Call::require_numbers() const {
+  for (std::size_t i = 0; i < size(); ++i) require(i, type(i).is_number(), "a number");
+}
+
+const std::string& Call::constant_string(std::size_t i) const {
+  const auto* text = std::get_if<std::string>(&arguments[i]->value);
+  require(i, text != nullptr, "a constant string");
+  return *text;
+}
+
+std::int64_t Call::constant_integer(std::size_t i) const {
+  const Value& value = arguments[i]->value;
+  require(i, type(i).is_integer() && !is_null(value), "a constant integer");
+  if (const auto* whole = std::get_if<std::int64_t>(&value)) return *whole;
+  return static_cast<std::int64_t>(
+      std::min<std::uint64_t>(std::get<std::uint64_t>(value), INT64_MAX));
+}
+
+void Call::convert(std::size_t i, const DataType& type) {
+  DataType target = type.plain().or_null(arguments[i]->type.nullable);
+  target.low_cardinality = arguments[i]->type.low_cardinality;
+  arguments[i] = make_cast(arguments[i], target, CastMode::kImplicit, settings);
+}
+
+void Call::convert_all(const DataType& type) {
+  for (std::size_t i = 0; i < size(); ++i) convert(i, type);
+}
+
+void Call::convert_to_condition(std::size_t i) {
+  require(i, type(i).is_number() || type(i).is_nothing(), "a condition");
+  if (type(i).physical() != Physical::kUInt8) convert(i, TypeId::kBool);
+}
+
+ExpressionPtr Call::computed_by(DataType result, Computation computation) {
+  computation.handles_nulls = handles_nulls;
+  if (!handles_nulls) {
+    result = result.plain().or_null(
+        result.nullable || std::ranges::any_of(arguments, &DataType::nullable, &Expression::type));
+    const auto varying = std::ranges::count_if(arguments, [](const ExpressionPtr& argument) {
+      return !argument->is_literal() || argument->type.low_cardinality;
+    });
+    result.low_cardinality =
+        varying == 1 &&
+        std::ranges::any_of(arguments, &DataType::low_cardinality, &Expression::type);
+  }
+  return make_computed(std::string(name), std::move(result), std::move(arguments),
+                       std::make_shared<const Computation>(std::move(computation)));
+}
+
+ExpressionPtr Call::other(std::string_view function,
+                          std::vector<ExpressionPtr> with_arguments) const {
+  return make_call(function, std::move(with_arguments), settings);
+}
+
+void copy_values(const KernelInput& input, Column& out) {
+  std::memcpy(out.overwrite<void>(input.rows), input.arguments[0].values,
+              input.rows * width_of(out.physical()));
+}
+
+}  // namespace tallystick

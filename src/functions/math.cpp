@@ -1,0 +1,113 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/numbers.h"
+#include "functions/library.h"
+
+namespace tallystick {
+namespace {
+
+enum class Rounding : std::uint8_t { kNearest, kDown, kUp, kTowardZero };
+
+/// Halves go to the even neighbour.
+template <Rounding kRounding, typename T>
+T round_whole(T value) {
+  if constexpr (kRounding == Rounding::kNearest) return std::rint(value);
+  if constexpr (kRounding == Rounding::kDown) return std::floor(value);
+  return kRounding == Rounding::kUp ? std::ceil(value) : std::trunc(value);
+}
+
+template <Rounding kRounding, typename T>
+Kernel float_rounding(int digits) {
+  const auto scale =
+      static_cast<T>(std::pow(10.0, std::min(std::abs(digits), sizeof(T) == 4 ? 38 : 308)));
+  return unary_kernel<T, T>([=](T value) {
+    if (digits < 0) return round_whole<kRounding>(value / scale) * scale;
+    const T scaled = value * scale;
+    return std::isfinite(scaled) ? round_whole<kRounding>(scaled) / scale : value;
+  });
+}
+
+/// Halves go away from zero.
+Int128 round_to_multiple(Int128 value, Int128 step, Rounding rounding) {
+  switch (rounding) {
+    case Rounding::kNearest:
+      return (value + (value < 0 ? -step : step) / 2) / step * step;
+    case Rounding::kDown:
+      return floor_divide(value, step) * step;
+    case Rounding::kUp:
+      return -floor_divide(-value, step) * step;
+    default:
+      return value / step * step;
+  }
+}
+
+template <Rounding kRounding>
+ExpressionPtr round(Call& call) {
+  call.require_numbers();
+  const auto digits = static_cast<int>(
+      call.size() > 1 ? std::clamp<std::int64_t>(call.constant_integer(1), -400, 400) : 0);
+  if (call.type(0).is_integer() && digits >= 0) return call.arguments[0];
+  Int128 step = 1;
+  for (int i = 0; i < std::min(-digits, 21); ++i) step *= 10;
+  Kernel kernel = dispatch_number(call.type(0).physical(), [&]<typename T>() {
+    if constexpr (std::is_floating_point_v<T>) {
+      return float_rounding<kRounding, T>(digits);
+    } else {
+      return unary_kernel<T, T>([=](T value) { return round_to_multiple(value, step, kRounding); });
+    }
+  });
+  return call.computed_by(call.type(0), {.kernel = std::move(kernel), .argument_count = 1});
+}
+
+template <auto kOperation>
+ExpressionPtr of_double(Call& call) {
+  call.require_numbers();
+  call.convert_all(TypeId::kFloat64);
+  if constexpr (std::is_same_v<decltype(kOperation(0.0)), bool>) {
+    return call.computed_by(TypeId::kUInt8, {unary_kernel<std::uint8_t, double>(kOperation)});
+  } else {
+    return call.computed_by(TypeId::kFloat64, {unary_kernel<double, double>(kOperation)});
+  }
+}
+
+ExpressionPtr power(Call& call) {
+  call.require_numbers();
+  call.convert_all(TypeId::kFloat64);
+  return call.computed_by(
+      TypeId::kFloat64,
+      {binary_kernel<double, double, double>([](double a, double b) { return std::pow(a, b); })});
+}
+
+constexpr auto kSqrt = [](double x) { return std::sqrt(x); };
+constexpr auto kExp = [](double x) { return std::exp(x); };
+constexpr auto kLog = [](double x) { return std::log(x); };
+constexpr auto kLog2 = [](double x) { return std::log2(x); };
+constexpr auto kLog10 = [](double x) { return std::log10(x); };
+constexpr auto kIsNan = [](double x) { return std::isnan(x); };
+constexpr auto kIsFinite = [](double x) { return std::isfinite(x); };
+constexpr auto kIsInfinite = [](double x) { return std::isinf(x); };
+
+constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
+    {"round", 1, 2, round<Rounding::kNearest>,
+     "round(x[, digits]). Halves of floats go to even, and of integers away from zero."},
+    {"floor", 1, 2, round<Rounding::kDown>, "Rounds down, to some digits."},
+    {"ceil ceiling", 1, 2, round<Rounding::kUp>, "Rounds up, to some digits."},
+    {"trunc truncate", 1, 2, round<Rounding::kTowardZero>, "Rounds toward zero, to some digits."},
+    {"sqrt", 1, 1, of_double<kSqrt>, "The square root."},
+    {"pow power", 2, 2, power, "a to the power of b."},
+    {"exp", 1, 1, of_double<kExp>, "e to the power of x."},
+    {"log ln", 1, 1, of_double<kLog>, "The natural logarithm."},
+    {"log2", 1, 1, of_double<kLog2>, "The logarithm to base 2."},
+    {"log10", 1, 1, of_double<kLog10>, "The logarithm to base 10."},
+    {"isNaN", 1, 1, of_double<kIsNan>, "Whether x is NaN."},
+    {"isFinite", 1, 1, of_double<kIsFinite>, "Whether x is neither infinite nor NaN."},
+    {"isInfinite", 1, 1, of_double<kIsInfinite>, "Whether x is infinite."},
+});
+
+}  // namespace
+
+FunctionFamily math_functions() { return {"Rounding and mathematics", kDefinitions}; }
+
+}  // namespace tallystick

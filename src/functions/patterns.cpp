@@ -1,0 +1,126 @@
+#include <re2/re2.h>
+
+#include <array>
+#include <cstring>
+
+#include "base/text.h"
+#include "functions/library.h"
+
+namespace tallystick {
+namespace {
+
+using Text = std::string_view;
+using Matcher = std::function<bool(Text)>;
+
+Matcher regular_expression(const std::string& pattern, bool ignore_case) {
+  RE2::Options options;
+  options.set_log_errors(false);
+  options.set_dot_nl(true);
+  options.set_case_sensitive(!ignore_case);
+  auto compiled = std::make_shared<const RE2>(pattern, options);
+  if (!compiled->ok()) {
+    fail(ErrorCode::kBadRegularExpression, "The pattern {} is not valid: {}.", excerpt(pattern),
+         printable(compiled->error()));
+  }
+  return [compiled](Text text) { return RE2::PartialMatch(text, *compiled); };
+}
+
+/// The pieces of a LIKE pattern between its % signs. A piece holds where its _ signs are.
+struct Piece {
+  std::string text;
+  std::vector<bool> is_any;
+
+  /// Where a match that starts at `at` ends, or npos.
+  [[nodiscard]] std::size_t match_at(Text subject, std::size_t at) const {
+    for (std::size_t i = 0; i < text.size(); ++i) {
+      if (at == subject.size() || (!is_any[i] && subject[at] != text[i])) return Text::npos;
+      for (++at; is_any[i] && at < subject.size() && !starts_character(subject[at]);) ++at;
+    }
+    return at;
+  }
+};
+
+std::vector<Piece> split_like(const std::string& pattern) {
+  std::vector<Piece> pieces(1);
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    const char c = pattern[i];
+    if (c == '%') {
+      pieces.emplace_back();
+      continue;
+    }
+    if (c == '\\' && i + 1 == pattern.size()) {
+      fail(ErrorCode::kBadArguments, "The pattern {} ends with a backslash.", excerpt(pattern));
+    }
+    if (c == '\\' && Text("%_\\").find(pattern[i + 1]) != Text::npos) ++i;
+    pieces.back().text += pattern[i];
+    pieces.back().is_any.push_back(c == '_');
+  }
+  return pieces;
+}
+
+/// Takes each middle piece at its first place, which leaves the most room for the rest.
+bool matches_like(const std::vector<Piece>& pieces, bool has_any, Text subject) {
+  std::size_t at = pieces.front().match_at(subject, 0);
+  if (pieces.size() == 1 || at == Text::npos) return at == subject.size();
+  for (const Piece& piece : std::span(pieces).subspan(1)) {
+    const bool is_last = &piece == &pieces.back();
+    if (!has_any) {
+      if (is_last) return subject.substr(at).ends_with(piece.text);
+      at = subject.find(piece.text, at);
+      if (at == Text::npos) return false;
+      at += piece.text.size();
+      continue;
+    }
+    for (;; ++at) {
+      const bool may_start = at == subject.size() || starts_character(subject[at]);
+      const std::size_t end = may_start ? piece.match_at(subject, at) : Text::npos;
+      if (is_last ? end == subject.size() : end != Text::npos) {
+        at = end;
+        break;
+      }
+      if (at == subject.size()) return false;
+    }
+  }
+  return true;
+}
+
+Matcher like_matcher(const std::string& pattern, bool ignore_case) {
+  const std::vector<Piece> pieces = split_like(pattern);
+  bool has_any = false;
+  std::string expression = "^";
+  for (const Piece& piece : pieces) {
+    if (&piece != pieces.data()) expression += ".*";
+    for (std::size_t i = 0; i < piece.text.size(); ++i) {
+      expression += piece.is_any[i] ? "." : RE2::QuoteMeta(Text(&piece.text[i], 1));
+      has_any = has_any || piece.is_any[i];
+    }
+  }
+  if (ignore_case) return regular_expression(expression + "$", true);
+  return [=](Text subject) { return matches_like(pieces, has_any, subject); };
+}
+
+template <Matcher (*kCompile)(const std::string&, bool), bool kIgnoreCase, bool kWanted>
+ExpressionPtr search(Call& call) {
+  call.require(0, call.type(0).is_string(), "a string");
+  Kernel kernel =
+      unary_kernel<std::uint8_t, Text>([matches = kCompile(call.constant_string(1), kIgnoreCase)](
+                                           Text text) { return matches(text) == kWanted; });
+  return call.computed_by(TypeId::kUInt8, {.kernel = std::move(kernel), .argument_count = 1});
+}
+
+constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
+    {"like", 2, 2, search<like_matcher, false, true>,
+     "s LIKE 'pattern', where % is any text and _ one character. Patterns are constants."},
+    {"notLike", 2, 2, search<like_matcher, false, false>, "s NOT LIKE 'pattern'."},
+    {"ilike", 2, 2, search<like_matcher, true, true>,
+     "s ILIKE 'pattern': LIKE in any letter case."},
+    {"notILike", 2, 2, search<like_matcher, true, false>, "s NOT ILIKE 'pattern'."},
+    {"match", 2, 2, search<regular_expression, false, true>,
+     "Whether an RE2 expression matches anywhere in s."},
+});
+
+}  // namespace
+
+FunctionFamily pattern_functions() { return {"Patterns", kDefinitions}; }
+
+}  // namespace tallystick

@@ -1,0 +1,122 @@
+#include <algorithm>
+#include <array>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "functions/library.h"
+
+namespace tallystick {
+namespace {
+
+using enum TypeId;
+using Text = std::string_view;
+
+void require_strings(const Call& call) {
+  for (std::size_t i = 0; i < call.size(); ++i)
+    call.require(i, call.type(i).is_string(), "a string");
+}
+
+void concatenate(const KernelInput& input, Column& out) {
+  auto* results = out.overwrite<Text>(input.rows);
+  for (std::size_t row = 0; row < input.rows; ++row) {
+    std::size_t size = 0;
+    for (const Vector& part : input.arguments) size += part.as<Text>()[row].size();
+    char* next = out.arena().allocate(size);
+    results[row] = {next, size};
+    for (const Vector& part : input.arguments)
+      next = std::ranges::copy(part.as<Text>()[row], next).out;
+  }
+}
+
+ExpressionPtr concat(Call& call) {
+  call.convert_all(kString);
+  return call.computed_by(kString, {concatenate});
+}
+
+ExpressionPtr length(Call& call) {
+  require_strings(call);
+  return call.computed_by(
+      kUInt64, {unary_kernel<std::uint64_t, Text>([](Text text) { return text.size(); })});
+}
+
+template <bool kWanted>
+ExpressionPtr empty(Call& call) {
+  require_strings(call);
+  return call.computed_by(
+      kUInt8,
+      {unary_kernel<std::uint8_t, Text>([](Text text) { return text.empty() == kWanted; })});
+}
+
+/// Changes the case of the 26 letters from `kFirst`.
+template <char kFirst>
+ExpressionPtr change_case(Call& call) {
+  require_strings(call);
+  return call.computed_by(kString, {[](const KernelInput& input, Column& out) {
+                            auto* results = out.overwrite<Text>(input.rows);
+                            for (std::size_t row = 0; row < input.rows; ++row) {
+                              const Text text = input.arguments[0].as<Text>()[row];
+                              char* bytes = out.arena().allocate(text.size());
+                              std::ranges::transform(text, bytes, [](char c) {
+                                return c >= kFirst && c < kFirst + 26 ? static_cast<char>(c ^ 0x20)
+                                                                      : c;
+                              });
+                              results[row] = {bytes, text.size()};
+                            }
+                          }});
+}
+
+template <bool kAtStart>
+ExpressionPtr has_affix(Call& call) {
+  require_strings(call);
+  return call.computed_by(kUInt8,
+                          {binary_kernel<std::uint8_t, Text, Text>([](Text text, Text affix) {
+                            return kAtStart ? text.starts_with(affix) : text.ends_with(affix);
+                          })});
+}
+
+/// A negative offset counts from the end, and a negative length leaves that many bytes off.
+Text cut(Text text, Int128 offset, Int128 length) {
+  if (offset == 0) return {};
+  const Int128 size = text.size();
+  const Int128 start = offset > 0 ? offset - 1 : size + offset;
+  const Int128 first = std::clamp<Int128>(start, 0, size);
+  const Int128 last = std::clamp(length < 0 ? size + length : start + length, first, size);
+  return text.substr(static_cast<std::size_t>(first), static_cast<std::size_t>(last - first));
+}
+
+ExpressionPtr substring(Call& call) {
+  call.require(0, call.type(0).is_string(), "a string");
+  for (std::size_t i = 1; i < call.size(); ++i) {
+    call.require(i, call.type(i).is_integer(), "an integer");
+    call.convert(i, kInt64);
+  }
+  return call.computed_by(
+      kString, {[](const KernelInput& input, Column& out) {
+        auto* results = out.overwrite<Text>(input.rows);
+        const auto arguments = input.arguments;
+        for (std::size_t row = 0; row < input.rows; ++row) {
+          results[row] =
+              cut(arguments[0].as<Text>()[row], arguments[1].as<std::int64_t>()[row],
+                  arguments.size() > 2 ? arguments[2].as<std::int64_t>()[row] : Int128{1} << 64);
+        }
+      }});
+}
+
+constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
+    {"concat", 1, kAnyNumber, concat, "a || b. Other types are turned into text first."},
+    {"length", 1, 1, length, "The number of bytes."},
+    {"empty", 1, 1, empty<true>, "Whether the string has no bytes."},
+    {"notEmpty", 1, 1, empty<false>, "Whether the string has any bytes."},
+    {"lower lcase", 1, 1, change_case<'A'>, "ASCII letters in lower case."},
+    {"upper ucase", 1, 1, change_case<'a'>, "ASCII letters in upper case."},
+    {"startsWith", 2, 2, has_affix<true>, "Whether a starts with b."},
+    {"endsWith", 2, 2, has_affix<false>, "Whether a ends with b."},
+    {"substring substr", 2, 3, substring,
+     "substring(s, offset[, length]), in bytes counted from 1."},
+});
+
+}  // namespace
+
+FunctionFamily string_functions() { return {"Strings", kDefinitions}; }
+
+}  // namespace tallystick

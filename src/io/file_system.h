@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tallystick {
+
+/// Any number of threads may read at once.
+class ReadableFile {
+ public:
+  virtual ~ReadableFile() = default;
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
+  /// Differs between two openings of a path if the file was written in between.
+  [[nodiscard]] virtual std::uint64_t version() const = 0;
+  /// Fills all of `out`, or throws.
+  virtual void read(std::uint64_t offset, std::span<char> out) const = 0;
+};
+
+class Output {
+ public:
+  virtual ~Output() = default;
+  virtual void write(std::string_view bytes) = 0;
+};
+
+/// If it is destroyed before commit(), the path is left as it was.
+class WritableFile : public Output {
+ public:
+  virtual void commit() = 0;
+};
+
+struct FolderEntry {
+  std::string name;
+  bool is_folder = false;
+  bool is_link = false;
+};
+
+/// All access to users' files goes through this. Errors name the path.
+class FileSystem {
+ public:
+  virtual ~FileSystem() = default;
+
+  [[nodiscard]] virtual std::unique_ptr<ReadableFile> open(const std::string& path) = 0;
+  /// Both make the file, and the folders above it, if need be.
+  [[nodiscard]] virtual std::unique_ptr<WritableFile> replace(const std::string& path) = 0;
+  [[nodiscard]] virtual std::unique_ptr<WritableFile> append(const std::string& path) = 0;
+  [[nodiscard]] virtual bool exists(const std::string& path) = 0;
+  /// Empty if there is no such folder.
+  [[nodiscard]] virtual std::vector<FolderEntry> list(const std::string& folder) = 0;
+  [[nodiscard]] virtual std::string absolute(const std::string& path) = 0;
+};
+
+/// The machine's files. Relative paths start at the working folder.
+[[nodiscard]] std::unique_ptr<FileSystem> make_local_file_system();
+
+/// Writes all of `bytes` to an open descriptor, or throws an error about `name`.
+void write_fully(int descriptor, std::string_view bytes, std::string_view name);
+
+}  // namespace tallystick

@@ -1,0 +1,212 @@
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <random>
+#include <system_error>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "io/file_system.h"
+
+namespace tallystick {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void fail_call(ErrorCode code, std::string_view verb, std::string_view path) {
+  const std::string reason = std::generic_category().message(errno);
+  fail(code, "Cannot {} {}: {}.", verb, printable(path), reason);
+}
+
+class Descriptor {
+ public:
+  /// Errors are about `name`, the path that the user knows.
+  Descriptor(const std::string& path, int flags, const std::string& name)
+      : number_(::open(path.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666)) {
+    if (number_ < 0) {
+      fail_call(errno == ENOENT ? ErrorCode::kFileDoesNotExist : ErrorCode::kCannotOpenFile, "open",
+                name);
+    }
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { ::close(number_); }
+
+  [[nodiscard]] int number() const { return number_; }
+
+  [[nodiscard]] struct stat regular_file_status(const std::string& name) const {
+    struct stat status{};
+    if (::fstat(number_, &status) != 0) fail_call(ErrorCode::kCannotOpenFile, "inspect", name);
+    if (S_ISDIR(status.st_mode)) {
+      fail(ErrorCode::kCannotOpenFile, "{0} is a folder. Name its files, as in '{0}/*.parquet'.",
+           printable(name.ends_with('/') ? name.substr(0, name.size() - 1) : name));
+    }
+    if (!S_ISREG(status.st_mode)) {
+      fail(ErrorCode::kCannotOpenFile, "{} is not a regular file.", printable(name));
+    }
+    return status;
+  }
+
+ private:
+  int number_;
+};
+
+/// It reads with pread, because a mapped file kills the process when someone truncates it.
+class LocalReadableFile final : public ReadableFile {
+ public:
+  explicit LocalReadableFile(const std::string& path)
+      : path_(path),
+        descriptor_(path, O_RDONLY, path),
+        status_(descriptor_.regular_file_status(path)) {}
+
+  [[nodiscard]] std::uint64_t size() const override { return status_.st_size; }
+
+  [[nodiscard]] std::uint64_t version() const override {
+    const Hasher hash;
+    return hash(hash(status_.st_mtim.tv_sec, status_.st_mtim.tv_nsec),
+                hash(size(), status_.st_ino));
+  }
+
+  void read(std::uint64_t offset, std::span<char> out) const override {
+    while (!out.empty()) {
+      const ssize_t got =
+          ::pread(descriptor_.number(), out.data(), out.size(), static_cast<off_t>(offset));
+      if (got < 0 && errno == EINTR) continue;
+      if (got < 0) fail_call(ErrorCode::kCannotReadFile, "read", path_);
+      if (got == 0) {
+        fail(ErrorCode::kCannotReadFile, "{} ends at byte {}: it was cut short while being read.",
+             printable(path_), offset);
+      }
+      offset += got;
+      out = out.subspan(got);
+    }
+  }
+
+ private:
+  std::string path_;
+  Descriptor descriptor_;
+  struct stat status_;
+};
+
+/// Writes a hidden file beside the target, and renames it.
+class ReplacingFile final : public WritableFile {
+ public:
+  explicit ReplacingFile(const std::string& path)
+      : path_(path),
+        temporary_(fs::path(path).replace_filename(
+            fmt::format(".tallystick-{}-{:x}.part", ::getpid(), std::random_device()()))),
+        descriptor_(temporary_, O_WRONLY | O_CREAT | O_EXCL, path) {}
+  ~ReplacingFile() override { ::unlink(temporary_.c_str()); }
+
+  void write(std::string_view bytes) override { write_fully(descriptor_.number(), bytes, path_); }
+
+  void commit() override {
+    struct stat old{};
+    if (::stat(path_.c_str(), &old) == 0) ::fchmod(descriptor_.number(), old.st_mode & 0777);
+    if (::fsync(descriptor_.number()) != 0 || ::rename(temporary_.c_str(), path_.c_str()) != 0) {
+      fail_call(ErrorCode::kCannotWriteFile, "write", path_);
+    }
+  }
+
+ private:
+  std::string path_;
+  std::string temporary_;
+  Descriptor descriptor_;
+};
+
+class AppendingFile final : public WritableFile {
+ public:
+  explicit AppendingFile(const std::string& path)
+      : path_(path), descriptor_(path, O_WRONLY | O_APPEND | O_CREAT, path) {
+    // Taking back our rows would take another writer's too.
+    if (::flock(descriptor_.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      fail(ErrorCode::kCannotWriteFile, "Another query is appending to {}.", printable(path));
+    }
+    kept_size_ = descriptor_.regular_file_status(path).st_size;
+  }
+  ~AppendingFile() override {
+    if (committed_) return;
+    [[maybe_unused]] const int nothing_more_to_try = ::ftruncate(descriptor_.number(), kept_size_);
+  }
+
+  void write(std::string_view bytes) override { write_fully(descriptor_.number(), bytes, path_); }
+
+  void commit() override {
+    if (::fsync(descriptor_.number()) != 0) fail_call(ErrorCode::kCannotWriteFile, "write", path_);
+    committed_ = true;
+  }
+
+ private:
+  std::string path_;
+  Descriptor descriptor_;
+  off_t kept_size_ = 0;
+  bool committed_ = false;
+};
+
+/// Where writing to `path` lands, links followed. It makes the folders above.
+std::string prepare_target(const std::string& path) {
+  std::error_code ignored;  // Opening the file reports it.
+  fs::create_directories(fs::path(path).parent_path(), ignored);
+  if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) {
+    fail(ErrorCode::kCannotWriteFile, "{} is not a regular file.", printable(path));
+  }
+  return fs::is_symlink(path, ignored) ? fs::weakly_canonical(path, ignored).string() : path;
+}
+
+class LocalFileSystem final : public FileSystem {
+ public:
+  std::unique_ptr<ReadableFile> open(const std::string& path) override {
+    return std::make_unique<LocalReadableFile>(path);
+  }
+  std::unique_ptr<WritableFile> replace(const std::string& path) override {
+    return std::make_unique<ReplacingFile>(prepare_target(path));
+  }
+  std::unique_ptr<WritableFile> append(const std::string& path) override {
+    return std::make_unique<AppendingFile>(prepare_target(path));
+  }
+  bool exists(const std::string& path) override {
+    std::error_code error;
+    return fs::exists(path, error) || error == std::errc::permission_denied;
+  }
+
+  std::vector<FolderEntry> list(const std::string& folder) override {
+    std::vector<FolderEntry> entries;
+    std::error_code error;
+    for (fs::directory_iterator at(folder.empty() ? "." : folder, error), end; at != end;
+         at.increment(error)) {
+      std::error_code broken_link;  // It then counts as a file, and opening it reports it.
+      entries.push_back(
+          {at->path().filename(), at->is_directory(broken_link), at->is_symlink(broken_link)});
+    }
+    if (error && error != std::errc::no_such_file_or_directory &&
+        error != std::errc::not_a_directory) {
+      fail(ErrorCode::kCannotOpenFile, "Cannot list {}: {}.", printable(folder), error.message());
+    }
+    return entries;
+  }
+
+  std::string absolute(const std::string& path) override {
+    return fs::absolute(path).lexically_normal();
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<FileSystem> make_local_file_system() { return std::make_unique<LocalFileSystem>(); }
+
+void write_fully(int descriptor, std::string_view bytes, std::string_view name) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) fail_call(ErrorCode::kCannotWriteFile, "write", name);
+    bytes.remove_prefix(written);
+  }
+}
+
+}  // namespace tallystick

@@ -1,0 +1,284 @@
+#include "plan/binder.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "functions/cast.h"
+#include "plan/expression_binder.h"
+#include "plan/table_functions.h"
+
+namespace tallystick {
+namespace {
+
+using Kind = sql::Expression::Kind;
+
+struct BoundSelect {
+  Plan plan;
+  std::vector<Scope::Entry> columns;
+};
+
+Scope bind_table(const sql::Table& table, BindContext& context);
+
+/// Gives each distinct value one new column.
+class ComputedColumns {
+ public:
+  explicit ComputedColumns(BindContext& context) : context_(context) {}
+
+  ExpressionPtr add(const ExpressionPtr& value, const std::string& name) {
+    ExpressionPtr& column = by_value_[value];
+    if (!column) column = list_.emplace_back(context_.new_column(value->type, name), value).column;
+    return column;
+  }
+  /// `expression` over these columns, where it has their values.
+  [[nodiscard]] ExpressionPtr lift(const ExpressionPtr& expression) const {
+    return substitute(expression, [&](const ExpressionPtr& part) {
+      const auto found = part->is_literal() ? by_value_.end() : by_value_.find(part);
+      return found != by_value_.end() ? found->second : nullptr;
+    });
+  }
+  [[nodiscard]] const std::vector<Computed>& list() const { return list_; }
+
+ private:
+  BindContext& context_;
+  ExpressionMap<ExpressionPtr> by_value_;
+  std::vector<Computed> list_;
+};
+
+class SelectBinder {
+ public:
+  SelectBinder(const sql::Select& select, BindContext& context)
+      : select_(select),
+        context_(context),
+        scope_(select.from ? bind_table(*select.from, context)
+                           : Scope(make_one_row_source(), "system.one", context)),
+        binder_(&scope_, context) {}
+
+  BoundSelect bind() {
+    learn_aliases();
+    for (const sql::Expression& column : select_.columns) bind_output(column);
+    const ExpressionPtr where =
+        select_.where ? as_condition(binder_.bind_per_row(*select_.where, "WHERE"), *select_.where)
+                      : nullptr;
+    const ComputedColumns keys = bind_keys();
+    if (select_.having)
+      having_ = {as_condition(binder_.bind(*select_.having), *select_.having),
+                 select_.having->position};
+    bind_sort_keys();
+    const LimitStep limit{select_.offset ? binder_.bind_count(*select_.offset, "OFFSET") : 0,
+                          select_.limit ? binder_.bind_count(*select_.limit, "LIMIT") : UINT64_MAX};
+
+    Plan plan = scope_.take_plan();
+    if (where) plan.add(FilterStep{where});
+    if (!keys.list().empty() || !binder_.calls().empty()) {
+      add_grouping(plan, keys, binder_.calls(), "is neither in GROUP BY nor within an aggregate");
+    }
+    if (having_.value) plan.add(FilterStep{std::exchange(having_.value, nullptr)});
+    if (select_.distinct) {
+      ComputedColumns distinct(context_);
+      for (const Output& output : outputs_) distinct.add(readable(output), output.about.name);
+      add_grouping(plan, distinct, {}, "is in ORDER BY, but not in the list of SELECT DISTINCT");
+    }
+    std::vector<Scope::Entry> columns = add_projection_and_sort(plan);
+    if (select_.limit || select_.offset) plan.add(limit);
+    return {std::move(plan), std::move(columns)};
+  }
+
+ private:
+  struct Placed {
+    ExpressionPtr value;
+    sql::Position position = sql::kNoPosition;
+  };
+  struct Output : Placed {
+    SourceColumn about;
+  };
+  struct SortKey : Placed {
+    const sql::SortKey* written;
+  };
+
+  void learn_aliases() {
+    for (const sql::Expression& column : select_.columns) binder_.learn_aliases(column);
+    for (const sql::Expression& key : select_.group_by) binder_.learn_aliases(key);
+    for (const sql::SortKey& key : select_.order_by) binder_.learn_aliases(key.expression);
+    if (select_.where) binder_.learn_aliases(*select_.where);
+    if (select_.having) binder_.learn_aliases(*select_.having);
+  }
+
+  void bind_output(const sql::Expression& column) {
+    if (column.kind == Kind::kStar) {
+      if (!column.qualifier.empty() && column.qualifier != scope_.alias) {
+        context_.fail_at(column.position, ErrorCode::kUnknownIdentifier,
+                         fmt::format("There is no table {}.", excerpt(column.qualifier)));
+      }
+      for (const std::size_t i : scope_.use_all()) {
+        const Scope::Entry& entry = scope_.entries()[i];
+        outputs_.push_back({{entry.column, column.position}, entry.about});
+      }
+      return;
+    }
+    const ExpressionPtr value = binder_.bind(column);
+    SourceColumn about{column.alias.empty() ? sql::to_text(column) : column.alias, value->type};
+    if (value->is_column()) {
+      const auto origin = std::ranges::find(scope_.entries(), value, &Scope::Entry::column);
+      if (origin != scope_.entries().end()) about.note = origin->about.note;
+    }
+    outputs_.push_back({{value, column.position}, std::move(about)});
+  }
+
+  static const ExpressionPtr& readable(const Output& output) {
+    if (output.about.refusal) throw Error(*output.about.refusal);
+    return output.value;
+  }
+
+  [[nodiscard]] ExpressionPtr as_condition(const ExpressionPtr& value,
+                                           const sql::Expression& written) const {
+    if (!value->type.is_number() && !value->type.is_nothing()) {
+      context_.fail_at(
+          written.position, ErrorCode::kIllegalFilterType,
+          fmt::format("A condition must be a number, but this is {}.", value->type.name()));
+    }
+    if (value->type.physical() == Physical::kUInt8) return value;
+    return make_cast(value, DataType(TypeId::kBool).or_null(value->type.nullable),
+                     CastMode::kImplicit, context_.settings());
+  }
+
+  /// The column of the result that a bare number stands for, or null.
+  [[nodiscard]] ExpressionPtr by_position(const sql::Expression& key) const {
+    const auto* natural = std::get_if<std::uint64_t>(&key.value);
+    const auto* whole = std::get_if<std::int64_t>(&key.value);
+    if (key.kind != Kind::kLiteral || !key.alias.empty() ||
+        (natural == nullptr && whole == nullptr))
+      return nullptr;
+    const std::uint64_t index = natural != nullptr ? *natural - 1 : outputs_.size() + *whole;
+    if (index >= outputs_.size()) {
+      context_.fail_at(key.position, ErrorCode::kBadArguments,
+                       fmt::format("A column's position must be from 1 to {}.", outputs_.size()));
+    }
+    return readable(outputs_[index]);
+  }
+
+  ComputedColumns bind_keys() {
+    ComputedColumns keys(context_);
+    const auto add = [&](const ExpressionPtr& value) {
+      keys.add(value, to_text(*value, context_.settings()));
+    };
+    for (const sql::Expression& key : select_.group_by) {
+      const ExpressionPtr value = by_position(key);
+      if (value && binder_.has_aggregate(*value)) {
+        context_.fail_at(
+            key.position, ErrorCode::kIllegalAggregation,
+            "The column at this position is an aggregate, which cannot stand in GROUP BY.");
+      }
+      add(value ? value : binder_.bind_per_row(key, "GROUP BY"));
+    }
+    if (!select_.group_by_all) return keys;
+    const std::function<void(const ExpressionPtr&)> add_largest_parts =
+        [&](const ExpressionPtr& value) {
+          if (binder_.has_aggregate(*value)) {
+            std::ranges::for_each(value->arguments, add_largest_parts);
+          } else if (!value->is_literal()) {
+            add(value);
+          }
+        };
+    for (const Output& output : outputs_) add_largest_parts(readable(output));
+    return keys;
+  }
+
+  void bind_sort_keys() {
+    for (const sql::SortKey& key : select_.order_by) {
+      const sql::Expression& written = key.expression;
+      if (written.kind == Kind::kName && equal_ignoring_case(written.name, "ALL") &&
+          !scope_.find(written.name, false)) {
+        for (const Output& output : outputs_)
+          sort_keys_.push_back({{readable(output), written.position}, &key});
+      } else {
+        const ExpressionPtr value = by_position(written);
+        sort_keys_.push_back({{value ? value : binder_.bind(written), written.position}, &key});
+      }
+    }
+  }
+
+  /// Groups the plan, and restates all that comes later over the keys and the calls.
+  void add_grouping(Plan& plan, const ComputedColumns& keys,
+                    std::span<const AggregateStep::Call> calls, std::string_view complaint) {
+    std::unordered_set<ColumnId> available;
+    for (const Computed& key : keys.list()) available.insert(key.column->column);
+    for (const AggregateStep::Call& call : calls) available.insert(call.column->column);
+    const auto lift = [&](Placed& placed) {
+      placed.value = keys.lift(placed.value);
+      for_each_column(*placed.value, [&](const Expression& column) {
+        if (available.contains(column.column)) return;
+        context_.fail_at(placed.position, ErrorCode::kNotAnAggregate,
+                         fmt::format("The column {} {}.", excerpt(column.name), complaint));
+      });
+    };
+    std::ranges::for_each(outputs_, lift);
+    std::ranges::for_each(sort_keys_, lift);
+    if (having_.value) lift(having_);
+    plan.add(AggregateStep{keys.list(), {calls.begin(), calls.end()}});
+  }
+
+  std::vector<Scope::Entry> add_projection_and_sort(Plan& plan) {
+    ComputedColumns projection(context_);
+    std::vector<Scope::Entry> columns;
+    columns.reserve(outputs_.size());
+    for (const Output& output : outputs_) {
+      const ExpressionPtr column = projection.add(output.value, output.about.name);
+      columns.push_back(
+          {output.about, make_column(column->column, column->type, output.about.name)});
+    }
+    SortStep sort;
+    for (const SortKey& key : sort_keys_) {
+      sort.keys.push_back({projection.add(key.value, to_text(*key.value, context_.settings())),
+                           key.written->descending, key.written->nulls_first});
+    }
+    plan.add(ProjectStep{projection.list()});
+    if (!sort.keys.empty()) plan.add(std::move(sort));
+    return columns;
+  }
+
+  const sql::Select& select_;
+  BindContext& context_;
+  Scope scope_;
+  ExpressionBinder binder_;
+  std::vector<Output> outputs_;
+  Placed having_;
+  std::vector<SortKey> sort_keys_;
+};
+
+Scope bind_table(const sql::Table& table, BindContext& context) {
+  Scope scope = [&] {
+    if (const auto* written = std::get_if<sql::Expression>(&table.source)) {
+      return Scope(bind_source(*written, context),
+                   written->name == "values" ? "values" : sql::to_text(*written), context);
+    }
+    BoundSelect inner =
+        SelectBinder(*std::get<std::shared_ptr<const sql::Select>>(table.source), context).bind();
+    return Scope(std::move(inner.plan), std::move(inner.columns), context);
+  }();
+  scope.alias = table.alias;
+  return scope;
+}
+
+}  // namespace
+
+Query bind_select(const sql::Select& select, BindContext& context) {
+  BoundSelect bound = SelectBinder(select, context).bind();
+  Query query{std::move(bound.plan), {}};
+  for (const Scope::Entry& entry : bound.columns) {
+    if (entry.about.refusal) throw Error(*entry.about.refusal);
+    query.columns.push_back(entry.column);
+  }
+  if (query.columns.empty()) fail(ErrorCode::kIncorrectData, "The table has no columns.");
+  return query;
+}
+
+std::vector<SourceColumn> describe_table(const sql::Table& table, BindContext& context) {
+  Scope scope = bind_table(table, context);
+  std::vector<SourceColumn> columns;
+  for (const std::size_t i : scope.use_all()) columns.push_back(scope.entries()[i].about);
+  return columns;
+}
+
+}  // namespace tallystick

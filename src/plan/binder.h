@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/query_context.h"
+#include "io/file_system.h"
+#include "plan/plan.h"
+#include "sql/ast.h"
+
+namespace tallystick {
+
+/// The values of {name:Type} parameters, as text.
+using Parameters = std::map<std::string, std::string, std::less<>>;
+
+/// What the binding of one statement works with.
+struct BindContext {
+  QueryContext& query;
+  FileSystem& files;
+  const Parameters& parameters;
+  const sql::Statement& statement;
+
+  /// By the call that made them, so that a statement that starts again finds what they learned.
+  std::map<const sql::Expression*, std::shared_ptr<Source>> sources;
+  ColumnId next_column = 0;
+
+  [[nodiscard]] const Settings& settings() const { return query.settings(); }
+  [[nodiscard]] ExpressionPtr new_column(DataType type, std::string name) {
+    return make_column(next_column++, std::move(type), std::move(name));
+  }
+  [[noreturn]] void fail_at(sql::Position position, ErrorCode code, std::string_view message) const;
+};
+
+/// Resolves names and types. Errors point at their place in the statement.
+[[nodiscard]] Query bind_select(const sql::Select& select, BindContext& context);
+
+/// The columns that `SELECT *` would give, with those that cannot be read.
+[[nodiscard]] std::vector<SourceColumn> describe_table(const sql::Table& table,
+                                                       BindContext& context);
+
+}  // namespace tallystick

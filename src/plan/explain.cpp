@@ -1,0 +1,88 @@
+#include "plan/explain.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace tallystick {
+namespace {
+
+template <typename Items, typename Describe>
+std::string list_of(const Items& items, Describe describe) {
+  std::vector<std::string> texts(items.size());
+  std::ranges::transform(items, texts.begin(), describe);
+  return texts.empty() ? "nothing" : fmt::to_string(fmt::join(texts, ", "));
+}
+
+struct StepText {
+  const Settings& settings;
+
+  [[nodiscard]] std::string of(const std::vector<Computed>& columns) const {
+    return list_of(columns, [&](const Computed& computed) {
+      const std::string text = to_text(*computed.value, settings);
+      return text == computed.column->name ? text : text + " AS " + computed.column->name;
+    });
+  }
+
+  std::string operator()(const ScanStep& scan) const {
+    const std::string columns = list_of(
+        scan.request.columns, [&](std::size_t i) { return scan.source->columns()[i].name; });
+    return fmt::format(
+        "Read {} from {}{}", columns, scan.name,
+        scan.request.filter ? ", pruning by " + to_text(*scan.request.filter, settings) : "");
+  }
+  std::string operator()(const FilterStep& filter) const {
+    return "Filter " + to_text(*filter.condition, settings);
+  }
+  std::string operator()(const ProjectStep& projection) const {
+    return "Compute " + of(projection.columns);
+  }
+  std::string operator()(const AggregateStep& aggregation) const {
+    return fmt::format(
+        "Aggregate {} by {}",
+        list_of(aggregation.calls, [](const auto& call) { return call.column->name; }),
+        of(aggregation.keys));
+  }
+  std::string operator()(const SortStep& sort) const {
+    const std::string keys = list_of(sort.keys, [](const SortStep::Key& key) {
+      return key.column->name + (key.descending ? " DESC" : "") +
+             (key.nulls_first ? " NULLS FIRST" : "");
+    });
+    return fmt::format("Sort by {}{}", keys,
+                       sort.limit ? fmt::format(", keeping the top {}", *sort.limit) : "");
+  }
+  std::string operator()(const LimitStep& limit) const {
+    return fmt::format("Limit {}{}",
+                       limit.count < UINT64_MAX ? std::to_string(limit.count) : "none",
+                       limit.offset > 0 ? fmt::format(" after {}", limit.offset) : "");
+  }
+};
+
+}  // namespace
+
+std::vector<std::string> explain_plan(const Plan& plan, const Settings& settings) {
+  std::vector<std::string> lines = {std::visit(StepText{settings}, plan.step)};
+  for (const Plan& input : plan.inputs) {
+    for (const std::string& line : explain_plan(input, settings)) lines.push_back("  " + line);
+  }
+  return lines;
+}
+
+std::vector<std::string> explain_pipelines(std::span<const Pipeline> pipelines,
+                                           std::size_t threads) {
+  std::vector<std::string> lines;
+  for (const Pipeline& pipeline : pipelines) {
+    lines.push_back(pipeline.counts_progress ? fmt::format("{} × {}", pipeline.source_name, threads)
+                                             : pipeline.source_name);
+    bool is_ordered = false;
+    for (const Pipeline::Step& step : pipeline.steps) {
+      is_ordered = is_ordered || step.stage->needs_order();
+      lines.push_back(is_ordered ? fmt::format("  {}, in order", step.name)
+                                 : fmt::format("  {} × {}", step.name, threads));
+    }
+  }
+  return lines;
+}
+
+}  // namespace tallystick

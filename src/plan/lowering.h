@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "exec/pipeline.h"
+#include "formats/format.h"
+#include "plan/plan.h"
+
+namespace tallystick {
+
+/// The pipelines that compute a query, in the order in which they run. The last gives the query's
+/// columns to `writer`. The query must outlive them.
+[[nodiscard]] std::vector<Pipeline> lower(const Query& query, Writer& writer,
+                                          const Settings& settings);
+
+}  // namespace tallystick

@@ -1,0 +1,10 @@
+#include "plan/optimiser.h"
+
+namespace tallystick {
+
+void optimise(Query& query, const Settings& settings) {
+  for (const auto rewrite : {offer_filters_to_scans, limit_sorts, prune_columns})
+    rewrite(query, settings);
+}
+
+}  // namespace tallystick

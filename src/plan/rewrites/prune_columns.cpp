@@ -1,0 +1,66 @@
+// Drops the columns that no later step uses, so that they are neither read nor computed.
+
+#include <set>
+
+#include "plan/optimiser.h"
+
+namespace tallystick {
+namespace {
+
+/// Takes the columns that are wanted of a step, and leaves those that it wants of its input.
+struct Pruner {
+  std::set<ColumnId> wanted;
+
+  void want(const ExpressionPtr& value) {
+    for_each_column(*value, [&](const Expression& column) { wanted.insert(column.column); });
+  }
+  template <typename Item>
+  void drop_unwanted(std::vector<Item>& items) {
+    std::erase_if(items, [&](const Item& item) { return !wanted.contains(item.column->column); });
+    wanted.clear();
+  }
+
+  void operator()(ScanStep& scan) const {
+    ScanRequest request{{}, {}, scan.request.filter};
+    for (std::size_t i = 0; i < scan.request.ids.size(); ++i) {
+      if (!wanted.contains(scan.request.ids[i])) continue;
+      request.columns.push_back(scan.request.columns[i]);
+      request.ids.push_back(scan.request.ids[i]);
+    }
+    scan.request = std::move(request);
+  }
+  void operator()(FilterStep& filter) {
+    filter.kept.emplace(wanted.begin(), wanted.end());
+    want(filter.condition);
+  }
+  void operator()(ProjectStep& projection) {
+    drop_unwanted(projection.columns);
+    for (const Computed& computed : projection.columns) want(computed.value);
+  }
+  void operator()(AggregateStep& aggregation) {
+    drop_unwanted(aggregation.calls);
+    for (const Computed& key : aggregation.keys) want(key.value);
+    for (const AggregateStep::Call& call : aggregation.calls) {
+      for (const ExpressionPtr& argument : call.arguments) want(argument);
+    }
+  }
+  void operator()(const SortStep& sort) {
+    for (const SortStep::Key& key : sort.keys) want(key.column);
+  }
+  void operator()(const LimitStep&) const {}
+};
+
+void prune(Plan& plan, Pruner pruner) {
+  std::visit(pruner, plan.step);
+  for (Plan& input : plan.inputs) prune(input, pruner);
+}
+
+}  // namespace
+
+void prune_columns(Query& query, const Settings&) {
+  Pruner pruner;
+  for (const ExpressionPtr& column : query.columns) pruner.want(column);
+  prune(query.plan, std::move(pruner));
+}
+
+}  // namespace tallystick

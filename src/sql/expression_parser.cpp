@@ -1,0 +1,382 @@
+#include "sql/expression_parser.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "base/text.h"
+#include "column/number_text.h"
+
+namespace tallystick::sql {
+namespace {
+
+using Kind = Expression::Kind;
+
+/// From the loosest to the tightest.
+enum Level : std::uint8_t {
+  kChoice,
+  kOr,
+  kAnd,
+  kNot,
+  kIsNull,
+  kBetween,
+  kCompare,
+  kConcat,
+  kSum,
+  kProduct,
+  kNegate,
+  kPostfix,
+};
+
+struct Operator {
+  std::string_view spelling;
+  Level level;
+  std::string_view function;
+};
+
+constexpr auto kOperators = std::to_array<Operator>({
+    {"?", kChoice, "if"},
+    {"OR", kOr, "or"},
+    {"AND", kAnd, "and"},
+    {"IS NULL", kIsNull, "isNull"},
+    {"IS NOT NULL", kIsNull, "isNotNull"},
+    {"BETWEEN", kBetween, "and"},
+    {"NOT BETWEEN", kBetween, "or"},
+    {"=", kCompare, "equals"},
+    {"==", kCompare, "equals"},
+    {"!=", kCompare, "notEquals"},
+    {"<>", kCompare, "notEquals"},
+    {"<", kCompare, "less"},
+    {"<=", kCompare, "lessOrEquals"},
+    {">", kCompare, "greater"},
+    {">=", kCompare, "greaterOrEquals"},
+    {"IN", kCompare, "in"},
+    {"NOT IN", kCompare, "notIn"},
+    {"LIKE", kCompare, "like"},
+    {"NOT LIKE", kCompare, "notLike"},
+    {"ILIKE", kCompare, "ilike"},
+    {"NOT ILIKE", kCompare, "notILike"},
+    {"REGEXP", kCompare, "match"},
+    {"||", kConcat, "concat"},
+    {"+", kSum, "plus"},
+    {"-", kSum, "minus"},
+    {"*", kProduct, "multiply"},
+    {"/", kProduct, "divide"},
+    {"%", kProduct, "modulo"},
+    {"MOD", kProduct, "modulo"},
+    {"DIV", kProduct, "intDiv"},
+    {"::", kPostfix, "CAST"},
+});
+
+/// Words that end an expression, and so cannot be an alias without AS.
+constexpr auto kReserved = std::to_array<std::string_view>(
+    {"ALL",      "AND",   "ANTI",     "ANY",     "ARRAY", "AS",     "ASOF",      "BETWEEN",
+     "CROSS",    "ELSE",  "END",      "EXCEPT",  "FINAL", "FORMAT", "FROM",      "FULL",
+     "GLOBAL",   "GROUP", "HAVING",   "ILIKE",   "IN",    "INNER",  "INTERSECT", "INTO",
+     "IS",       "JOIN",  "LEFT",     "LIKE",    "LIMIT", "NOT",    "OFFSET",    "ON",
+     "OR",       "ORDER", "PREWHERE", "QUALIFY", "RIGHT", "SAMPLE", "SELECT",    "SEMI",
+     "SETTINGS", "THEN",  "UNION",    "USING",   "WHEN",  "WHERE",  "WINDOW",    "WITH"});
+
+constexpr auto kDateParts =
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"YEAR", "toYear"},
+                                                                  {"QUARTER", "toQuarter"},
+                                                                  {"MONTH", "toMonth"},
+                                                                  {"DAY", "toDayOfMonth"},
+                                                                  {"HOUR", "toHour"},
+                                                                  {"MINUTE", "toMinute"},
+                                                                  {"SECOND", "toSecond"}});
+
+Expression leaf(Kind kind, Position position, Value value = {}) {
+  Expression expression;
+  expression.kind = kind;
+  expression.position = position;
+  expression.value = std::move(value);
+  return expression;
+}
+
+std::size_t node_count(const Expression& expression) {
+  std::size_t count = 1;
+  for (const Expression& argument : expression.arguments) count += node_count(argument);
+  return count;
+}
+
+class ExpressionParser {
+ public:
+  explicit ExpressionParser(TokenStream& tokens) : tokens_(tokens) {}
+
+  Expression aliased() {
+    Expression expression = binary(kChoice);
+    if (tokens_.accept("AS")) expression.alias = tokens_.take_name("an alias");
+    return expression;
+  }
+
+  Expression name_or_call() {
+    Expression expression = leaf(Kind::kName, tokens_.peek().position);
+    expression.name = tokens_.take_name("a name");
+    if (tokens_.accept("(")) return function_call(expression);
+    while (expression.kind == Kind::kName && tokens_.accept(".")) {
+      if (!expression.qualifier.empty()) expression.qualifier += '.';
+      expression.qualifier += expression.name;
+      if (tokens_.accept("*")) {
+        expression.kind = Kind::kStar;
+      } else {
+        expression.name = tokens_.take_name("a name");
+      }
+    }
+    return expression;
+  }
+
+ private:
+  void check_depth(std::size_t depth) const {
+    if (depth <= kDeepestExpression) return;
+    tokens_.fail_here(
+        ErrorCode::kQueryTooDeep,
+        fmt::format("An expression may be nested at most {} deep.", kDeepestExpression));
+  }
+
+  void add(Expression& call, Expression argument) const {
+    call.depth = std::max(call.depth, argument.depth + 1);
+    check_depth(call.depth);
+    call.arguments.push_back(std::move(argument));
+  }
+
+  template <typename... Arguments>
+  Expression call(std::string_view function, Position position, Arguments... arguments) const {
+    Expression expression = leaf(Kind::kCall, position);
+    expression.name = function;
+    (add(expression, std::move(arguments)), ...);
+    return expression;
+  }
+
+  Expression binary(int loosest) {
+    check_depth(++nesting_);
+    Expression left = prefixed();
+    for (;;) {
+      const Position position = tokens_.peek().position;
+      const auto* found = std::ranges::find_if(kOperators, [&](const Operator& candidate) {
+        return candidate.level >= loosest && tokens_.accept(candidate.spelling);
+      });
+      if (found == kOperators.end()) break;
+      left = apply(*found, position, std::move(left));
+    }
+    tokens_.refuse({"IS DISTINCT FROM", "IS NOT DISTINCT FROM", "<=>", "GLOBAL IN", "COLLATE"});
+    if (tokens_.peek().is("[")) unsupported("Arrays");
+    if (tokens_.peek().is("->")) unsupported("Lambdas");
+    --nesting_;
+    return left;
+  }
+
+  Expression apply(const Operator& op, Position position, Expression left) {
+    if (op.level == kIsNull) return call(op.function, position, std::move(left));
+    if (op.level == kPostfix) return call(op.function, position, std::move(left), type_name());
+    if (op.level == kBetween) return between(op, position, std::move(left));
+    if (op.level == kChoice) {
+      Expression chosen = call(op.function, position, std::move(left), binary(kChoice));
+      tokens_.require(":");
+      add(chosen, binary(kChoice));
+      return chosen;
+    }
+    // A chain of these is one call, so that a long list of conditions is not deep.
+    const bool chains = op.level == kOr || op.level == kAnd || op.level == kConcat;
+    if (!chains || !left.is_call_of(op.function) || !left.alias.empty()) {
+      left = call(op.function, position, std::move(left));
+    }
+    add(left, binary(op.level + 1));
+    return left;
+  }
+
+  Expression between(const Operator& op, Position position, Expression value) {
+    // The value is written twice, so nesting would double the tree each time.
+    copied_nodes_ += node_count(value);
+    if (copied_nodes_ > kLongestStatement / 8) {
+      tokens_.fail_here(ErrorCode::kQueryTooBig, "BETWEEN is nested too deeply.");
+    }
+    const bool inside = op.function == "and";
+    Expression low = call(inside ? "greaterOrEquals" : "less", position, value, binary(kCompare));
+    tokens_.require("AND");
+    Expression high =
+        call(inside ? "lessOrEquals" : "greater", position, std::move(value), binary(kCompare));
+    return call(op.function, position, std::move(low), std::move(high));
+  }
+
+  Expression prefixed() {
+    const Position position = tokens_.peek().position;
+    if (tokens_.accept("NOT")) return call("not", position, binary(kNot));
+    if (tokens_.accept("+")) return binary(kNegate);
+    if (!tokens_.accept("-")) return primary();
+    if (tokens_.peek().kind == TokenKind::kNumber) return number(position, true);
+    return call("negate", position, binary(kNegate));
+  }
+
+  Expression primary() {
+    const Token token = tokens_.peek();
+    const Position position = token.position;
+    if (token.kind == TokenKind::kNumber) return number(position, false);
+    if (token.kind == TokenKind::kString) return string();
+    if (token.is("[")) unsupported("Arrays");
+    if (tokens_.accept("(")) return parenthesised(position);
+    if (tokens_.accept("*")) return leaf(Kind::kStar, position);
+    if (tokens_.accept("{")) return parameter(position);
+    if (token.kind == TokenKind::kQuotedName) return name_or_call();
+    if (token.kind != TokenKind::kWord) tokens_.fail_expecting("an expression");
+    return word();
+  }
+
+  Expression word() {
+    const Token token = tokens_.peek();
+    const Token next = tokens_.peek_second();
+    const Position position = token.position;
+    if (tokens_.accept("NULL")) return leaf(Kind::kLiteral, position);
+    if (tokens_.accept("TRUE")) return leaf(Kind::kBool, position, std::uint64_t{1});
+    if (tokens_.accept("FALSE")) return leaf(Kind::kBool, position, std::uint64_t{0});
+    if (tokens_.accept("inf")) return leaf(Kind::kLiteral, position, HUGE_VAL);
+    if (tokens_.accept("nan")) return leaf(Kind::kLiteral, position, std::nan(""));
+    if (tokens_.accept("CASE")) return case_expression(position);
+    if (tokens_.accept("CAST (")) return cast(position);
+    if (next.kind == TokenKind::kString) {
+      if (tokens_.accept("DATE")) return call("toDate", position, string());
+      if (tokens_.accept("TIMESTAMP")) return call("toDateTime", position, string());
+    }
+    if (next.kind == TokenKind::kNumber || next.kind == TokenKind::kString) {
+      tokens_.refuse({"INTERVAL"});
+    }
+    if (token.is("SELECT")) unsupported("Subqueries outside FROM");
+    if (token.is("FROM") || token.is("WHERE")) tokens_.fail_expecting("an expression");
+    return name_or_call();
+  }
+
+  Expression string() {
+    const Token token = tokens_.take();
+    return leaf(Kind::kLiteral, token.position, token.unquoted());
+  }
+
+  Expression type_name() {
+    const Position position = tokens_.peek().position;
+    return leaf(Kind::kLiteral, position, tokens_.take_type());
+  }
+
+  Expression number(Position position, bool negative) {
+    std::string digits(tokens_.peek().text);
+    std::erase(digits, '_');
+    const char mark = digits.size() > 2 && digits[0] == '0' ? to_lower(digits[1]) : '0';
+    const int base = mark == 'x' ? 16 : (mark == 'b' ? 2 : 10);
+    const std::string_view whole_digits = std::string_view(digits).substr(base == 10 ? 0 : 2);
+    std::uint64_t whole = 0;
+    const auto [end, error] =
+        std::from_chars(whole_digits.begin(), whole_digits.end(), whole, base);
+    Value value = whole;
+    if (error != std::errc() || end != whole_digits.end() ||
+        (negative && whole > std::uint64_t{1} << 63)) {
+      bool out_of_range = false;
+      const std::optional<double> real = parse_float<double>(digits, out_of_range);
+      if (!real) tokens_.fail_expecting("a number");
+      value = negative ? -*real : *real;
+    } else if (negative && whole != 0) {
+      value = static_cast<std::int64_t>(0 - whole);
+    }
+    tokens_.take();
+    return leaf(Kind::kLiteral, position, std::move(value));
+  }
+
+  Expression parameter(Position position) {
+    Expression expression = leaf(Kind::kParameter, position);
+    expression.name = tokens_.take_name("a parameter's name");
+    tokens_.require(":");
+    expression.value = tokens_.take_type();
+    tokens_.require("}");
+    return expression;
+  }
+
+  Expression parenthesised(Position position) {
+    Expression tuple = call("tuple", position);
+    arguments(tuple);
+    if (tuple.arguments.size() == 1) return std::move(tuple.arguments[0]);
+    return tuple;
+  }
+
+  /// Up to and including the closing parenthesis.
+  void arguments(Expression& call) {
+    while (!tokens_.accept(")")) {
+      add(call, aliased());
+      if (!tokens_.peek().is(")") && !tokens_.accept(",")) tokens_.fail_expecting("',' or ')'");
+    }
+  }
+
+  Expression function_call(const Expression& name) {
+    Expression result = call(name.name, name.position);
+    if (equal_ignoring_case(name.name, "EXTRACT") && tokens_.peek_second().is("FROM")) {
+      const auto* part = std::ranges::find_if(
+          kDateParts, [&](auto& entry) { return tokens_.accept(entry.first); });
+      if (part == kDateParts.end()) tokens_.fail_expecting("a part of a date");
+      result.name = part->second;
+      tokens_.require("FROM");
+    } else if (tokens_.accept("DISTINCT")) {
+      result.name += "Distinct";
+    }
+    arguments(result);
+    if (tokens_.peek().is("("))
+      unsupported(fmt::format("Functions with parameters ({})", name.name));
+    if (tokens_.peek().is("OVER")) unsupported("Window functions (OVER)");
+    if (tokens_.peek_second().is("(")) tokens_.refuse({"FILTER"});
+    return result;
+  }
+
+  Expression cast(Position position) {
+    Expression result = call("CAST", position, binary(kChoice));
+    if (tokens_.accept(",")) {
+      add(result, binary(kChoice));
+    } else {
+      tokens_.require("AS");
+      add(result, type_name());
+    }
+    tokens_.require(")");
+    return result;
+  }
+
+  Expression case_expression(Position position) {
+    const bool has_subject = !tokens_.peek().is("WHEN");
+    Expression result = call(has_subject ? "caseWithExpression" : "multiIf", position);
+    if (has_subject) add(result, binary(kChoice));
+    tokens_.require("WHEN");
+    do {
+      add(result, binary(kChoice));
+      tokens_.require("THEN");
+      add(result, binary(kChoice));
+    } while (tokens_.accept("WHEN"));
+    add(result, tokens_.accept("ELSE") ? binary(kChoice) : leaf(Kind::kLiteral, position));
+    tokens_.require("END");
+    return result;
+  }
+
+  [[noreturn]] void unsupported(std::string_view features) const {
+    tokens_.fail_here(ErrorCode::kNotImplemented, fmt::format("{} are not supported.", features));
+  }
+
+  TokenStream& tokens_;
+  std::size_t nesting_ = 0;
+  std::size_t copied_nodes_ = 0;
+};
+
+}  // namespace
+
+Expression parse_expression(TokenStream& tokens) { return ExpressionParser(tokens).aliased(); }
+
+std::string parse_alias(TokenStream& tokens) {
+  if (tokens.accept("AS")) return tokens.take_name("an alias");
+  const Token& token = tokens.peek();
+  const bool is_bare = token.kind == TokenKind::kWord &&
+                       std::ranges::none_of(kReserved, [&](auto word) { return token.is(word); });
+  if (!is_bare && token.kind != TokenKind::kQuotedName) return {};
+  tokens.hope_for(
+      {"FROM", "WHERE", "GROUP BY", "HAVING", "ORDER BY", "LIMIT", "SETTINGS", "FORMAT"});
+  return tokens.take_name("an alias");
+}
+
+Expression parse_table_name_or_call(TokenStream& tokens) {
+  return ExpressionParser(tokens).name_or_call();
+}
+
+}  // namespace tallystick::sql

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "sql/ast.h"
+#include "sql/token_stream.h"
+
+namespace tallystick::sql {
+
+/// An expression, and `AS alias` if that follows.
+[[nodiscard]] Expression parse_expression(TokenStream& tokens);
+
+/// An alias, with or without AS. Empty if none comes next.
+[[nodiscard]] std::string parse_alias(TokenStream& tokens);
+
+/// A name or a call, with no operator after it, as in FROM.
+[[nodiscard]] Expression parse_table_name_or_call(TokenStream& tokens);
+
+}  // namespace tallystick::sql

@@ -1,0 +1,269 @@
+#include "sql/parser.h"
+
+#include <fmt/format.h>
+
+#include <unordered_set>
+#include <utility>
+
+#include "base/text.h"
+#include "sql/expression_parser.h"
+#include "sql/token_stream.h"
+
+namespace tallystick::sql {
+namespace {
+
+class StatementParser {
+ public:
+  explicit StatementParser(TokenStream& tokens) : tokens_(tokens) {}
+
+  Statement parse() {
+    if (tokens_.accept("SET")) {
+      statement_.body = Set{};
+      assignments();
+    } else if (tokens_.accept("INSERT")) {
+      statement_.body = insert();
+    } else {
+      query();
+      tokens_.refuse({"INTO OUTFILE"});
+      if (tokens_.accept("SETTINGS")) assignments();
+      if (tokens_.accept("FORMAT")) {
+        statement_.format = tokens_.take_name("a format");
+        if (tokens_.accept("SETTINGS")) assignments();
+      }
+    }
+    if (tokens_.peek().kind != TokenKind::kEnd && !tokens_.peek().is(";")) {
+      tokens_.fail_expecting("the end of the statement");
+    }
+    return std::move(statement_);
+  }
+
+ private:
+  void query() {
+    tokens_.refuse({"CREATE", "DROP", "ALTER", "SHOW", "USE", "OPTIMIZE", "TRUNCATE", "RENAME",
+                    "EXCHANGE", "DELETE", "UPDATE", "SYSTEM", "CHECK", "BACKUP", "RESTORE", "GRANT",
+                    "KILL", "EXISTS"});
+    if (tokens_.accept("DESCRIBE") || tokens_.accept("DESC")) {
+      tokens_.accept("TABLE");
+      statement_.body = Describe{tokens_.peek().is("SELECT") ? subquery() : table()};
+    } else if (tokens_.accept("EXPLAIN")) {
+      tokens_.refuse({"ANALYZE", "SYNTAX", "AST", "ESTIMATE", "QUERY TREE"});
+      const bool pipeline = tokens_.accept("PIPELINE");
+      if (!pipeline) tokens_.accept("PLAN");
+      statement_.body = Explain{pipeline, select()};
+    } else {
+      statement_.body = select();
+    }
+  }
+
+  InsertIntoFunction insert() {
+    tokens_.require("INTO");
+    tokens_.accept("TABLE");
+    if (!tokens_.accept("FUNCTION")) {
+      tokens_.fail_here(ErrorCode::kNotImplemented,
+                        "Stored tables are not supported. Use INSERT INTO FUNCTION file(...).");
+    }
+    InsertIntoFunction insert{parse_table_name_or_call(tokens_), {}};
+    if (tokens_.accept("SETTINGS")) assignments();
+    tokens_.refuse({"PARTITION BY", "FORMAT", "FROM INFILE"});
+    if (!tokens_.accept("VALUES")) {
+      insert.select = select();
+      return insert;
+    }
+    Expression rows;
+    rows.kind = Expression::Kind::kCall;
+    rows.name = "values";
+    rows.position = tokens_.peek().position;
+    do {
+      Expression row = parse_expression(tokens_);
+      if (!row.is_call_of("tuple")) {
+        Expression only = std::exchange(row, {});
+        row.kind = Expression::Kind::kCall;
+        row.name = "tuple";
+        row.arguments.push_back(std::move(only));
+      }
+      rows.arguments.push_back(std::move(row));
+    } while (tokens_.accept(","));
+    insert.select.columns.emplace_back().kind = Expression::Kind::kStar;
+    insert.select.from = Table{std::move(rows), {}};
+    return insert;
+  }
+
+  void assignments() {
+    do {
+      Assignment& assignment = statement_.settings.emplace_back();
+      assignment.position = tokens_.peek().position;
+      assignment.name = tokens_.take_name("a setting");
+      tokens_.require("=");
+      if (tokens_.accept("-")) assignment.value = "-";
+      const TokenKind kind = tokens_.peek().kind;
+      if (kind == TokenKind::kEnd || kind == TokenKind::kSymbol) tokens_.fail_expecting("a value");
+      assignment.value += tokens_.take().unquoted();
+    } while (tokens_.accept(","));
+  }
+
+  Select select() {
+    if (++nesting_ > kDeepestSubquery) {
+      tokens_.fail_here(ErrorCode::kQueryTooDeep,
+                        fmt::format("Subqueries may be nested at most {} deep.", kDeepestSubquery));
+    }
+    Select result;
+    if (tokens_.accept("(")) {
+      result = select();
+      tokens_.require(")");
+    } else {
+      select_list(result);
+      clauses(result);
+      note_names(result);
+    }
+    tokens_.refuse({"UNION", "INTERSECT", "EXCEPT"});
+    --nesting_;
+    return result;
+  }
+
+  void note_names(const Select& select) {
+    for (const Expression& column : select.columns) note_names(column);
+    for (const Expression& key : select.group_by) note_names(key);
+    for (const SortKey& key : select.order_by) note_names(key.expression);
+    if (select.where) note_names(*select.where);
+    if (select.having) note_names(*select.having);
+  }
+
+  void note_names(const Expression& expression) {
+    if (expression.kind == Expression::Kind::kName && !aliases_.contains(expression.name))
+      statement_.names.insert(expression.name);
+    for (const Expression& argument : expression.arguments) note_names(argument);
+    if (!expression.alias.empty()) aliases_.insert(expression.alias);
+  }
+
+  void select_list(Select& select) {
+    tokens_.refuse({"WITH"});
+    tokens_.require("SELECT");
+    tokens_.refuse({"DISTINCT ON"});
+    select.distinct = tokens_.accept("DISTINCT");
+    do {
+      if (!select.columns.empty() && tokens_.peek().is("FROM")) break;
+      Expression& column = select.columns.emplace_back(parse_expression(tokens_));
+      if (column.kind == Expression::Kind::kStar) tokens_.refuse({"EXCEPT", "REPLACE", "APPLY"});
+      if (column.alias.empty()) column.alias = parse_alias(tokens_);
+    } while (tokens_.accept(","));
+  }
+
+  void clauses(Select& select) {
+    if (tokens_.accept("FROM")) {
+      select.from = table();
+      refuse_joins();
+    }
+    tokens_.refuse({"PREWHERE", "ARRAY JOIN"});
+    if (tokens_.accept("WHERE")) select.where = parse_expression(tokens_);
+    if (tokens_.accept("GROUP BY")) group_by(select);
+    tokens_.refuse({"WITH TOTALS", "WITH ROLLUP", "WITH CUBE"});
+    if (tokens_.accept("HAVING")) select.having = parse_expression(tokens_);
+    tokens_.refuse({"WINDOW", "QUALIFY"});
+    if (tokens_.accept("ORDER BY")) {
+      do select.order_by.push_back(sort_key());
+      while (tokens_.accept(","));
+    }
+    limit(select);
+    if (tokens_.accept("SETTINGS")) assignments();
+  }
+
+  Table subquery() { return {std::make_shared<const Select>(select()), {}}; }
+
+  Table table() {
+    if (tokens_.peek().kind == TokenKind::kString) {
+      // FROM 'trips.csv' is short for FROM file('trips.csv').
+      Expression file;
+      file.kind = Expression::Kind::kCall;
+      file.name = "file";
+      file.position = tokens_.peek().position;
+      file.arguments.emplace_back().value = tokens_.take().unquoted();
+      return {std::move(file), parse_alias(tokens_)};
+    }
+    Table result =
+        tokens_.peek().is("(") ? subquery() : Table{parse_table_name_or_call(tokens_), {}};
+    result.alias = parse_alias(tokens_);
+    return result;
+  }
+
+  void refuse_joins() {
+    tokens_.refuse({"FINAL", "SAMPLE", "ARRAY JOIN", "LEFT ARRAY JOIN"});
+    for (const std::string_view start : {",", "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS",
+                                         "ANY", "ALL", "ASOF", "SEMI", "ANTI", "GLOBAL"}) {
+      if (tokens_.peek().is(start)) {
+        tokens_.fail_here(ErrorCode::kNotImplemented, "JOIN is not supported.");
+      }
+    }
+  }
+
+  void group_by(Select& select) {
+    if (tokens_.peek_second().is("(")) tokens_.refuse({"ROLLUP", "CUBE"});
+    tokens_.refuse({"GROUPING SETS"});
+    select.group_by_all = tokens_.accept("ALL");
+    if (select.group_by_all) return;
+    do select.group_by.push_back(parse_expression(tokens_));
+    while (tokens_.accept(","));
+    if (select.group_by.size() == 1 && select.group_by[0].is_call_of("tuple") &&
+        !select.group_by[0].arguments.empty()) {
+      select.group_by = std::exchange(select.group_by[0].arguments, {});
+    }
+  }
+
+  SortKey sort_key() {
+    SortKey key{parse_expression(tokens_)};
+    key.descending = tokens_.accept("DESC") || tokens_.accept("DESCENDING");
+    if (!key.descending && !tokens_.accept("ASC")) tokens_.accept("ASCENDING");
+    key.nulls_first = tokens_.accept("NULLS FIRST");
+    if (!key.nulls_first) tokens_.accept("NULLS LAST");
+    tokens_.refuse({"WITH FILL", "COLLATE"});
+    return key;
+  }
+
+  void limit(Select& select) {
+    if (tokens_.accept("LIMIT")) {
+      select.limit = parse_expression(tokens_);
+      if (tokens_.accept(","))
+        select.offset = std::exchange(select.limit, parse_expression(tokens_));
+    }
+    if (!select.offset && tokens_.accept("OFFSET")) select.offset = parse_expression(tokens_);
+    tokens_.refuse({"WITH TIES", "FETCH"});
+    if (tokens_.peek().is("BY")) {
+      tokens_.fail_here(ErrorCode::kNotImplemented, "LIMIT BY is not supported.");
+    }
+  }
+
+  TokenStream& tokens_;
+  Statement statement_;
+  std::unordered_set<std::string> aliases_;
+  std::size_t nesting_ = 0;
+};
+
+}  // namespace
+
+std::optional<Statement> Parser::next() {
+  Token first = read_token(script_, position_);
+  while (first.is(";")) first = read_token(script_, first.position + 1);
+  if (first.kind == TokenKind::kEnd) return std::nullopt;
+  TokenStream tokens(script_, first.position);
+  Statement statement = StatementParser(tokens).parse();
+  statement.text = script_;
+  position_ = tokens.peek().position;
+  return statement;
+}
+
+Schema parse_structure(std::string_view text) {
+  TokenStream tokens(text, 0);
+  Schema schema;
+  std::unordered_set<std::string> names;
+  do {
+    std::string name = tokens.take_name("a column's name");
+    if (!names.insert(name).second) {
+      fail(ErrorCode::kDuplicateColumn, "The structure names {} twice.", excerpt(name));
+    }
+    schema.push_back({std::move(name), DataType::parse(tokens.take_type())});
+  } while (tokens.accept(","));
+  if (tokens.peek().kind != TokenKind::kEnd)
+    tokens.fail_expecting("',' or the end of the structure");
+  return schema;
+}
+
+}  // namespace tallystick::sql

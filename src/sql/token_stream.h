@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "sql/lexer.h"
+
+namespace tallystick::sql {
+
+inline constexpr std::size_t kLongestStatement = std::size_t{1} << 20;
+inline constexpr std::size_t kDeepestExpression = 1000;
+inline constexpr std::size_t kDeepestSubquery = 100;
+
+/// The tokens of one statement. It remembers what was looked for in vain at the current token, so
+/// that a syntax error can suggest the nearest keyword.
+class TokenStream {
+ public:
+  TokenStream(std::string_view text, Position start);
+
+  [[nodiscard]] const Token& peek() const { return current_; }
+  [[nodiscard]] Token peek_second() const;
+  Token take();
+
+  /// Takes a symbol or some keywords, such as "GROUP BY", if they come next.
+  bool accept(std::string_view phrase);
+  /// Adds keywords that the next token may be a misspelling of.
+  void hope_for(std::initializer_list<std::string_view> phrases) {
+    sought_.insert(sought_.end(), phrases);
+  }
+  void require(std::string_view phrase);
+  /// A bare or quoted name.
+  [[nodiscard]] std::string take_name(std::string_view what);
+  /// The text of a type, such as Nullable(UInt8).
+  [[nodiscard]] std::string take_type();
+
+  [[noreturn]] void fail_expecting(std::string_view what) const;
+  [[noreturn]] void fail_here(ErrorCode code, std::string_view message) const;
+  /// Refuses by name any of these features, if it comes next.
+  void refuse(std::initializer_list<std::string_view> phrases) const;
+
+ private:
+  /// Where `phrase` ends if it comes next, or else kNoPosition.
+  [[nodiscard]] Position end_of(std::string_view phrase) const;
+  void move_to(Position position);
+
+  std::string_view text_;
+  Position start_;
+  Token current_;
+  Token previous_;
+  std::vector<std::string_view> sought_;
+  std::vector<std::string_view> sought_at_previous_;
+};
+
+}  // namespace tallystick::sql

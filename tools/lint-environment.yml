@@ -1,0 +1,6 @@
+# Apart from environment.yml, because clang-tools and Arrow need different builds of shared libraries.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - clang-tools=22.1.0

@@ -1,0 +1,72 @@
+// Prints docs/reference.md from the tables that define functions, formats and settings.
+
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <ranges>
+#include <string>
+
+#include "aggregates/aggregate.h"
+#include "formats/format.h"
+#include "functions/function.h"
+
+namespace tallystick {
+namespace {
+
+void print_head(std::string_view title, std::string_view column) {
+  fmt::print("\n## {}\n\n| Name | {} |\n| --- | --- |\n", title, column);
+}
+
+void print_row(std::string_view names, std::string_view text) {
+  std::string line;
+  for (const auto name : names | std::views::split(' ')) {
+    if (!name.empty())
+      line += fmt::format("{}`{}`", line.empty() ? "| " : ", ",
+                          std::string_view(name.begin(), name.end()));
+  }
+  line += " | ";
+  for (const char c : text) {
+    if (std::string_view("|*\\<").find(c) != std::string_view::npos) line += '\\';
+    line += c;
+  }
+  fmt::print("{} |\n", line);
+}
+
+void print_reference() {
+  fmt::print(
+      "# Reference\n\n`make docs` writes this page from the source. Functions and formats may be "
+      "named in any letter case.\n");
+  print_head("Aggregate functions", "Result");
+  for (const AggregateDefinition& aggregate : aggregate_definitions())
+    print_row(aggregate.name, aggregate.description);
+  for (const FunctionFamily& family : function_families()) {
+    print_head(family.title, "Result");
+    for (const FunctionDefinition& function : family.definitions)
+      print_row(function.names, function.description);
+  }
+  print_head("Formats", "Use");
+  for (const Format& format : formats()) {
+    print_row(fmt::format("{} {}", format.name, format.alias),
+              format.family == FormatFamily::kOutputOnly ? "Write" : "Read and write");
+  }
+  print_head("Settings", "Default and meaning");
+  const Settings defaults;
+  for (const SettingDefinition& setting : setting_definitions()) {
+    const std::string value =
+        std::visit([&](auto member) { return fmt::to_string(defaults.*member); }, setting.member);
+    print_row(setting.name,
+              fmt::format("`{}`. {}", value.empty() ? "''" : value, setting.description));
+  }
+}
+
+}  // namespace
+}  // namespace tallystick
+
+int main() {
+  try {
+    tallystick::print_reference();
+  } catch (const std::exception& error) {
+    std::fputs(error.what(), stderr);
+    return 1;
+  }
+}

@@ -1,0 +1,66 @@
+"""Runs clang-tidy on each compiled file, unless it passed with the same text, headers and flags."""
+
+import hashlib
+import json
+import os
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / "build/release"
+PASSED = ROOT / ".toolchain/tidy-passed"
+INPUTS = [ROOT / name for name in (".clang-tidy", "environment.yml", "tools/lint-environment.yml")]
+
+
+def with_headers(file: Path, found: set[Path]) -> set[Path]:
+    found.add(file)
+    for name in re.findall(r'^#include "(.+)"', file.read_text(), re.MULTILINE):
+        for header in (ROOT / "src" / name, ROOT / "tests" / name):
+            if header.exists() and header not in found:
+                with_headers(header, found)
+    return found
+
+
+def passes(entry: dict[str, str]) -> bool:
+    file = Path(entry["file"])
+    digest = hashlib.sha256(entry["command"].encode())
+    for path in INPUTS + sorted(with_headers(file, set())):
+        digest.update(path.read_bytes())
+    mark = PASSED / digest.hexdigest()
+    if mark.exists():
+        return True
+    # Clang reads the standard library of the GCC that builds the project.
+    toolchain = ROOT / ".toolchain/build"
+    (sysroot,) = toolchain.glob("*-conda-linux-gnu/sysroot")
+    flags = [
+        f"--gcc-toolchain={toolchain}",
+        f"--sysroot={sysroot}",
+        f"--target={sysroot.parent.name}",
+        f"-isystem{toolchain}/include",
+        "-DHWY_COMPILE_ONLY_STATIC",
+        "-Wno-error",
+    ]
+    command = [str(ROOT / ".toolchain/lint/bin/clang-tidy"), "--quiet", "-p", str(BUILD), str(file)]
+    command += [f"--extra-arg={flag}" for flag in flags]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    print(f"clang-tidy {file.relative_to(ROOT)}\n{done.stdout}", end="", flush=True)
+    if done.returncode != 0:
+        print(done.stderr, end="", file=sys.stderr)
+        return False
+    mark.touch()
+    return True
+
+
+def main() -> None:
+    PASSED.mkdir(exist_ok=True)
+    entries = json.loads((BUILD / "compile_commands.json").read_text())
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(passes, entries))
+    sys.exit(0 if all(results) else 1)
+
+
+if __name__ == "__main__":
+    main()
