@@ -3,4 +3,5 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
+  - clang=22.1.0  # For the built-in headers.
   - clang-tools=22.1.0

@@ -19,7 +19,7 @@ Aggregate skip_nulls(const Aggregate& inner, bool null_if_empty);
 
 /// An Aggregate whose states are `States(arguments...)`.
 template <typename States, typename... Arguments>
-Aggregate aggregate_of(DataType result, bool takes_summaries, Arguments... arguments) {
+Aggregate aggregate_of(DataType result, bool takes_summaries, const Arguments&... arguments) {
   return {std::move(result), [=] { return std::make_unique<States>(arguments...); },
           takes_summaries};
 }

@@ -1,8 +1,10 @@
 #include "cli/local.h"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <unistd.h>
 
+#include <climits>
 #include <iostream>
 #include <iterator>
 
@@ -44,12 +46,20 @@ class StandardOutput final : public Output {
   void write(std::string_view bytes) override {
     if (bytes.empty()) return;
     if (is_terminal_) progress_.hide();
-    write_fully(STDOUT_FILENO, bytes, "standard output");
+    while (!bytes.empty()) {
+      // A pipe that nobody reads would hold up a larger write, and with it a cancel.
+      for (pollfd out{STDOUT_FILENO, POLLOUT, 0}; !is_file_ && poll(&out, 1, 100) <= 0;)
+        check_cancelled();
+      const std::string_view piece = bytes.substr(0, is_file_ ? bytes.size() : PIPE_BUF);
+      write_fully(STDOUT_FILENO, piece, "standard output");
+      bytes.remove_prefix(piece.size());
+    }
   }
 
  private:
   ProgressBar& progress_;
   bool is_terminal_ = isatty(STDOUT_FILENO) != 0;
+  bool is_file_ = lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0;
 };
 
 class Local {

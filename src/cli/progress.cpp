@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <condition_variable>
 #include <mutex>
 
@@ -21,9 +22,9 @@ constexpr const char* kWipeLine = "\r\033[K";
 std::string readable_count(double count) {
   constexpr std::array kUnits = {"thousand", "million", "billion", "trillion"};
   if (count < 1000) return fmt::format("{:.0f}", count);
-  std::size_t unit = 0;
-  for (count /= 1000; count >= 1000 && unit + 1 < kUnits.size(); count /= 1000) ++unit;
-  return fmt::format("{:.2f} {}", count, kUnits[unit]);
+  const std::size_t power =
+      std::min(static_cast<std::size_t>(std::log10(count)) / 3, kUnits.size());
+  return fmt::format("{:.2f} {}", count / std::pow(1000, power), kUnits[power - 1]);
 }
 
 std::string amounts(const QueryMonitor& monitor, double seconds) {

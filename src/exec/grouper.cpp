@@ -53,7 +53,9 @@ bool Grouper::fit_array(std::span<const Vector> keys) {
       }
       digits.push_back({keys[i].dictionary_id, capacity});
     }
-    if (i > 0 && (count *= capacity) > kMostSlotsOfSeveralKeys) return false;
+    if (i == 0) continue;
+    count *= capacity;
+    if (count > kMostSlotsOfSeveralKeys) return false;
   }
   if (!is_same) {
     on_new_slots_();

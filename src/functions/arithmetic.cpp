@@ -87,7 +87,7 @@ ExpressionPtr divide(Call& call) {
 /// Divides in `Wide`, which holds both arguments, and gives the bits of an Int64.
 template <typename Wide, typename A, typename B>
 Kernel division_kernel(bool remainder) {
-  return [remainder](const KernelInput& input, Column& out) {
+  return [=](const KernelInput& input, Column& out) {
     auto* results = out.overwrite<std::int64_t>(input.rows);
     const A* dividends = input.arguments[0].as<A>();
     const B* divisors = input.arguments[1].as<B>();

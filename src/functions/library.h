@@ -17,7 +17,7 @@ FunctionFamily string_functions();
 
 /// A kernel that gives `operation(a)` for each row.
 template <typename Result, typename A, typename Operation>
-Kernel unary_kernel(Operation operation) {
+Kernel unary_kernel(const Operation& operation) {
   return [operation](const KernelInput& input, Column& out) {
     const std::size_t rows = input.rows;
     const A* __restrict a = input.arguments[0].as<A>();

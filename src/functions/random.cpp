@@ -18,7 +18,7 @@ std::mt19937_64& generator() {
 /// An argument only tells one call from another: the same call twice gives the same value.
 template <typename Distribution>
 ExpressionPtr draw(Call& call, const DataType& type, Distribution shared) {
-  using T = typename Distribution::result_type;
+  using T = Distribution::result_type;
   Kernel kernel = [shared](const KernelInput& input, Column& out) {
     Distribution distribution = shared;
     std::mt19937_64& engine = generator();

@@ -167,7 +167,12 @@ class StatementParser {
     if (tokens_.accept("SETTINGS")) assignments();
   }
 
-  Table subquery() { return {std::make_shared<const Select>(select()), {}}; }
+  Table subquery() {
+    const bool is_enclosed = tokens_.accept("(");
+    Table result{std::make_shared<const Select>(select()), {}};
+    if (is_enclosed) tokens_.require(")");
+    return result;
+  }
 
   Table table() {
     if (tokens_.peek().kind == TokenKind::kString) {

@@ -112,7 +112,7 @@ class ParquetWriter final : public Writer {
 
   template <typename ParquetType, typename T, typename Convert>
   void write_as(const Vector& values, parquet::ColumnWriter& writer, Convert convert) {
-    using Stored = typename ParquetType::c_type;
+    using Stored = ParquetType::c_type;
     stored_.resize(values.size * sizeof(Stored));
     auto* stored = reinterpret_cast<Stored*>(stored_.data());
     std::size_t present = 0;

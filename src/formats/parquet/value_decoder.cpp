@@ -79,9 +79,16 @@ std::int64_t to_nanoseconds(const parquet::Int96& time) {
   return static_cast<std::int64_t>(exact);
 }
 
+template <typename Decoder, typename Stored>
+void decode_all(Decoder& decoder, std::size_t count, Stored* out) {
+  if (count > 0 && std::cmp_not_equal(decoder.Decode(out, static_cast<int>(count)), count)) {
+    fail(ErrorCode::kIncorrectData, "A page has fewer values than its header says.");
+  }
+}
+
 template <typename ParquetType>
 class TypedDecoder final : public ValueDecoder {
-  using Stored = typename ParquetType::c_type;
+  using Stored = ParquetType::c_type;
 
  public:
   TypedDecoder(const parquet::ColumnDescriptor& column, arrow::MemoryPool& pool)
@@ -89,6 +96,15 @@ class TypedDecoder final : public ValueDecoder {
 
   void start(parquet::Encoding::type encoding, std::span<const std::uint8_t> bytes,
              int count) override {
+    // DuckDB writes the deltas of UInt32 with up to 33 bits, which Arrow takes only for INT64.
+    // The low 32 bits of the sums are the same.
+    if (std::is_same_v<Stored, std::int32_t> &&
+        encoding == parquet::Encoding::DELTA_BINARY_PACKED) {
+      wide_decoder_ = parquet::MakeTypedDecoder<parquet::Int64Type>(encoding, nullptr, &pool_);
+      wide_decoder_->SetData(count, bytes.data(), static_cast<int>(bytes.size()));
+      return;
+    }
+    wide_decoder_.reset();
     if (!decoder_ || decoder_->encoding() != encoding) {
       decoder_ = parquet::MakeTypedDecoder<ParquetType>(encoding, &column_, &pool_);
     }
@@ -115,9 +131,15 @@ class TypedDecoder final : public ValueDecoder {
 
  private:
   void decode(std::size_t count, Stored* out) {
-    if (count > 0 && std::cmp_not_equal(decoder_->Decode(out, static_cast<int>(count)), count)) {
-      fail(ErrorCode::kIncorrectData, "A page has fewer values than its header says.");
+    if constexpr (std::is_same_v<Stored, std::int32_t>) {
+      if (wide_decoder_) {
+        wide_.resize(count);
+        decode_all(*wide_decoder_, count, wide_.data());
+        std::ranges::copy(wide_, out);
+        return;
+      }
     }
+    decode_all(*decoder_, count, out);
   }
 
   template <typename T, typename Convert>
@@ -157,6 +179,8 @@ class TypedDecoder final : public ValueDecoder {
   DataType type_;
   std::unique_ptr<parquet::TypedDecoder<ParquetType>> decoder_;
   Buffer<Stored> stored_;
+  std::unique_ptr<parquet::Int64Decoder> wide_decoder_;
+  Buffer<std::int64_t> wide_;
 };
 
 }  // namespace

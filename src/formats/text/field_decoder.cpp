@@ -60,7 +60,7 @@ FieldDecoder::FieldDecoder(const TypeGuess& form, bool is_inferred, const Dialec
       flat_(type_.physical()),
       null_(type_.physical()) {
   null_.append(Value());
-  if (settings.use_dictionary_vectors) fields_.emplace();
+  if (settings.use_dictionary_vectors) fields_ = std::make_unique<StringTable>();
 }
 
 Vector FieldDecoder::decode(const Grid& grid, std::size_t column) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 
 #include "base/key_table.h"
 #include "column/column.h"
@@ -39,7 +39,7 @@ class FieldDecoder {
   ValueParser parser_;
   std::string room_;
 
-  std::optional<StringTable> fields_;  ///< Dropped once there are too many.
+  std::unique_ptr<StringTable> fields_;  ///< Dropped once there are too many.
   std::size_t entry_bytes_ = 0;
   Column entries_;
   std::uint64_t dictionary_id_ = new_dictionary_id();

@@ -282,7 +282,7 @@ Layout detect_layout(const ReadableFile& file, const FileSet& set, std::size_t s
   };
   for (const Dialect& dialect : candidate_dialects(file, set, sample_bytes)) consider(dialect);
   if (error && (!best || !std::get<0>(best->score))) throw TextError(*error);
-  expect(best.has_value());
+  if (!best) broken_invariant();
   if (has_commas && !std::get<0>(best->score) && settings.format_csv_delimiter.empty()) {
     // One column with decimal commas, as in "amount", "12,5". Any other row with commas is ragged.
     Dialect single = best->layout.dialect;

@@ -1,0 +1,43 @@
+EXPLAIN SELECT k FROM (SELECT number % 3 AS k, count() AS c, sum(number) FROM numbers(10) GROUP BY k)
+ORDER BY c DESC LIMIT 2 SETTINGS use_top_n = 1;
+----
+Limit 2
+  Sort by c DESC, keeping the top 2
+    Compute k, c
+      Compute modulo(number, 3) AS k, count() AS c
+        Aggregate count() by modulo(number, 3)
+          Read number from numbers(10)
+
+EXPLAIN SELECT count() FROM (SELECT number + 1 AS n FROM numbers(10)) WHERE n > 2
+SETTINGS use_statistics_pruning = 1;
+----
+Compute count()
+  Aggregate count() by nothing
+    Filter greater(n, 2)
+      Compute plus(number, 1) AS n
+        Read number from numbers(10), pruning by greater(plus(number, 1), 2)
+
+EXPLAIN PIPELINE SELECT number % 3 AS k, count() FROM numbers(10) WHERE number > 2 GROUP BY k ORDER BY k
+SETTINGS max_threads = 3;
+----
+Read numbers(10) × 3
+  Filter × 3
+  Compute × 3
+  Group × 3
+Merge groups
+  Collect × 3
+Sort
+  Write, in order
+
+-- Threads keep the order of the rows, and an error past the limit is not the query's.
+SELECT number, intDiv(1, 400000 - number) FROM numbers(1e12) WHERE number % 100000 = 0 LIMIT 3
+SETTINGS max_threads = 8;
+----
+0	0
+100000	0
+200000	0
+
+SELECT count(), round(avg(x), 1), round(sqrt(avg(pow(x - 5, 2))), 1), uniqExact(r) > 990000
+FROM (SELECT randNormal(5, 2) AS x, rand() AS r FROM numbers(1000000));
+----
+1000000	5	2	1

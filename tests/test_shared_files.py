@@ -1,0 +1,92 @@
+"""Public data and acceptance cases in a folder `shared` beside the checkout, if there is one."""
+
+import math
+import re
+import subprocess
+import sys
+from fractions import Fraction
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from harness import PLAIN, PROGRAM, ROOT, assert_close, rows, text, types
+
+SHARED = ROOT.parent / "shared"
+WAITING = Path(__file__).with_name("waiting_cases.txt")
+
+pytestmark = pytest.mark.skipif(not SHARED.exists(), reason="there is no folder ../shared")
+
+
+def each(pattern):
+    return pytest.mark.parametrize("file", sorted(SHARED.glob(pattern)), ids=lambda file: file.name)
+
+
+@each("cases/*.toml")
+def test_just_the_waiting_cases_fail(file):
+    command = [sys.executable, SHARED / "cases/run", PROGRAM, file]
+    output = subprocess.run(command, capture_output=True, text=True).stdout
+    assert re.search(r"^\d+ passed", output, re.MULTILINE), output
+    waiting = {line for line in WAITING.read_text().splitlines() if line.startswith(file.name)}
+    assert set(re.findall(r"^FAILED (.*)", output, re.MULTILINE)) == waiting
+
+
+@each("data/1brc/*.txt")
+def test_billion_row_challenge_samples(file):
+    def tenths(number):
+        return f"{math.floor(number * 10 + Fraction(1, 2)) / 10:.1f}"
+
+    sql = f"SELECT c1, min(c2), sum(c2), count(), max(c2) FROM '{file}' GROUP BY c1"
+    stations = [
+        f"{name}={least:.1f}/{tenths(Fraction(round(total * 10), 10 * count))}/{greatest:.1f}"
+        for name, least, total, count, greatest in sorted(
+            rows(sql), key=lambda row: row[0].encode("utf-16-be")
+        )
+    ]
+    assert "{" + ", ".join(stations) + "}" == file.with_suffix(".out").read_text().strip()
+
+
+@pytest.mark.parametrize(
+    ("pattern", "columns"),
+    [
+        (
+            "*.parquet",
+            "PULocationID, count(*), sum(total_amount), avg(trip_distance), max(tip_amount)",
+        ),
+        ("*.parquet", "payment_type, store_and_fwd_flag, count(ehail_fee), sum(passenger_count)"),
+        (
+            "*.parquet",
+            "year(lpep_pickup_datetime), month(lpep_pickup_datetime), count(DISTINCT DOLocationID)",
+        ),
+        ("taxis.csv", "pickup_borough, payment, count(*), sum(fare), avg(tip), min(dropoff_zone)"),
+        ("taxis.csv", "day(pickup), color, sum(passengers), count(DISTINCT pickup_zone)"),
+    ],
+)
+def test_taxi_trips(pattern, columns):
+    path = SHARED / "data/taxi" / pattern
+    reader = "read_csv" if pattern.endswith("csv") else "read_parquet"
+    sql = f"SELECT {columns} FROM {{}} GROUP BY ALL ORDER BY ALL"
+    expected = duckdb.sql(sql.format(f"{reader}('{path}', union_by_name = true)")).fetchall()
+    for settings in ({}, PLAIN):
+        assert_close(rows(sql.format(f"file('{path}')"), **settings), expected)
+
+
+@each("data/parquet/*.parquet")
+def test_files_of_many_writers(file):
+    expected = pq.ParquetFile(file).read()
+    assert rows(f"SELECT count() FROM '{file}'") == [(expected.num_rows,)]
+    for number, (name, kind) in enumerate(types(f"file('{file}')").items()):
+        column = expected[name].combine_chunks()
+        if kind == "Unreadable":
+            assert pa.types.is_nested(column.type) or pa.types.is_decimal(column.type)
+            continue
+        text(f"INSERT INTO FUNCTION file('{number}.parquet') SELECT `{name}` FROM '{file}'")
+        ours = pq.read_table(f"{number}.parquet")[0].combine_chunks()
+        if "String" in kind:
+            ours, column = (
+                ours.view(pa.binary()),
+                getattr(column, "storage", column).cast(pa.binary()),
+            )
+        assert repr(ours.cast(column.type).to_pylist()) == repr(column.to_pylist()), name
