@@ -20,6 +20,9 @@ find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 # A fused multiply-add rounds differently, and an answer must not depend on the processor.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno -fno-trapping-math)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_compile_options(-mpopcnt)  # Arrow demands it too.
+endif()
 # Each target is one more compilation of every kernel. Left are SSE2, AVX2, AVX-512 and NEON.
 add_compile_definitions(
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")

@@ -54,6 +54,15 @@ def ours(workload: Workload, folder: Path, threads: int, runs: int = RUNS) -> Me
     )
 
 
+def ours_in_turn(workload: Workload, setups: list[tuple[Path, int]]) -> list[Measurement]:
+    """Takes turns among folders and thread counts, so that a slow spell meets them all."""
+    rounds = [[ours(workload, *setup, runs=2) for setup in setups] for _ in range(RUNS)]
+    return [
+        Measurement(min(m.seconds for m in same), max(m.megabytes for m in same), same[0].rows)
+        for same in zip(*rounds, strict=True)
+    ]
+
+
 def peer(name: str, workload: Workload, folder: Path, threads: int) -> Measurement:
     """All runs share a process, and follow one that is not timed."""
     script = str(Path(__file__).with_name("peers.py").resolve())

@@ -53,8 +53,15 @@ def check(what: str, value: float, target: float, is_limit: bool = False) -> boo
 
 def check_scaling(threads: int) -> list[bool]:
     job = workloads.PARQUET
-    one, two = (measure.ours(job, DATA / "plain", count) for count in (1, 2))
-    small, large = (measure.ours(job, DATA / name, threads) for name in ("plain", "ten-times"))
+    one, two, small, large = measure.ours_in_turn(
+        job,
+        [
+            (DATA / "plain", 1),
+            (DATA / "plain", 2),
+            (DATA / "plain", threads),
+            (DATA / "ten-times", threads),
+        ],
+    )
     growth = large.seconds / small.seconds
     peak_limit = workloads.PEAK_MEGABYTES_LIMIT
     return [

@@ -21,8 +21,8 @@ class Hasher {
 
  private:
   static std::uint64_t fold(std::uint64_t left, std::uint64_t right) {
-    const UInt128 product = UInt128{left} * right;
-    return static_cast<std::uint64_t>(product) ^ static_cast<std::uint64_t>(product >> 64);
+    // Written as two products, because GCC 14 passes the halves of one through the stack.
+    return (left * right) ^ static_cast<std::uint64_t>(UInt128{left} * right >> 64);
   }
 
   std::uint64_t first_;

@@ -23,8 +23,26 @@ struct WideKey {
 /// The open-addressing core of the tables below. A slot holds a key's number and the top half of
 /// its hash, so a probe rarely looks at a wrong key, and growing looks at none.
 class HashSlots {
+  struct Slot {
+    std::uint32_t salt;
+    std::uint32_t number;
+  };
+  static constexpr std::uint32_t kFree = UINT32_MAX;
+
  public:
+  /// Holds until a key is added.
+  struct View {
+    const Slot* slots;
+    int shift;
+
+    /// The number in the first slot for `hash`, or 0 if that is free.
+    [[nodiscard]] std::uint32_t first_guess(std::uint64_t hash) const {
+      return std::max(static_cast<std::int32_t>(slots[hash >> shift].number), 0);
+    }
+  };
+
   HashSlots();
+  [[nodiscard]] View view() const { return {slots_.data(), shift_}; }
 
   /// The number for which `matches` holds, or else the number that `add` gives.
   template <typename Matches, typename Add>
@@ -48,12 +66,6 @@ class HashSlots {
   [[nodiscard]] bool is_large() const { return slots_.size() > (1 << 16); }
 
  private:
-  struct Slot {
-    std::uint32_t salt;
-    std::uint32_t number;
-  };
-  static constexpr std::uint32_t kFree = UINT32_MAX;
-
   void allocate(std::size_t size);
   void grow();
 
@@ -85,10 +97,37 @@ class StringTable {
     const WideKey key = inline_key(text);
     return number_inline(key, hasher_(key.low, key.high));
   }
-  /// Numbers `text_of(i)` for each i below `count`.
+  /// Numbers `text_of(i)` for each i below `count`. It is for tables that fit the cache, and needs
+  /// padding after empty strings too.
   template <typename TextOf>
   void number_each(std::size_t count, TextOf text_of, std::uint32_t* numbers) {
-    for (std::size_t i = 0; i < count; ++i) numbers[i] = number(text_of(i));
+    if (count > 0 && keys_.empty()) number(text_of(0));
+    // Nearly all strings are short, known and in their first slot. Those are found in short loops
+    // with no branch to mispredict, so that the processor overlaps many rows.
+    constexpr std::size_t kStep = 64;
+    std::array<WideKey, kStep> wanted;
+    std::array<std::uint64_t, kStep> hashes;
+    const Hasher hasher = hasher_;
+    for (std::size_t first = 0; first < count; first += kStep) {
+      const std::size_t step = std::min(kStep, count - first);
+      for (std::size_t i = 0; i < step; ++i) {
+        const std::string_view text = text_of(first + i);
+        wanted[i] = masked_key(text.data(), std::min(text.size(), kLongestInline + 1));
+      }
+      for (std::size_t i = 0; i < step; ++i) hashes[i] = hasher(wanted[i].low, wanted[i].high);
+      const HashSlots::View slots = slots_.view();
+      const WideKey* keys = keys_.data();
+      std::uint64_t misses = 0;
+      for (std::size_t i = step; i-- > 0;) {
+        const std::uint32_t guess = slots.first_guess(hashes[i]);
+        numbers[first + i] = guess;
+        misses = misses * 2 + (keys[guess] == wanted[i] ? 0 : 1);
+      }
+      for (; misses != 0; misses &= misses - 1) {
+        const std::size_t i = first + std::countr_zero(misses);
+        numbers[i] = number(text_of(i));
+      }
+    }
   }
   void number(std::span<const std::string_view> texts, std::uint32_t* numbers);
   /// A number that no string has, as for NULL. Its text is empty.
@@ -104,8 +143,8 @@ class StringTable {
   static constexpr std::size_t kLongestInline = 15;
   static constexpr std::uint64_t kLongMark = std::uint64_t{0xFF} << 56;
   static constexpr auto kMasks = [] {
-    std::array<WideKey, kLongestInline + 1> masks{};
-    for (std::size_t length = 0; length < masks.size(); ++length) {
+    std::array<WideKey, kLongestInline + 2> masks{};
+    for (std::size_t length = 0; length <= kLongestInline; ++length) {
       const UInt128 mask = (UInt128{1} << (8 * length)) - 1;
       masks[length] = {static_cast<std::uint64_t>(mask), static_cast<std::uint64_t>(mask >> 64)};
     }
@@ -113,10 +152,13 @@ class StringTable {
   }();
 
   static WideKey inline_key(std::string_view text) {
-    const void* bytes = text.empty() ? static_cast<const void*>(kMasks.data()) : text.data();
+    return text.empty() ? WideKey() : masked_key(text.data(), text.size());
+  }
+  /// With a length of one more than kLongestInline, it equals no key.
+  static WideKey masked_key(const char* bytes, std::uint64_t length) {
     const auto raw = load_unaligned<WideKey>(bytes);
-    const WideKey& mask = kMasks[text.size()];
-    return {raw.low & mask.low, (raw.high & mask.high) | (std::uint64_t{text.size()} << 56)};
+    const WideKey& mask = kMasks[length];
+    return {raw.low & mask.low, (raw.high & mask.high) | (length << 56)};
   }
   [[gnu::always_inline]] std::uint32_t number_inline(WideKey key, std::uint64_t hash) {
     return slots_.find_or_add(

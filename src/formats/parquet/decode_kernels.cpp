@@ -58,6 +58,11 @@ Code greatest(const Code* codes, std::size_t count) {
   const Words d;
   auto result = hn::Zero(d);
   std::size_t i = 0;
+  for (const std::size_t n = hn::Lanes(d); i + 4 * n <= count; i += 4 * n) {
+    const auto first = hn::Max(hn::LoadU(d, codes + i), hn::LoadU(d, codes + i + n));
+    const auto second = hn::Max(hn::LoadU(d, codes + i + 2 * n), hn::LoadU(d, codes + i + 3 * n));
+    result = hn::Max(result, hn::Max(first, second));
+  }
   for (; i + hn::Lanes(d) <= count; i += hn::Lanes(d))
     result = hn::Max(result, hn::LoadU(d, codes + i));
   return hn::ReduceMax(d, hn::Max(result, hn::LoadN(d, codes + i, count - i)));
