@@ -56,7 +56,7 @@ def polars(workload: Workload, threads: int) -> Run:
         groups = rows.group_by(workload.keys).agg(
             least=measure.min(), greatest=measure.max(), mean=measure.mean()
         )
-        return groups.sort(workload.keys).collect(engine="streaming").rows()
+        return list(groups.sort(workload.keys).collect(engine="streaming").rows())
 
     return run
 
