@@ -16,7 +16,6 @@ foreach(package absl Arrow CLI11 FastFloat fmt GTest hwy mimalloc Parquet re2 si
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 find_library(EDIT_LIBRARY edit REQUIRED)
-find_library(XXHASH_LIBRARY xxhash REQUIRED)
 
 # A fused multiply-add rounds differently, and an answer must not depend on the processor.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno -fno-trapping-math)

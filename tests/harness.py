@@ -17,6 +17,9 @@ FAST_PATHS = [
     "use_numeric_summary",
     "use_statistics_pruning",
     "use_top_n",
+    "use_partitioned_grouping",
+    "use_distinct_grouping",
+    "use_streaming_grouping",
 ]
 PLAIN = dict.fromkeys(FAST_PATHS, 0)
 

@@ -6,7 +6,9 @@
 #include <ranges>
 #include <string>
 
-#include "aggregates/aggregate.h"
+#include "aggregates/combinators.h"
+#include "aggregates/library.h"
+#include "base/text.h"
 #include "formats/format.h"
 #include "functions/function.h"
 
@@ -36,9 +38,12 @@ void print_reference() {
   fmt::print(
       "# Reference\n\n`make docs` writes this page from the source. Functions and formats may be "
       "named in any letter case.\n");
-  print_head("Aggregate functions", "Result");
-  for (const AggregateDefinition& aggregate : aggregate_definitions())
-    print_row(aggregate.name, aggregate.description);
+  for (const AggregateFamily& family : aggregate_families()) {
+    print_head(fmt::format("Aggregates: {}", to_lower(family.title)), "Result");
+    for (const AggregateDefinition& aggregate : family.definitions) print_row(aggregate.names, aggregate.description);
+  }
+  print_head("Aggregates: combinators", "As a suffix of any aggregate");
+  for (const Combinator& combinator : combinators()) print_row(fmt::format("-{}", combinator.suffix), combinator.description);
   for (const FunctionFamily& family : function_families()) {
     print_head(family.title, "Result");
     for (const FunctionDefinition& function : family.definitions)

@@ -1,61 +1,136 @@
 #include "aggregates/aggregate.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
+#include <ranges>
+#include <unordered_map>
 
+#include "aggregates/combinators.h"
 #include "aggregates/library.h"
+#include "base/query_context.h"
 #include "base/text.h"
+#include "sql/expression_parser.h"
 
 namespace tallystick {
 namespace {
 
-constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
-    {"count", 0, 1, bind_count, true, "The number of rows, or of values that are not NULL."},
-    {"sum", 1, 1, bind_sum, false,
-     "The exact total. An integer total that does not fit is an error."},
-    {"sumWithOverflow", 1, 1, bind_sum_with_overflow, false,
-     "The total in the argument's type, wrapping around."},
-    {"avg", 1, 1, bind_avg, false, "The exact total divided by the count."},
-    {"min", 1, 1, bind_min, false, "The least value. NaN only if there is no other."},
-    {"max", 1, 1, bind_max, false, "The greatest value. NaN only if there is no other."},
-    {"uniqExact", 1, 64, bind_uniq_exact, true, "The exact number of distinct values."},
-    {"countDistinct", 1, 64, bind_uniq_exact, true,
-     "What count(DISTINCT x) stands for: uniqExact."},
-});
+/// Bounds the stack of combinators.
+constexpr std::size_t kLongestName = 128;
+
+const AggregateDefinition* find_definition(std::string_view name) {
+  static const auto kByName = [] {
+    std::unordered_map<std::string, const AggregateDefinition*> by_name;
+    for (const AggregateFamily& family : aggregate_families()) {
+      for (const AggregateDefinition& definition : family.definitions) {
+        for (const auto alias : definition.names | std::views::split(' ')) {
+          expect(by_name.emplace(to_lower({alias.begin(), alias.end()}), &definition).second);
+        }
+      }
+    }
+    return by_name;
+  }();
+  const auto found = kByName.find(to_lower(name));
+  return found == kByName.end() ? nullptr : found->second;
+}
+
+/// Takes the last combinator off `name`. Null if it has none.
+const Combinator* take_combinator(std::string_view& name) {
+  for (const Combinator& combinator : combinators()) {
+    const std::size_t stem = name.size() - std::min(name.size(), combinator.suffix.size());
+    if (!equal_ignoring_case(name.substr(stem), combinator.suffix)) continue;
+    name = name.substr(0, stem);
+    return &combinator;
+  }
+  return nullptr;
+}
+
+Aggregate bind_definition(const AggregateDefinition& definition, const AggregateName& function, std::span<const DataType> arguments, const Settings& settings) {
+  check_argument_count(definition.name(), arguments.size(), definition.fewest_arguments, definition.most_arguments);
+  if (function.parameters.size() > definition.most_parameters) {
+    fail(ErrorCode::kWrongArgumentCount, "{} takes at most {} parameters, but has {}.", definition.name(), definition.most_parameters, function.parameters.size());
+  }
+  AggregateCall call{definition.name(), function.parameters, {}, settings};
+  for (const DataType& type : arguments) call.arguments.push_back(type.is_nothing() ? DataType(TypeId::kUInt8) : type.plain());
+  Aggregate aggregate = definition.bind(call);
+  if (aggregate.state_kind.empty()) aggregate.state_kind = AggregateName{std::string(definition.name()), function.parameters}.text();
+  for (const DataType& type : arguments) aggregate.state_kind += ", " + stored_form(type).name();
+  aggregate.state_arguments.assign(arguments.begin(), arguments.end());
+  if (std::ranges::none_of(arguments, &DataType::nullable)) return aggregate;
+  if (definition.is_never_null || aggregate.result.is_array() || aggregate.result.is_map()) return skip_nulls(aggregate, IfEmpty::kInnerResult);
+  if (std::ranges::none_of(arguments, &DataType::is_nothing)) return skip_nulls(aggregate, IfEmpty::kNull);
+  // No row ever gets through, so any aggregate with this physical type will do.
+  Aggregate always_null = skip_nulls(bind_aggregate({"min"}, std::array<DataType, 1>{TypeId::kUInt8}, settings), IfEmpty::kNull);
+  always_null.result = TypeId::kNothing;
+  always_null.takes_summaries = false;
+  always_null.state_kind = aggregate.state_kind;
+  always_null.state_arguments = aggregate.state_arguments;
+  return always_null;
+}
 
 }  // namespace
 
-void AggregateCall::refuse_argument(std::string_view wanted) const {
-  fail(ErrorCode::kIllegalArgumentType, "{} needs {}, but its argument is {}.", name, wanted,
-       arguments[0].name());
+void AggregateStates::merge(const AggregateStates& other, std::span<const GroupId> targets) {
+  StateWriter state;
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    if (i % kBatchRows == 0) check_cancelled();
+    state.clear();
+    other.write(i, state);
+    load(targets[i], state.bytes());
+  }
 }
 
-std::span<const AggregateDefinition> aggregate_definitions() { return kDefinitions; }
-
-const AggregateDefinition* find_aggregate(std::string_view name) {
-  const auto* found = std::ranges::find_if(kDefinitions, [&](const AggregateDefinition& candidate) {
-    return equal_ignoring_case(candidate.name, name);
-  });
-  return found == kDefinitions.end() ? nullptr : found;
+void AggregateStates::load(GroupId group, std::string_view state) {
+  StateReader reader(state);
+  read(group, reader);
+  StateReader::require(reader.is_at_end());
 }
 
-Aggregate bind_aggregate(const AggregateDefinition& definition, std::span<const DataType> arguments,
-                         const Settings& settings) {
-  check_argument_count(definition.name, arguments.size(), definition.fewest_arguments,
-                       definition.most_arguments);
-  AggregateCall call{definition.name, {}, settings};
-  for (const DataType& type : arguments) {
-    call.arguments.push_back(type.is_nothing() ? DataType(TypeId::kUInt8) : type.plain());
+AggregateName AggregateName::parse(std::string_view text) {
+  using Kind = sql::Expression::Kind;
+  sql::TokenStream tokens(text, 0);
+  const sql::Expression call = sql::parse_table_name_or_call(tokens);
+  const auto is_literal = [](const sql::Expression& parameter) { return parameter.kind == Kind::kLiteral; };
+  if (tokens.peek().kind != sql::TokenKind::kEnd || !std::ranges::all_of(call.arguments, is_literal) || !is_aggregate_name(call.name)) {
+    fail(ErrorCode::kUnknownFunction, "{} is not an aggregate function, such as sum or quantile(0.9).", excerpt(text));
   }
-  if (!definition.counts && std::ranges::any_of(arguments, &DataType::is_nothing)) {
-    // No row ever gets through, so any aggregate of this physical type will do.
-    Aggregate always_null = skip_nulls(bind_min(call), true);
-    always_null.result = TypeId::kNothing;
-    return always_null;
+  AggregateName function{call.name};
+  for (const sql::Expression& parameter : call.arguments) function.parameters.push_back(parameter.value);
+  return function;
+}
+
+std::string AggregateName::text() const {
+  std::string text = name;
+  for (const Value& parameter : parameters) text += (&parameter == parameters.data() ? "(" : ", ") + sql::literal_text(parameter);
+  return parameters.empty() ? text : text + ')';
+}
+
+std::span<const AggregateFamily> aggregate_families() {
+  static const std::array kFamilies = {
+      total_aggregates(), extreme_aggregates(), distinct_aggregates(), uniq_aggregates(), quantile_aggregates(), statistic_aggregates(),
+      list_aggregates(), map_aggregates(), bit_aggregates(), event_aggregates(), series_aggregates()};
+  return kFamilies;
+}
+
+bool is_aggregate_name(std::string_view name) {
+  if (name.size() > kLongestName) return false;
+  while (find_definition(name) == nullptr) {
+    if (take_combinator(name) == nullptr) return false;
   }
-  Aggregate aggregate = definition.bind(call);
-  if (std::ranges::none_of(arguments, &DataType::nullable)) return aggregate;
-  return skip_nulls(aggregate, !definition.counts);
+  return true;
+}
+
+Aggregate bind_aggregate(const AggregateName& function, std::span<const DataType> arguments, const Settings& settings) {
+  std::string_view name = function.name;
+  if (const AggregateDefinition* definition = find_definition(name)) return bind_definition(*definition, function, arguments, settings);
+  const Combinator* combinator = take_combinator(name);
+  expect(combinator != nullptr);
+  return combinator->bind({std::string(name), function.parameters}, arguments, settings);
+}
+
+Aggregate bind_state(const DataType& state, const Settings& settings) {
+  return bind_aggregate(AggregateName::parse(state.function), state.parts, settings);
 }
 
 }  // namespace tallystick

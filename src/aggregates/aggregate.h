@@ -11,6 +11,7 @@
 #include "base/numbers.h"
 #include "base/settings.h"
 #include "column/column.h"
+#include "aggregates/state_bytes.h"
 
 namespace tallystick {
 
@@ -39,9 +40,18 @@ class AggregateStates {
   virtual void absorb(std::span<const Summary> /*summaries*/, std::span<const GroupId> /*groups*/) {
     broken_invariant();
   }
-  /// Adds state i of `other`, which comes from the same Aggregate, to group `targets[i]`.
-  virtual void merge(const AggregateStates& other, std::span<const GroupId> targets) = 0;
+  /// Adds state i of `other`, which comes from the same Aggregate, to group `targets[i]`, as rows
+  /// that came later. Unless overridden, it goes through write() and read().
+  virtual void merge(const AggregateStates& other, std::span<const GroupId> targets);
+
+  virtual void write(std::size_t group, StateWriter& out) const = 0;
+  /// Adds a written state to a group, as rows that came later.
+  virtual void read(GroupId group, StateReader& in) = 0;
+  /// The same for all of `state`.
+  void load(GroupId group, std::string_view state);
+
   /// Overwrites `out` with the results of `count` groups. Strings hold as long as the states.
+  /// Several threads may call it at once, for different groups.
   virtual void finish(std::size_t first, std::size_t count, Column& out) const = 0;
 };
 
@@ -50,33 +60,29 @@ struct Aggregate {
   DataType result;
   std::function<std::unique_ptr<AggregateStates>()> make_states;
   bool takes_summaries = false;
+  bool depends_on_order = false;
+  /// If only the distinct rows of the arguments matter: what to apply to those.
+  std::shared_ptr<const Aggregate> over_distinct_rows;
+  /// Aggregates of one kind can read each other's states. It is part of a stored state's checksum.
+  std::string state_kind;
+  /// The arguments as they reach the state, without those that -If and -Array take away.
+  std::vector<DataType> state_arguments;
 };
 
-/// What a definition binds itself to. The types are plain: rows with a NULL never reach it.
-struct AggregateCall {
-  std::string_view name;
-  std::vector<DataType> arguments;
-  const Settings& settings;
+/// A function with its combinators and parameters, such as quantilesIf(0.5, 0.9).
+struct AggregateName {
+  std::string name;
+  std::vector<Value> parameters;
 
-  [[noreturn]] void refuse_argument(std::string_view wanted) const;
+  /// Throws unless `text` is a name, or a call with literals.
+  [[nodiscard]] static AggregateName parse(std::string_view text);
+  [[nodiscard]] std::string text() const;
 };
 
-struct AggregateDefinition {
-  std::string_view name;
-  std::size_t fewest_arguments;
-  std::size_t most_arguments;
-  Aggregate (*bind)(const AggregateCall&);
-  /// Whether a group of only NULLs gives 0, where others give NULL.
-  bool counts;
-  std::string_view description;
-};
-
-[[nodiscard]] std::span<const AggregateDefinition> aggregate_definitions();
-/// In any letter case. Null if there is none.
-[[nodiscard]] const AggregateDefinition* find_aggregate(std::string_view name);
-
-[[nodiscard]] Aggregate bind_aggregate(const AggregateDefinition& definition,
-                                       std::span<const DataType> arguments,
-                                       const Settings& settings);
+/// Whether this is an aggregate function with any combinators, in any letter case.
+[[nodiscard]] bool is_aggregate_name(std::string_view name);
+[[nodiscard]] Aggregate bind_aggregate(const AggregateName& function, std::span<const DataType> arguments, const Settings& settings);
+/// The aggregate whose states are the values of an AggregateFunction type.
+[[nodiscard]] Aggregate bind_state(const DataType& state, const Settings& settings);
 
 }  // namespace tallystick

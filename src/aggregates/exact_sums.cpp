@@ -33,13 +33,17 @@ void add_scaled(std::span<std::uint64_t> total, Int128 mantissa, int exponent) {
   add_limbs(total.subspan(position / 64), limbs, mantissa < 0 ? UINT64_MAX : 0);
 }
 
+/// Returns whether they were negative.
+bool drop_sign(std::span<std::uint64_t> limbs) {
+  if (limbs.back() >> 63 == 0) return false;
+  for (std::uint64_t& limb : limbs) limb = ~limb;
+  add_limbs(limbs, std::array{std::uint64_t{1}}, 0);
+  return true;
+}
+
 /// It changes `limbs`.
 double round_limbs(std::span<std::uint64_t> limbs, int scale) {
-  const bool negative = (limbs.back() >> 63) != 0;
-  if (negative) {
-    for (std::uint64_t& limb : limbs) limb = ~limb;
-    add_limbs(limbs, std::array{std::uint64_t{1}}, 0);
-  }
+  const bool negative = drop_sign(limbs);
   std::size_t top = limbs.size() - 1;
   while (top > 1 && limbs[top] == 0) --top;
   UInt128 leading = (UInt128{limbs[top]} << 64) | limbs[top - 1];
@@ -93,6 +97,54 @@ double ExactSums::rounded(std::size_t index, int scale) const {
   Wide total = wides_[sum.wide - 1];
   add_scaled(total, sum.mantissa, sum.exponent);
   return round_limbs(total, scale);
+}
+
+void ExactSums::write(std::size_t index, StateWriter& out) const {
+  const Sum& sum = sums_[index];
+  Wide room;
+  std::span<std::uint64_t> limbs = room;
+  int exponent = kLeastExponent;
+  if (sum.wide != 0) {
+    room = wides_[sum.wide - 1];
+    if (sum.mantissa != 0) add_scaled(room, sum.mantissa, sum.exponent);
+  } else {
+    limbs = limbs.first(2);
+    limbs[0] = static_cast<std::uint64_t>(sum.mantissa);
+    limbs[1] = static_cast<std::uint64_t>(sum.mantissa >> 64);
+    exponent = sum.exponent;
+  }
+  out.natural(sum.specials * 2U + (drop_sign(limbs) ? 1 : 0));
+  while (!limbs.empty() && limbs.back() == 0) limbs = limbs.first(limbs.size() - 1);
+  for (; !limbs.empty() && limbs[0] == 0; exponent += 64) limbs = limbs.subspan(1);
+  if (limbs.empty()) {
+    out.whole(0);
+    out.natural(0);
+    return;
+  }
+  const std::size_t first = std::countr_zero(limbs[0]);
+  const std::size_t end = 64 * limbs.size() - std::countl_zero(limbs.back());
+  out.whole(exponent + static_cast<int>(first));
+  for (std::size_t bit = first; bit < end; bit += 7) {
+    const UInt128 pair = limbs[bit / 64] | UInt128{bit / 64 + 1 < limbs.size() ? limbs[bit / 64 + 1] : 0} << 64;
+    out.byte(static_cast<std::uint8_t>((pair >> bit % 64 & 0x7F) | (bit + 7 < end ? 0x80 : 0)));
+  }
+}
+
+void ExactSums::read(std::size_t index, StateReader& in) {
+  constexpr int kBitsAtOnce = 17 * 7;
+  const std::uint64_t flags = in.natural(15);
+  sums_[index].specials |= flags / 2;
+  Int128 exponent = in.whole();
+  for (bool has_more = true; has_more; exponent += kBitsAtOnce) {
+    StateReader::require(exponent >= kLeastExponent && exponent <= 1150);
+    Int128 part = 0;
+    for (int shift = 0; has_more && shift < kBitsAtOnce; shift += 7) {
+      const std::uint8_t next = in.byte();
+      part |= Int128{next & 0x7F} << shift;
+      has_more = next >= 0x80;
+    }
+    add(index, flags % 2 != 0 ? -part : part, static_cast<int>(exponent));
+  }
 }
 
 }  // namespace tallystick

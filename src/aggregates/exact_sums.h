@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/numbers.h"
+#include "aggregates/state_bytes.h"
 
 namespace tallystick {
 
@@ -40,9 +41,14 @@ class ExactSums {
       add(index, mantissa, exponent);
     }
   }
-  /// Adds `mantissa` times two to the power of `exponent`, which is from -1074 to 1023.
+  /// Adds `mantissa` times two to the power of `exponent`, which is from -1074 to 1150.
   void add(std::size_t index, Int128 mantissa, int exponent);
   void merge(std::size_t index, const ExactSums& other, std::size_t other_index);
+
+  /// Equal sums are written as equal bytes: flags for the sign, NaN and the infinities, the
+  /// exponent of the least bit that is set, and the bits from there on, seven a byte.
+  void write(std::size_t index, StateWriter& out) const;
+  void read(std::size_t index, StateReader& in);
 
   /// The nearest double to the sum times two to the power of `scale`.
   [[nodiscard]] double rounded(std::size_t index, int scale = 0) const;

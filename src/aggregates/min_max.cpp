@@ -2,6 +2,8 @@
 #include <cmath>
 
 #include "aggregates/library.h"
+#include <array>
+#include "aggregates/simple_states.h"
 
 namespace tallystick {
 namespace {
@@ -47,6 +49,17 @@ class NumberExtremes final : public AggregateStates {
     }
   }
 
+  void write(std::size_t group, StateWriter& out) const override {
+    out.natural(is_seen_[group]);
+    if (is_seen_[group] != 0) out.word(best_[group] ^ flip_);
+  }
+
+  void read(GroupId group, StateReader& in) override {
+    if (!in.flag()) return;
+    best_[group] = std::min(best_[group], static_cast<std::int64_t>(in.word()) ^ flip_);
+    is_seen_[group] = 1;
+  }
+
   void finish(std::size_t first, std::size_t count, Column& out) const override {
     dispatch_number(out.physical(), [&]<typename T>() {
       T* values = out.overwrite<T>(count);
@@ -67,7 +80,7 @@ class NumberExtremes final : public AggregateStates {
 
 class StringExtremes final : public AggregateStates {
  public:
-  explicit StringExtremes(bool is_max) : is_max_(is_max) {}
+  StringExtremes(bool is_max, const DataType& type) : is_max_(is_max), default_(std::get<std::string>(default_value(type))) {}
 
   void resize(std::size_t group_count) override { best_.resize(group_count, {}); }
 
@@ -83,9 +96,18 @@ class StringExtremes final : public AggregateStates {
     }
   }
 
+  void write(std::size_t group, StateWriter& out) const override {
+    out.natural(best_[group].bytes != nullptr ? 1 : 0);
+    if (best_[group].bytes != nullptr) out.text(best_[group].text());
+  }
+
+  void read(GroupId group, StateReader& in) override {
+    if (in.flag()) offer(best_[group], in.text());
+  }
+
   void finish(std::size_t first, std::size_t count, Column& out) const override {
     auto* texts = out.overwrite<std::string_view>(count);
-    for (std::size_t i = 0; i < count; ++i) texts[i] = best_[first + i].text();
+    for (std::size_t i = 0; i < count; ++i) texts[i] = best_[first + i].bytes != nullptr ? best_[first + i].text() : out.arena().copy(default_);
   }
 
  private:
@@ -108,18 +130,149 @@ class StringExtremes final : public AggregateStates {
   }
 
   bool is_max_;
+  std::string default_;
   Buffer<Best> best_;
   Arena arena_;
 };
 
-Aggregate bind_extreme(const DataType& type, bool is_max) {
-  return type.is_string() ? aggregate_of<StringExtremes>(type, false, is_max)
-                          : aggregate_of<NumberExtremes>(type, true, is_max);
+/// What the functions that pick one row share. An encoded value is never empty.
+struct Picker {
+  void take(std::span<const Vector> arguments) { values = arguments[0]; }
+
+  void keep(Bytes& kept, std::size_t row) const {
+    kept.clear();
+    encode_value(type, values, row, kept);
+  }
+
+  void push(std::string_view kept, Column& out) const { kept.empty() ? out.append(default_value(type)) : decode_value(type, kept, out); }
+
+  DataType type;
+  Vector values;
+};
+
+template <bool kIsLast>
+struct AnyValue : Picker {
+  using State = Bytes;
+
+  void add(State& state, std::size_t row) const {
+    if (kIsLast || state.empty()) keep(state, row);
+  }
+  static void write(const State& state, StateWriter& out) { out.text(state); }
+  static void read(State& state, StateReader& in) {
+    const std::string_view value = in.text();
+    if (kIsLast ? !value.empty() : state.empty()) state = value;
+  }
+  void finish(const State& state, Column& out) const { push(state, out); }
+};
+
+struct SingleValue : Picker {
+  struct State {
+    Bytes value;
+    bool has_others = false;
+  };
+
+  static void offer(State& state, std::string_view value) {
+    if (state.value.empty()) state.value = value;
+    state.has_others = state.has_others || (!value.empty() && value != state.value);
+  }
+  void add(State& state, std::size_t row) {
+    keep(room, row);
+    offer(state, room);
+  }
+  static void write(const State& state, StateWriter& out) {
+    out.text(state.value);
+    out.natural(state.has_others ? 1 : 0);
+  }
+  static void read(State& state, StateReader& in) {
+    offer(state, in.text());
+    state.has_others = in.flag() || state.has_others;
+  }
+  void finish(const State& state, Column& out) const { state.value.empty() || state.has_others ? out.append(Value()) : push(state.value, out); }
+
+  Bytes room;
+};
+
+/// Of rows that tie, the first.
+class ValueAtExtreme : Picker {
+ public:
+  struct State {
+    Bytes value;
+    Bytes key;
+  };
+
+  ValueAtExtreme(const std::vector<DataType>& types, bool is_max) : Picker{types[0]}, is_max_(is_max), keys_({&types[1], 1}) {
+    if (!is_max || !types[1].is_float()) return;
+    Column nan(types[1].physical());
+    nan.append(Value(std::nan("")));
+    encode_value(types[1], nan.view(), 0, nan_);
+  }
+
+  void take(std::span<const Vector> arguments) {
+    Picker::take(arguments);
+    keys_.encode(arguments.subspan(1));
+  }
+  void add(State& state, std::size_t row) const {
+    // NaN sorts last, but must lose here too.
+    if (improves(state, keys_[row] == nan_ ? "" : keys_[row])) keep(state.value, row);
+  }
+  static void write(const State& state, StateWriter& out) {
+    out.text(state.value);
+    out.text(state.key);
+  }
+  void read(State& state, StateReader& in) const {
+    const std::string_view value = in.text();
+    const std::string_view key = in.text();
+    if (!value.empty() && improves(state, key)) state.value = value;
+  }
+  void finish(const State& state, Column& out) const { push(state.value, out); }
+
+ private:
+  bool improves(State& state, std::string_view key) const {
+    if (!state.value.empty() && (is_max_ ? key <= state.key : key >= state.key)) return false;
+    state.key = key;
+    return true;
+  }
+
+  bool is_max_;
+  RowEncoder keys_;
+  Bytes nan_;
+};
+
+template <bool kIsMax>
+Aggregate bind_extreme(const AggregateCall& call) {
+  const DataType& type = call.arguments[0];
+  call.require(0, !type.is_state(), "values that have an order");
+  return type.physical() == Physical::kString ? aggregate_of<StringExtremes>(type, kIsMax, type) : summarising(aggregate_of<NumberExtremes>(type, kIsMax));
 }
+
+template <bool kIsMax>
+Aggregate bind_value_at_extreme(const AggregateCall& call) {
+  call.require(1, !call.arguments[1].is_state(), "values that have an order");
+  return in_order(simple_aggregate<ValueAtExtreme>(call.arguments[0], call.arguments, kIsMax));
+}
+
+template <bool kIsLast>
+Aggregate bind_any(const AggregateCall& call) {
+  return in_order(simple_aggregate<AnyValue<kIsLast>>(call.arguments[0], Picker{call.arguments[0]}));
+}
+
+Aggregate bind_single_value(const AggregateCall& call) {
+  call.require(0, call.arguments[0].can_be_null(), "a type that can be Nullable");
+  return simple_aggregate<SingleValue>(call.arguments[0].or_null(), Picker{call.arguments[0]});
+}
+
+constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
+    {"min", 1, 1, 0, bind_extreme<false>, "The least value. NaN only if there is no other."},
+    {"max", 1, 1, 0, bind_extreme<true>, "The greatest value. NaN only if there is no other."},
+    {"argMin min_by", 2, 2, 0, bind_value_at_extreme<false>, "argMin(a, b): a in the first row with the least b."},
+    {"argMax max_by", 2, 2, 0, bind_value_at_extreme<true>, "argMax(a, b): a in the first row with the greatest b."},
+    {"any any_value first_value", 1, 1, 0, bind_any<false>, "The first value."},
+    {"anyLast last_value", 1, 1, 0, bind_any<true>, "The last value."},
+    {"singleValueOrNull", 1, 1, 0, bind_single_value, "The value if all are the same, or else NULL."},
+});
 
 }  // namespace
 
-Aggregate bind_min(const AggregateCall& call) { return bind_extreme(call.arguments[0], false); }
-Aggregate bind_max(const AggregateCall& call) { return bind_extreme(call.arguments[0], true); }
+AggregateFamily extreme_aggregates() { return {"One of the values", kDefinitions}; }
 
 }  // namespace tallystick

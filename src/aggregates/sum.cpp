@@ -4,9 +4,17 @@
 
 #include "aggregates/exact_sums.h"
 #include "aggregates/library.h"
+#include <array>
+#include "column/decimal.h"
+#include "aggregates/simple_states.h"
 
 namespace tallystick {
 namespace {
+
+void push_decimal_total(std::optional<Int128> total, const DataType& type, Column& out) {
+  if (!total || !fits_decimal(*total, type)) fail(ErrorCode::kDecimalOverflow, "The sum does not fit {}.", type.name());
+  push_units(*total, out);
+}
 
 /// 128 bits hold the total of any number of rows that can be counted in 63.
 class IntegerTotals {
@@ -25,7 +33,19 @@ class IntegerTotals {
     totals_[group] += other.totals_[from];
   }
 
-  void write_sums(std::size_t first, std::size_t count, bool checked, Column& out) const {
+  void write(std::size_t group, StateWriter& out) const { out.whole(totals_[group]); }
+
+  void read(GroupId group, StateReader& in) {
+    // With room for all the rows that could still come.
+    StateReader::require(!__builtin_add_overflow(totals_[group], in.whole(), &totals_[group]) && fits<std::int64_t>(totals_[group] >> 62));
+  }
+
+  void write_sums(std::size_t first, std::size_t count, const DataType& type, bool checked, Column& out) const {
+    if (type.is_decimal()) {
+      out.clear();
+      for (std::size_t i = 0; i < count; ++i) push_decimal_total(totals_[first + i], type, out);
+      return;
+    }
     dispatch_integer(out.physical(), [&]<typename T>() {
       T* sums = out.overwrite<T>(count);
       for (std::size_t i = 0; i < count; ++i) {
@@ -41,16 +61,61 @@ class IntegerTotals {
     });
   }
 
-  [[nodiscard]] double mean(std::size_t group, std::uint64_t count) const {
+  [[nodiscard]] long double mean(std::size_t group, long double divisor) const {
     const Int128 total = totals_[group];
-    if (total > -(Int128{1} << 53) && total < (Int128{1} << 53)) {
-      return static_cast<double>(total) / static_cast<double>(count);
-    }
-    return static_cast<double>(static_cast<long double>(total) / static_cast<long double>(count));
+    if (total > -(Int128{1} << 53) && total < (Int128{1} << 53)) return static_cast<double>(total) / static_cast<double>(divisor);
+    return static_cast<long double>(total) / divisor;
   }
 
  private:
   Buffer<Int128> totals_;
+};
+
+/// For decimals of more than 18 digits. Only the final total has to fit.
+class WideTotals {
+ public:
+  void resize(std::size_t count) { totals_.resize(count, {}); }
+
+  void update(const Vector& values, std::span<const GroupId> groups) {
+    for (std::size_t row = 0; row < groups.size(); ++row) add(groups[row], {units_at(values, row), 0});
+  }
+
+  void absorb(GroupId, const Summary&) { broken_invariant(); }
+  void merge(GroupId group, const WideTotals& other, std::size_t from) { add(group, other.totals_[from]); }
+
+  void write(std::size_t group, StateWriter& out) const {
+    out.whole(totals_[group].rest);
+    out.whole(totals_[group].wraps);
+  }
+
+  void read(GroupId group, StateReader& in) {
+    const Total total{in.whole(), in.whole()};
+    StateReader::require(fits<std::int64_t>(total.wraps));
+    add(group, total);
+  }
+
+  void write_sums(std::size_t first, std::size_t count, const DataType& type, bool /*checked*/, Column& out) const {
+    out.clear();
+    for (const Total& total : std::span(totals_).subspan(first, count)) push_decimal_total(total.wraps == 0 ? std::optional(total.rest) : std::nullopt, type, out);
+  }
+
+  [[nodiscard]] long double mean(std::size_t group, long double divisor) const {
+    return (static_cast<long double>(totals_[group].wraps) * 0x1p128L + static_cast<long double>(totals_[group].rest)) / divisor;
+  }
+
+ private:
+  struct Total {
+    Int128 rest;
+    Int128 wraps;  ///< In units of 2^128.
+  };
+
+  void add(GroupId group, const Total& more) {
+    Total& total = totals_[group];
+    total.wraps += more.wraps;
+    if (__builtin_add_overflow(total.rest, more.rest, &total.rest)) total.wraps += more.rest < 0 ? -1 : 1;
+  }
+
+  Buffer<Total> totals_;
 };
 
 class FloatTotals {
@@ -71,7 +136,10 @@ class FloatTotals {
     sums_.merge(group, other.sums_, from);
   }
 
-  void write_sums(std::size_t first, std::size_t count, bool /*checked*/, Column& out) const {
+  void write(std::size_t group, StateWriter& out) const { sums_.write(group, out); }
+  void read(GroupId group, StateReader& in) { sums_.read(group, in); }
+
+  void write_sums(std::size_t first, std::size_t count, const DataType&, bool /*checked*/, Column& out) const {
     const auto write_all = [&]<typename T>(T* sums) {
       for (std::size_t i = 0; i < count; ++i) sums[i] = static_cast<T>(sums_.rounded(first + i));
     };
@@ -79,32 +147,31 @@ class FloatTotals {
                                          : write_all(out.overwrite<double>(count));
   }
 
-  [[nodiscard]] double mean(std::size_t group, std::uint64_t count) const {
-    const double sum = sums_.rounded(group);
-    if (!std::isinf(sum)) return sum / static_cast<double>(count);
+  [[nodiscard]] long double mean(std::size_t group, long double divisor) const { const double sum = sums_.rounded(group);
+    if (!std::isinf(sum)) return sum / static_cast<double>(divisor);
     // The total may be too large for a double though the mean is not.
-    return std::ldexp(sums_.rounded(group, -64) / static_cast<double>(count), 64);
+    return std::ldexp(sums_.rounded(group, -64) / static_cast<double>(divisor), 64);
   }
 
  private:
   ExactSums sums_;
 };
 
-enum class Result : std::uint8_t { kCheckedSum, kWrappedSum, kMean };
+enum class Result : std::uint8_t { kCheckedSum, kWrappedSum, kMean, kSumAndCount };
 
 template <typename Totals>
 class SumStates final : public AggregateStates {
  public:
-  explicit SumStates(Result result) : result_(result) {}
+  SumStates(Result result, DataType type, int scale) : result_(result), type_(std::move(type)), unit_(type_.is_temporal() ? 1 : static_cast<long double>(kWidePowersOfTen[scale])) {}
 
   void resize(std::size_t group_count) override {
     totals_.resize(group_count);
-    if (result_ == Result::kMean) counts_.resize(group_count, 0);
+    if (has_counts()) counts_.resize(group_count, 0);
   }
 
   void update(std::span<const Vector> arguments, std::span<const GroupId> groups) override {
     totals_.update(arguments[0], groups);
-    if (result_ != Result::kMean) return;
+    if (!has_counts()) return;
     std::uint64_t* counts = counts_.data();
     for (const GroupId group : groups) ++counts[group];
   }
@@ -112,7 +179,7 @@ class SumStates final : public AggregateStates {
   void absorb(std::span<const Summary> summaries, std::span<const GroupId> groups) override {
     for (std::size_t i = 0; i < groups.size(); ++i) {
       totals_.absorb(groups[i], summaries[i]);
-      if (result_ == Result::kMean) counts_[groups[i]] += summaries[i].count;
+      if (has_counts()) counts_[groups[i]] += summaries[i].count;
     }
   }
 
@@ -120,47 +187,135 @@ class SumStates final : public AggregateStates {
     const auto& source = static_cast<const SumStates&>(other);
     for (std::size_t i = 0; i < targets.size(); ++i) {
       totals_.merge(targets[i], source.totals_, i);
-      if (result_ == Result::kMean) counts_[targets[i]] += source.counts_[i];
+      if (has_counts()) counts_[targets[i]] += source.counts_[i];
     }
+  }
+
+  void write(std::size_t group, StateWriter& out) const override {
+    totals_.write(group, out);
+    if (has_counts()) out.natural(counts_[group]);
+  }
+
+  void read(GroupId group, StateReader& in) override {
+    totals_.read(group, in);
+    if (has_counts()) counts_[group] += in.natural();
   }
 
   void finish(std::size_t first, std::size_t count, Column& out) const override {
-    if (result_ != Result::kMean) {
-      totals_.write_sums(first, count, result_ == Result::kCheckedSum, out);
-      return;
+    if (!has_counts()) {
+      totals_.write_sums(first, count, type_, result_ == Result::kCheckedSum, out);
+    } else if (result_ == Result::kSumAndCount) {
+      finish_pairs(first, count, out);
+    } else {
+      out.clear();
+      for (std::size_t group = first; group < first + count; ++group) {
+        const long double mean = totals_.mean(group, unit_ * counts_[group]);
+        type_.is_float() ? out.push(static_cast<double>(mean)) : push_real(counts_[group] == 0 ? 0 : std::rint(mean), out);
+      }
     }
-    auto* means = out.overwrite<double>(count);
-    for (std::size_t i = 0; i < count; ++i) means[i] = totals_.mean(first + i, counts_[first + i]);
   }
 
  private:
+  [[nodiscard]] bool has_counts() const { return result_ >= Result::kMean; }
+
+  void finish_pairs(std::size_t first, std::size_t count, Column& out) const {
+    Column sums(type_.parts[0].physical());
+    totals_.write_sums(first, count, type_.parts[0], true, sums);
+    RowEncoder pairs(type_.parts);
+    out.clear();
+    for (const std::string_view pair : pairs.encode(std::array{sums.view(), Vector{Physical::kUInt64, count, counts_.data() + first}})) out.push(pair);
+  }
+
   Result result_;
+  DataType type_;
+  long double unit_;
   Totals totals_;
   Buffer<std::uint64_t> counts_;
 };
 
-Aggregate bind_total(const AggregateCall& call, const DataType& type, Result result) {
-  if (!call.arguments[0].is_number()) call.refuse_argument("a number");
-  return call.arguments[0].is_float() ? aggregate_of<SumStates<FloatTotals>>(type, true, result)
-                                      : aggregate_of<SumStates<IntegerTotals>>(type, true, result);
+class CountStates final : public AggregateStates {
+ public:
+  void resize(std::size_t group_count) override { counts_.resize(group_count, 0); }
+
+  void update(std::span<const Vector>, std::span<const GroupId> groups) override {
+    std::uint64_t* counts = counts_.data();
+    for (const GroupId group : groups) ++counts[group];
+  }
+
+  void absorb(std::span<const Summary> summaries, std::span<const GroupId> groups) override {
+    for (std::size_t i = 0; i < groups.size(); ++i) counts_[groups[i]] += summaries[i].count;
+  }
+
+  void merge(const AggregateStates& other, std::span<const GroupId> targets) override {
+    const auto& source = static_cast<const CountStates&>(other);
+    for (std::size_t i = 0; i < targets.size(); ++i) counts_[targets[i]] += source.counts_[i];
+  }
+
+  void write(std::size_t group, StateWriter& out) const override { out.natural(counts_[group]); }
+  void read(GroupId group, StateReader& in) override { counts_[group] += in.natural(); }
+
+  void finish(std::size_t first, std::size_t count, Column& out) const override {
+    std::copy_n(counts_.data() + first, count, out.overwrite<std::uint64_t>(count));
+  }
+
+ private:
+  Buffer<std::uint64_t> counts_;
+};
+
+Aggregate bind_count(const AggregateCall& call) {
+  Aggregate count = count_rows();
+  count.takes_summaries = call.arguments.empty() || call.arguments[0].physical() != Physical::kString;
+  return count;
 }
 
-}  // namespace
+Aggregate bind_total(const AggregateCall& call, const DataType& type, Result result) {
+  const DataType& argument = call.arguments[0];
+  if (argument.is_encoded()) return aggregate_of<SumStates<WideTotals>>(type, result, type, argument.scale);
+  return summarising(argument.is_float() ? aggregate_of<SumStates<FloatTotals>>(type, result, type, argument.scale)
+                                         : aggregate_of<SumStates<IntegerTotals>>(type, result, type, argument.scale));
+}
 
 Aggregate bind_sum(const AggregateCall& call) {
-  const DataType& type = call.arguments[0];
-  return bind_total(call,
-                    type.is_float() ? TypeId::kFloat64 : DataType::integer(type.is_signed(), 8),
-                    call.settings.strict_values ? Result::kCheckedSum : Result::kWrappedSum);
+  call.require_number(0);
+  return of_kind("sum", bind_total(call, total_type(call.arguments[0]), call.settings.strict_values ? Result::kCheckedSum : Result::kWrappedSum));
 }
 
 Aggregate bind_sum_with_overflow(const AggregateCall& call) {
-  const DataType& type = call.arguments[0];
-  return bind_total(call, type.id == TypeId::kBool ? TypeId::kUInt8 : type, Result::kWrappedSum);
+  call.require_number(0);
+  DataType type = call.arguments[0].id == TypeId::kBool ? TypeId::kUInt8 : call.arguments[0];
+  if (type.is_decimal()) type.precision = stored_digits(type.precision);
+  return of_kind("sum", bind_total(call, type, Result::kWrappedSum));
 }
 
 Aggregate bind_avg(const AggregateCall& call) {
-  return bind_total(call, TypeId::kFloat64, Result::kMean);
+  const DataType& type = call.arguments[0];
+  if (!type.is_temporal()) call.require_number(0);
+  return bind_total(call, type.is_temporal() ? type : TypeId::kFloat64, Result::kMean);
+}
+
+Aggregate bind_sum_count(const AggregateCall& call) {
+  call.require_number(0);
+  return of_kind("avg", bind_total(call, DataType::tuple({total_type(call.arguments[0]), TypeId::kUInt64}), Result::kSumAndCount));
+}
+
+constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
+    {"count", 0, 1, 0, bind_count, "The number of rows, or of values that are not NULL.", kNeverNull},
+    {"sum", 1, 1, 0, bind_sum, "The exact total. An integer or decimal total that does not fit is an error."},
+    {"sumWithOverflow", 1, 1, 0, bind_sum_with_overflow, "The total in the argument's type. Integers wrap around."},
+    {"sumKahan", 1, 1, 0, bind_sum, "The same as sum, which is exact."},
+    {"avg", 1, 1, 0, bind_avg, "The exact total divided by the count. Of dates or times, the nearest one."},
+    {"sumCount", 1, 1, 0, bind_sum_count, "(sum, count)", kNeverNull},
+});
+
+}  // namespace
+
+AggregateFamily total_aggregates() { return {"Totals", kDefinitions}; }
+
+Aggregate count_rows() { return aggregate_of<CountStates>(TypeId::kUInt64); }
+
+DataType total_type(const DataType& type) {
+  if (type.is_decimal()) return DataType::decimal(kMostDecimalDigits, type.scale);
+  return type.is_float() ? TypeId::kFloat64 : DataType::integer(type.is_signed(), 8);
 }
 
 }  // namespace tallystick

@@ -103,6 +103,27 @@ class Buffer {
   std::size_t capacity_ = 0;
 };
 
+/// std::memcpy, without the call for the short strings that most keys are.
+[[gnu::always_inline]] inline void copy_short(std::string_view text, char* out) {
+  const std::size_t size = text.size();
+  const auto copy_ends = [&]<std::size_t kBytes>() {
+    std::memcpy(out, text.data(), kBytes);
+    std::memcpy(out + size - kBytes, text.data() + size - kBytes, kBytes);
+  };
+  if (size > 32) {
+    std::memcpy(out, text.data(), size);
+  } else if (size >= 16) {
+    copy_ends.operator()<16>();
+  } else if (size >= 8) {
+    copy_ends.operator()<8>();
+  } else if (size >= 4) {
+    copy_ends.operator()<4>();
+  } else if (size > 0) {
+    out[size / 2] = text[size / 2];
+    copy_ends.operator()<1>();
+  }
+}
+
 /// Holds strings at addresses that last until clear().
 class Arena {
  public:
@@ -114,7 +135,7 @@ class Arena {
   }
   [[nodiscard]] std::string_view copy(std::string_view text) {
     char* bytes = allocate(text.size());
-    std::ranges::copy(text, bytes);
+    copy_short(text, bytes);
     return {bytes, text.size()};
   }
   /// Keeps the last block for reuse.

@@ -1,5 +1,6 @@
 #include "base/hash.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <random>
@@ -22,6 +23,10 @@ Hasher::Hasher() {
 
 std::uint64_t Hasher::operator()(std::string_view bytes) const {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), first_);
+}
+
+std::uint64_t stable_hash(std::string_view bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
 
 }  // namespace tallystick

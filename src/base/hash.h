@@ -29,4 +29,7 @@ class Hasher {
   std::uint64_t second_;
 };
 
+/// The same in every process and release, so it may be stored. Keys can be chosen to collide.
+[[nodiscard]] std::uint64_t stable_hash(std::string_view bytes, std::uint64_t seed = 0);
+
 }  // namespace tallystick

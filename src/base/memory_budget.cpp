@@ -7,12 +7,23 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/query_context.h"
+
 #include "base/text.h"
 
 namespace tallystick {
 
+namespace {
+
+thread_local MemoryBudget* current_budget = nullptr;
+
+}  // namespace
+
+BudgetScope::BudgetScope(MemoryBudget& budget) : outer_(std::exchange(current_budget, &budget)) {}
+
+BudgetScope::~BudgetScope() { current_budget = outer_; }
+
 void MemoryBudget::reserve(std::size_t bytes) {
+  if (whole_ != nullptr) whole_->reserve(bytes);
   const std::size_t wanted = used_.fetch_add(bytes, std::memory_order_relaxed) + bytes;
   if (wanted > limit_) {
     release(bytes);
@@ -21,9 +32,11 @@ void MemoryBudget::reserve(std::size_t bytes) {
          "Raise max_memory_usage.",
          readable_size(static_cast<double>(wanted)), readable_size(static_cast<double>(limit_)));
   }
-  std::size_t peak = peak_.load(std::memory_order_relaxed);
-  while (wanted > peak && !peak_.compare_exchange_weak(peak, wanted, std::memory_order_relaxed)) {
   }
+
+void MemoryBudget::release(std::size_t bytes) {
+  if (whole_ != nullptr) whole_->release(bytes);
+  used_.fetch_sub(bytes, std::memory_order_relaxed);
 }
 
 std::size_t MemoryBudget::default_limit() {
@@ -46,10 +59,7 @@ Reservation& Reservation::operator=(Reservation&& other) noexcept {
 }
 
 void Reservation::grow(std::size_t bytes) {
-  if (bytes_ == 0) {
-    QueryContext* context = QueryScope::current();
-    budget_ = context != nullptr ? &context->budget() : nullptr;
-  }
+  if (bytes_ == 0) budget_ = current_budget;
   if (budget_ != nullptr) budget_->reserve(bytes);
   bytes_ += bytes;
 }

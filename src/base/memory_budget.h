@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 
 namespace tallystick {
 
@@ -9,22 +10,37 @@ namespace tallystick {
 class MemoryBudget {
  public:
   explicit MemoryBudget(std::size_t limit) : limit_(limit) {}
+  /// Counts a part of `whole` by itself, with no limit of its own.
+  explicit MemoryBudget(MemoryBudget& whole) : limit_(SIZE_MAX), whole_(&whole) {}
 
   /// Throws if `bytes` more would pass the limit.
   void reserve(std::size_t bytes);
-  void release(std::size_t bytes) { used_.fetch_sub(bytes, std::memory_order_relaxed); }
-  [[nodiscard]] std::size_t peak() const { return peak_.load(std::memory_order_relaxed); }
+  void release(std::size_t bytes);
+  [[nodiscard]] std::size_t limit() const { return limit_; }
+  [[nodiscard]] std::size_t used() const { return used_.load(std::memory_order_relaxed); }
 
   /// A share of the machine's memory, or of the container's if that is less.
   [[nodiscard]] static std::size_t default_limit();
 
  private:
   std::size_t limit_;
+  MemoryBudget* whole_ = nullptr;
   std::atomic<std::size_t> used_ = 0;
-  std::atomic<std::size_t> peak_ = 0;
 };
 
-/// Bytes held against the budget of the QueryScope in which the first of them were taken.
+/// Makes what this thread allocates count against a budget, so that no container can forget to.
+class BudgetScope {
+ public:
+  explicit BudgetScope(MemoryBudget& budget);
+  BudgetScope(const BudgetScope&) = delete;
+  BudgetScope& operator=(const BudgetScope&) = delete;
+  ~BudgetScope();
+
+ private:
+  MemoryBudget* outer_;
+};
+
+/// Bytes held against the budget of the BudgetScope in which the first of them were taken.
 class Reservation {
  public:
   Reservation() = default;

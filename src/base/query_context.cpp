@@ -14,6 +14,9 @@
 namespace tallystick {
 namespace {
 
+/// A small budget is better spent on fewer threads, each of which needs room for pages and batches.
+constexpr std::size_t kLeastBytesPerThread = 24 << 20;
+
 thread_local QueryContext* current_context = nullptr;
 
 std::size_t usable_cores() {
@@ -28,7 +31,7 @@ QueryContext::QueryContext(Settings settings, QueryMonitor& monitor)
       monitor_(monitor),
       budget_(settings_.max_memory_usage != 0 ? settings_.max_memory_usage
                                               : MemoryBudget::default_limit()),
-      thread_count_(settings_.max_threads != 0 ? settings_.max_threads : usable_cores()),
+      thread_count_(std::clamp<std::size_t>(budget_.limit() / kLeastBytesPerThread, 1, settings_.max_threads != 0 ? settings_.max_threads : usable_cores())),
       start_(std::chrono::steady_clock::now()) {}
 
 void QueryContext::check_cancelled() const {
@@ -78,11 +81,11 @@ void QueryContext::run_tasks(std::size_t task_count,
   if (error) std::rethrow_exception(error);
 }
 
-QueryScope::QueryScope(QueryContext& context) : outer_(std::exchange(current_context, &context)) {}
+QueryScope::QueryScope(QueryContext& context) : outer_(std::exchange(current_context, &context)), budget_(context.budget()) {}
 
 QueryScope::~QueryScope() { current_context = outer_; }
 
-QueryContext* QueryScope::current() { return current_context; }
+
 
 void check_cancelled() {
   if (current_context != nullptr) current_context->check_cancelled();

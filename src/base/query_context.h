@@ -47,7 +47,7 @@ class QueryContext {
 };
 
 /// Makes this thread work for a statement: what it allocates counts against that statement's
-/// budget, and check_cancelled() asks that statement. So no container can forget either.
+/// budget, and check_cancelled() asks that statement. 
 class QueryScope {
  public:
   explicit QueryScope(QueryContext& context);
@@ -55,11 +55,11 @@ class QueryScope {
   QueryScope& operator=(const QueryScope&) = delete;
   ~QueryScope();
 
-  /// The statement of the innermost scope on this thread, if any.
-  [[nodiscard]] static QueryContext* current();
+  
 
  private:
   QueryContext* outer_;
+  BudgetScope budget_;
 };
 
 /// Throws if this thread's statement is cancelled or out of time. Every long loop calls it.

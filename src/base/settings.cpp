@@ -17,6 +17,10 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"max_threads", &Settings::max_threads, "Threads for one query. 0 is one for each core."},
     {"max_memory_usage", &Settings::max_memory_usage,
      "Bytes for one query, such as 500000000 or '2Gi'. 0 is three quarters of the memory."},
+    {"max_bytes_before_external_group_by", &Settings::max_bytes_before_external_group_by,
+     "Makes a grouping spill sooner than max_memory_usage does."},
+    {"max_bytes_before_external_sort", &Settings::max_bytes_before_external_sort, "The same for a sort."},
+    {"tmp_path", &Settings::tmp_path, "The folder to spill to. Empty is TMPDIR, or else /var/tmp."},
     {"max_execution_time", &Settings::max_execution_time, "Seconds for one query. 0 is no limit."},
     {"strict_values", &Settings::strict_values,
      "0 lets sums and values that do not fit wrap around, and reads an empty cell as 0."},
@@ -42,12 +46,15 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      "Fast path: repeating values travel as dictionary codes."},
     {"use_runs", &Settings::use_runs, "Fast path: a long run of one value is handled at once."},
     {"use_array_grouping", &Settings::use_array_grouping,
-     "Fast path: dictionary codes find their group in an array."},
+     "Fast path: dictionary codes and small ranges find their group in an array."},
     {"use_numeric_summary", &Settings::use_numeric_summary,
      "Fast path: count, sum, min, max and avg of a column share one pass."},
     {"use_statistics_pruning", &Settings::use_statistics_pruning,
      "Fast path: files and row groups that cannot pass the filter are not read."},
     {"use_top_n", &Settings::use_top_n, "Fast path: ORDER BY with LIMIT keeps only the best rows."},
+    {"use_partitioned_grouping", &Settings::use_partitioned_grouping, "Fast path: millions of groups are made one hash partition at a time."},
+    {"use_distinct_grouping", &Settings::use_distinct_grouping, "Fast path: uniqExact and -Distinct are a grouping on their arguments, which can spill."},
+    {"use_streaming_grouping", &Settings::use_streaming_grouping, "Fast path: sorted rows are grouped as they pass."},
 });
 
 /// These tune ClickHouse and cannot change a result.
@@ -136,6 +143,7 @@ void Settings::set(std::string_view name, std::string_view value) {
          suggestion(name, names));
   }
   if (name == "max_threads" && value == "auto") value = "0";
+  if (name == "format_csv_delimiter" && value == "\\t") value = "\t";
   Settings changed = *this;
   if (!std::visit([&](auto member) { return parse(value, changed.*member); }, found->member)) {
     fail(ErrorCode::kBadArguments, "{} is not a value for {}. {}", excerpt(value), name,

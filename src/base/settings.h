@@ -12,6 +12,9 @@ namespace tallystick {
 struct Settings {
   std::uint64_t max_threads = 0;
   std::uint64_t max_memory_usage = 0;
+  std::uint64_t max_bytes_before_external_group_by = 0;
+  std::uint64_t max_bytes_before_external_sort = 0;
+  std::string tmp_path;
   double max_execution_time = 0;
   bool strict_values = true;
   std::string session_timezone;
@@ -30,6 +33,9 @@ struct Settings {
   bool use_numeric_summary = true;
   bool use_statistics_pruning = true;
   bool use_top_n = true;
+  bool use_partitioned_grouping = true;
+  bool use_distinct_grouping = true;
+  bool use_streaming_grouping = true;
 
   /// Throws if the name is unknown or the value does not suit it.
   void set(std::string_view name, std::string_view value);

@@ -141,4 +141,21 @@ void append_escaped(std::string_view text, char quote, std::string& out) {
   }
 }
 
+void append_json(std::string_view text, std::string& out) {
+  constexpr std::string_view kEscaped = "\"\\/\b\f\n\r\t";
+  constexpr std::string_view kLetters = "\"\\/bfnrt";
+  out += '"';
+  for (const char c : text) {
+    const bool is_control = static_cast<unsigned char>(c) < 0x20;
+    if (!is_control && c != '"' && c != '\\' && c != '/') {
+      out += c;
+    } else if (const std::size_t at = kEscaped.find(c); at != std::string_view::npos) {
+      out.append(1, '\\') += kLetters[at];
+    } else {
+      out += fmt::format("\\u{:04X}", static_cast<int>(c));
+    }
+  }
+  out += '"';
+}
+
 }  // namespace tallystick

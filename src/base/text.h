@@ -39,4 +39,7 @@ std::size_t append_unescaped(std::string_view text, std::string& out);
 /// Appends `text` with backslash escapes for control characters, backslashes and `quote`.
 void append_escaped(std::string_view text, char quote, std::string& out);
 
+/// Appends `text` as a JSON string. Bytes that are not UTF-8 pass as they are, as in ClickHouse.
+void append_json(std::string_view text, std::string& out);
+
 }  // namespace tallystick

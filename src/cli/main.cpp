@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <csignal>
 
 #include "base/settings.h"
 #include "cli/local.h"
@@ -10,6 +11,7 @@ namespace {
 const CLI::App& add_local_command(CLI::App& program, LocalOptions& options) {
   CLI::App& command = *program.add_subcommand("local", "Run SQL over files, with no server.");
   command.allow_extras();
+  command.set_version_flag("--version", "Tallystick " TALLYSTICK_VERSION);
   CLI::Option* query =
       command.add_option("-q,--query", options.queries, "Statements, split at ';'.");
   query->allow_extra_args(false)->type_name("SQL");
@@ -62,6 +64,8 @@ int run(int argc, char** argv) {
 }  // namespace tallystick
 
 int main(int argc, char** argv) {
+  // A write past the limit on a file's size then fails, as one to a full disk does.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return tallystick::run(argc, argv);
   } catch (const std::exception& error) {

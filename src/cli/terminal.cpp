@@ -10,6 +10,7 @@ namespace {
 
 /// A signal handler can reach nothing but a global.
 std::atomic<QueryMonitor*> interrupted_monitor = nullptr;
+std::atomic<int> ending_signal = 0;
 
 }  // namespace
 
@@ -25,16 +26,22 @@ void print_error(const std::exception& error) {
 CancelOnInterrupt::CancelOnInterrupt(QueryMonitor& monitor) {
   interrupted_monitor = &monitor;
   struct sigaction action{};
-  action.sa_handler = [](int) {
+  action.sa_handler = [](int signal) {
+    if (signal != SIGINT) ending_signal = signal;
     if (QueryMonitor* current = interrupted_monitor) current->cancelled = true;
   };
   action.sa_flags = SA_RESETHAND;
-  sigaction(SIGINT, &action, &before_);
+  for (std::size_t i = 0; i < kSignals.size(); ++i) {
+    sigaction(kSignals[i], nullptr, &before_[i]);
+    // nohup has asked for a hang-up to be ignored.
+    if (kSignals[i] == SIGINT || before_[i].sa_handler != SIG_IGN) sigaction(kSignals[i], &action, nullptr);
+  }
 }
 
 CancelOnInterrupt::~CancelOnInterrupt() {
-  sigaction(SIGINT, &before_, nullptr);
+  for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &before_[i], nullptr);
   interrupted_monitor = nullptr;
+  if (ending_signal != 0) std::raise(ending_signal);
 }
 
 }  // namespace tallystick

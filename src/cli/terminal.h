@@ -4,13 +4,15 @@
 #include <exception>
 
 #include "base/query_context.h"
+#include <array>
 
 namespace tallystick {
 
 /// "Code: 62. ..." on standard error.
 void print_error(const std::exception& error);
 
-/// While it lasts, Ctrl-C cancels the statement. A second one ends the process.
+/// While it lasts, Ctrl-C or a request to end cancels the statement, so that it leaves no part of a
+/// file behind. A second one ends the process.
 class CancelOnInterrupt {
  public:
   explicit CancelOnInterrupt(QueryMonitor& monitor);
@@ -19,7 +21,8 @@ class CancelOnInterrupt {
   ~CancelOnInterrupt();
 
  private:
-  struct sigaction before_{};
+  static constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP};
+  std::array<struct sigaction, kSignals.size()> before_{};
 };
 
 }  // namespace tallystick

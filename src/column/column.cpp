@@ -107,9 +107,25 @@ void add_flags(const std::uint8_t* more, std::span<std::uint8_t> flags) {
   for (std::size_t row = 0; row < flags.size(); ++row) flags[row] |= more[row];
 }
 
-RowStore::RowStore(std::span<const DataType> types) {
-  for (const DataType& type : types) columns_.emplace_back(type.physical());
+std::vector<Column> columns_for(std::span<const DataType> types) {
+  std::vector<Column> columns;
+  for (const DataType& type : types) columns.emplace_back(type.physical());
+  return columns;
 }
+
+void view_columns(std::span<const Column> columns, Batch& batch) {
+  batch.columns.resize(columns.size());
+  std::ranges::transform(columns, batch.columns.begin(), &Column::view);
+}
+
+const Batch& slice(const Batch& batch, std::size_t first, std::size_t count, Batch& out) {
+  out.rows = count;
+  out.columns.clear();
+  for (const Vector& column : batch.columns) out.columns.push_back(column.slice(first, count));
+  return out;
+}
+
+RowStore::RowStore(std::span<const DataType> types) : columns_(columns_for(types)) {}
 
 void RowStore::append(const Batch& batch) {
   for (std::size_t i = 0; i < columns_.size(); ++i) columns_[i].append(batch.columns[i]);

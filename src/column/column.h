@@ -35,6 +35,13 @@ class Column {
   T* extend(std::size_t rows) {
     return static_cast<T*>(extend_bytes(rows));
   }
+  /// Adds one value of the physical type, with the bytes of a string.
+  template <typename T>
+  void push(T value) {
+    if constexpr (kIsString<T>) value = arena_.copy(value);
+    *extend<T>(1) = value;
+  }
+
   /// The values of all rows, to be changed.
   template <typename T>
   T* edit() {
@@ -92,6 +99,12 @@ class RowStore {
   std::vector<Column> columns_;
   std::size_t rows_ = 0;
 };
+
+[[nodiscard]] std::vector<Column> columns_for(std::span<const DataType> types);
+/// Points the columns of `batch` at these.
+void view_columns(std::span<const Column> columns, Batch& batch);
+/// Makes `out` some rows of `batch`.
+const Batch& slice(const Batch& batch, std::size_t first, std::size_t count, Batch& out);
 
 [[nodiscard]] std::vector<DataType> types_of(const Schema& schema);
 

@@ -15,50 +15,42 @@ namespace {
 
 using enum TypeId;
 
-/// In the order of TypeId.
-constexpr auto kNames = std::to_array<std::string_view>(
-    {"UInt8", "UInt16", "UInt32", "UInt64", "Int8", "Int16", "Int32", "Int64", "Float32", "Float64",
-     "String", "Bool", "Date", "Date32", "DateTime", "DateTime64", "Nothing"});
+constexpr std::size_t kMostTypeParts = 10'000;
 
-constexpr auto kAliases =
-    std::to_array<std::pair<std::string_view, TypeId>>({{"tinyint", kInt8},
-                                                        {"smallint", kInt16},
-                                                        {"int", kInt32},
-                                                        {"integer", kInt32},
-                                                        {"bigint", kInt64},
-                                                        {"float", kFloat32},
-                                                        {"real", kFloat32},
-                                                        {"double", kFloat64},
-                                                        {"varchar", kString},
-                                                        {"text", kString},
-                                                        {"char", kString},
-                                                        {"boolean", kBool},
-                                                        {"timestamp", kDateTime}});
-
-TypeId find_type_id(std::string_view name) {
-  for (std::size_t i = 0; i < kNames.size(); ++i) {
-    if (equal_ignoring_case(kNames[i], name)) return static_cast<TypeId>(i);
-  }
-  for (const auto& [alias, id] : kAliases) {
-    if (equal_ignoring_case(alias, name)) return id;
-  }
-  fail(ErrorCode::kUnknownType, "The type {} is unknown or not supported.{}", excerpt(name),
-       suggestion(name, kNames));
+std::size_t depth_of(const DataType& type) {
+  std::size_t below = 0;
+  for (const DataType& part : type.parts) below = std::max(below, depth_of(part) + 1);
+  return below;
 }
 
-/// "Name(arguments)" in its two parts.
-std::pair<std::string_view, std::string_view> split_call(std::string_view text) {
-  text = trim(text);
-  const std::size_t open = text.find('(');
-  if (open == std::string_view::npos || !text.ends_with(')')) return {text, {}};
-  return {trim(text.substr(0, open)), trim(text.substr(open + 1, text.size() - open - 2))};
+std::size_t size_of(const DataType& type) {
+  std::size_t size = 1;
+  for (const DataType& part : type.parts) size += size_of(part);
+  return size;
 }
 
-bool unwrap(std::string_view wrapper, std::string_view& text) {
-  const auto [name, inner] = split_call(text);
-  if (!equal_ignoring_case(name, wrapper)) return false;
-  text = inner;
-  return true;
+/// As in ClickHouse it has 9, 18 or 38 digits. With 38, a cast to it may find a value too large.
+std::optional<DataType> common_decimal(const DataType& left, const DataType& right) {
+  int whole_digits = 0;
+  for (const DataType* type : {&left, &right}) {
+    if (!type->is_decimal() && !type->is_integer()) return std::nullopt;
+    const int bits = static_cast<int>(type->width()) * 8 - (type->is_signed() ? 1 : 0);
+    whole_digits = std::max(whole_digits, type->is_decimal() ? type->precision - type->scale : bits * 302 / 1000 + 1);
+  }
+  const int scale = std::max(left.scale, right.scale);
+  return DataType::decimal(stored_digits(whole_digits + scale), scale);
+}
+
+std::optional<DataType> common_nested(const DataType& left, const DataType& right) {
+  if (left.id != right.id || left.parts.size() != right.parts.size()) return std::nullopt;
+  DataType type = left.plain();
+  if (left.field_names != right.field_names) type.field_names.clear();
+  for (std::size_t i = 0; i < type.parts.size(); ++i) {
+    const std::optional<DataType> part = common_type(left.parts[i], right.parts[i]);
+    if (!part) return std::nullopt;
+    type.parts[i] = *part;
+  }
+  return type;
 }
 
 std::optional<DataType> common_number(const DataType& left, const DataType& right) {
@@ -111,39 +103,30 @@ DataType DataType::date_time64(int digits, std::string zone) {
   return type;
 }
 
-DataType DataType::parse(std::string_view text) {
-  std::string_view rest = text;
-  const bool is_low_cardinality = unwrap("LowCardinality", rest);
-  const bool is_nullable = unwrap("Nullable", rest);
-  auto [type_name, arguments] = split_call(rest);
-  DataType type = DataType(find_type_id(type_name)).or_null(is_nullable);
-  type.low_cardinality = is_low_cardinality;
-  if (type.id == kDateTime64) {
-    type.scale = 3;
-    if (!arguments.empty() && is_digit(arguments[0])) {
-      type.scale = static_cast<std::uint8_t>(arguments[0] - '0');
-      arguments = trim(arguments.substr(1), ", ");
-    }
+DataType DataType::decimal(int digits, int fraction_digits) {
+  if (digits < 1 || digits > kMostDecimalDigits || fraction_digits < 0 || fraction_digits > digits) {
+    fail(ErrorCode::kDecimalOverflow, "There is no Decimal({}, {}). A Decimal has from 1 to {} digits, of which at most all follow the point.",
+         digits, fraction_digits, kMostDecimalDigits);
   }
-  if (type.is_time() && arguments.size() > 2 && arguments[0] == '\'' && arguments.ends_with('\'')) {
-    type.time_zone = arguments.substr(1, arguments.size() - 2);
-    TimeZone::check(type.time_zone);
-  } else if (!arguments.empty() && !type.is_string()) {
-    fail(ErrorCode::kUnknownType, "The type {} has wrong arguments.", excerpt(text));
-  }
+  DataType type = kDecimal;
+  type.precision = static_cast<std::uint8_t>(digits);
+  type.scale = static_cast<std::uint8_t>(fraction_digits);
   return type;
 }
 
-std::string DataType::name() const {
-  std::string text(kNames[static_cast<std::size_t>(id)]);
-  if (id == kDateTime64) {
-    text += time_zone.empty() ? fmt::format("({})", scale)
-                              : fmt::format("({}, '{}')", scale, time_zone);
-  } else if (!time_zone.empty()) {
-    text += fmt::format("('{}')", time_zone);
-  }
-  if (nullable) text = fmt::format("Nullable({})", text);
-  return low_cardinality ? fmt::format("LowCardinality({})", text) : text;
+DataType DataType::nested(TypeId kind, std::vector<DataType> of) {
+  DataType type = kind;
+  type.parts = std::move(of);
+  if (depth_of(type) > kDeepestType) fail(ErrorCode::kQueryTooDeep, "A type may be nested at most {} deep.", kDeepestType);
+  if (size_of(type) > kMostTypeParts) fail(ErrorCode::kQueryTooBig, "A type may have at most {} parts.", kMostTypeParts);
+  if (kind == kMap && type.parts[0].nullable) fail(ErrorCode::kIllegalArgumentType, "The keys of a Map cannot be {}.", type.parts[0].name());
+  return type;
+}
+
+DataType DataType::tuple(std::vector<DataType> fields, std::vector<std::string> names) {
+  DataType type = nested(kTuple, std::move(fields));
+  type.field_names = std::move(names);
+  return type;
 }
 
 Physical DataType::physical() const {
@@ -159,6 +142,13 @@ Physical DataType::physical() const {
       return Physical::kUInt32;
     case kDateTime64:
       return Physical::kInt64;
+    case kDecimal:
+      return is_encoded() ? Physical::kString : Physical::kInt64;
+    case kArray:
+    case kTuple:
+    case kMap:
+    case kAggregateFunction:
+      return Physical::kString;
     default:
       return static_cast<Physical>(id);
   }
@@ -170,6 +160,7 @@ DataType DataType::plain() const {
   DataType type = *this;
   type.nullable = is_nothing();
   type.low_cardinality = false;
+  if (!is_state()) type.function.clear();
   return type;
 }
 
@@ -188,6 +179,10 @@ std::optional<DataType> common_type(const DataType& left, const DataType& right)
     type = common_number(left, right);
   } else if (left.is_temporal() && right.is_temporal()) {
     type = common_temporal(left, right);
+  } else if (left.is_decimal() || right.is_decimal()) {
+    type = common_decimal(left, right);
+  } else if (left.is_nested()) {
+    type = common_nested(left, right);
   }
   if (type) type->nullable = left.nullable || right.nullable;
   return type;

@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "base/error.h"
+#include <vector>
 
 namespace tallystick {
 
@@ -45,15 +46,30 @@ enum class TypeId : std::uint8_t {
   kDateTime,
   kDateTime64,
   kNothing,  ///< The type of NULL.
+  kDecimal,
+  kArray,
+  kTuple,
+  kMap,
+  kAggregateFunction,
 };
+
+inline constexpr int kMostDecimalDigits = 38;
+inline constexpr std::size_t kDeepestType = 32;
 
 struct DataType {
   TypeId id = TypeId::kNothing;
   bool nullable = false;
   /// Shows in the name only. Whether a vector has a dictionary is decided by its data.
   bool low_cardinality = false;
-  std::uint8_t scale = 0;  ///< Digits of a DateTime64 after the point.
+  std::uint8_t scale = 0;  ///< Digits of a DateTime64 or Decimal after the point.
+  std::uint8_t precision = 0;  ///< All digits of a Decimal.
   std::string time_zone;   ///< Empty for the session's.
+  /// An array's element, a tuple's fields, a map's key and value, or an aggregate's arguments.
+  std::vector<DataType> parts;
+  std::vector<std::string> field_names;  ///< Of a tuple that has them.
+  /// The aggregate of a state, with its parameters. Any other type with one is a
+  /// SimpleAggregateFunction, which shows in the name only.
+  std::string function;
 
   DataType() = default;
   DataType(TypeId type_id) : id(type_id), nullable(type_id == TypeId::kNothing) {}
@@ -61,13 +77,18 @@ struct DataType {
   [[nodiscard]] static DataType date_time(std::string zone);
   [[nodiscard]] static DataType date_time64(int digits, std::string zone);
 
+  [[nodiscard]] static DataType decimal(int digits, int fraction_digits);
+  /// Throws if it would be nested deeper than kDeepestType.
+  [[nodiscard]] static DataType nested(TypeId kind, std::vector<DataType> of);
+  [[nodiscard]] static DataType array(DataType element) { return nested(TypeId::kArray, {std::move(element)}); }
+  [[nodiscard]] static DataType tuple(std::vector<DataType> fields, std::vector<std::string> names = {});
   /// Reads a name such as "Nullable(DateTime64(3, 'UTC'))", and throws if it is no type of ours.
   [[nodiscard]] static DataType parse(std::string_view text);
   [[nodiscard]] std::string name() const;
 
   [[nodiscard]] Physical physical() const;
   [[nodiscard]] std::size_t width() const;
-  /// Without Nullable and LowCardinality.
+  /// Without Nullable, LowCardinality and SimpleAggregateFunction.
   [[nodiscard]] DataType plain() const;
   [[nodiscard]] DataType or_null(bool wanted = true) const;
 
@@ -82,9 +103,21 @@ struct DataType {
   }
   [[nodiscard]] bool is_temporal() const { return is_date() || is_time(); }
   [[nodiscard]] bool is_nothing() const { return id == TypeId::kNothing; }
+  [[nodiscard]] bool is_decimal() const { return id == TypeId::kDecimal; }
+  [[nodiscard]] bool is_array() const { return id == TypeId::kArray; }
+  [[nodiscard]] bool is_tuple() const { return id == TypeId::kTuple; }
+  [[nodiscard]] bool is_map() const { return id == TypeId::kMap; }
+  [[nodiscard]] bool is_state() const { return id == TypeId::kAggregateFunction; }
+  [[nodiscard]] bool is_nested() const { return is_array() || is_tuple() || is_map(); }
+  /// Whether its values are strings of bytes as column/encoding.h describes them.
+  [[nodiscard]] bool is_encoded() const { return is_nested() || precision > 18; }
+  [[nodiscard]] bool can_be_null() const { return !is_nested() && !is_state(); }
 
   friend bool operator==(const DataType&, const DataType&) = default;
 };
+
+/// The digits of the narrowest of ClickHouse's kinds of Decimal that has this many.
+[[nodiscard]] constexpr int stored_digits(int digits) { return digits <= 9 ? 9 : (digits <= 18 ? 18 : kMostDecimalDigits); }
 
 /// The smallest type that holds every value of both, if there is one.
 [[nodiscard]] std::optional<DataType> common_type(const DataType& left, const DataType& right);

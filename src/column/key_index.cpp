@@ -1,6 +1,5 @@
 #include "column/key_index.h"
 
-#include <cmath>
 #include <cstring>
 #include <optional>
 
@@ -8,17 +7,6 @@
 
 namespace tallystick {
 namespace {
-
-/// The one spelling of a row's key.
-template <typename T>
-T canonical(const Vector& key, std::size_t row) {
-  const T value = key.is_null(row) ? T{} : key.as<T>()[row];
-  if constexpr (std::is_floating_point_v<T>) {
-    return std::isnan(value) ? std::numeric_limits<T>::quiet_NaN() : value + T{0};
-  } else {
-    return value;
-  }
-}
 
 /// Numbers side by side in one word, each nullable one followed by a byte for NULL.
 template <typename Key>
@@ -34,7 +22,7 @@ class PackedIndex final : public KeyIndex {
       const Vector key = keys[i];
       dispatch_number(key.physical, [&]<typename T>() {
         for (std::size_t row = 0; row < rows; ++row) {
-          const T value = canonical<T>(key, row);
+          const T value = canonical_key<T>(key, row);
           std::memcpy(field + row * sizeof(Key), &value, sizeof(T));
         }
         field += sizeof(T);
@@ -48,6 +36,7 @@ class PackedIndex final : public KeyIndex {
     table_.number(packed_, numbers);
   }
 
+  [[nodiscard]] Kind kind() const override { return sizeof(Key) == 8 ? Kind::kPacked64 : Kind::kPacked128; }
   [[nodiscard]] std::size_t size() const override { return table_.keys().size(); }
 
   void read(std::size_t first, std::size_t count, std::span<Column> keys) const override {
@@ -89,6 +78,7 @@ class StringIndex final : public KeyIndex {
     }
   }
 
+  [[nodiscard]] Kind kind() const override { return Kind::kBytes; }
   [[nodiscard]] std::size_t size() const override { return table_.size(); }
 
   void read(std::size_t first, std::size_t count, std::span<Column> keys) const override {
@@ -124,13 +114,14 @@ class SpelledIndex final : public KeyIndex {
         for (std::size_t row = 0; row < rows; ++row) {
           char* cursor = cursors[row];
           if (nullable) *cursor++ = static_cast<char>(key.is_null(row));
-          cursors[row] = put(cursor, canonical<T>(key, row));
+          cursors[row] = put(cursor, canonical_key<T>(key, row));
         }
       });
     }
     table_.number(spelled_, numbers);
   }
 
+  [[nodiscard]] Kind kind() const override { return Kind::kBytes; }
   [[nodiscard]] std::size_t size() const override { return table_.size(); }
 
   void read(std::size_t first, std::size_t count, std::span<Column> keys) const override {
@@ -159,7 +150,8 @@ class SpelledIndex final : public KeyIndex {
     if constexpr (kIsString<T>) {
       cursor = put(cursor, static_cast<std::uint8_t>(std::min(value.size(), kLongLength)));
       if (value.size() >= kLongLength) cursor = put(cursor, value.size());
-      return std::copy(value.begin(), value.end(), cursor);
+      copy_short(value, cursor);
+      return cursor + value.size();
     } else {
       std::memcpy(cursor, &value, sizeof(T));
       return cursor + sizeof(T);
@@ -182,13 +174,13 @@ class SpelledIndex final : public KeyIndex {
     const std::size_t rows = keys[0].size;
     std::size_t fixed = 0;
     for (const DataType& type : types_) {
-      fixed += (type.is_string() ? 1 : type.width()) + (type.nullable ? 1 : 0);
+      fixed += (type.physical() == Physical::kString ? 1 : type.width()) + (type.nullable ? 1 : 0);
     }
     lengths_.assign(rows, fixed);
     for (const Vector& key : keys) {
       if (key.physical != Physical::kString) continue;
       for (std::size_t row = 0; row < rows; ++row) {
-        const std::size_t length = canonical<std::string_view>(key, row).size();
+        const std::size_t length = canonical_key<std::string_view>(key, row).size();
         lengths_[row] += length + (length >= kLongLength ? sizeof(std::size_t) : 0);
       }
     }
@@ -213,7 +205,7 @@ class SpelledIndex final : public KeyIndex {
 
 std::unique_ptr<KeyIndex> KeyIndex::make(std::span<const DataType> types) {
   expect(!types.empty());
-  if (types.size() == 1 && types[0].is_string()) return std::make_unique<StringIndex>();
+  if (types.size() == 1 && types[0].physical() == Physical::kString) return std::make_unique<StringIndex>();
   std::size_t bytes = 0;
   for (const DataType& type : types) bytes += type.width() + (type.nullable ? 1 : 0);
   if (bytes <= sizeof(std::uint64_t)) return std::make_unique<PackedIndex<std::uint64_t>>(types);

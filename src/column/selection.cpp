@@ -98,6 +98,14 @@ void Selection::apply(const std::uint32_t* values, Buffer<std::uint32_t>& out) c
   HWY_DYNAMIC_DISPATCH(compress32)(values, bits_.data(), total_, out.data());
 }
 
+const Batch& Selection::apply(const Batch& batch, BatchRoom& room) {
+  room.columns.resize(batch.columns.size());
+  room.batch.rows = count_;
+  room.batch.columns.clear();
+  for (std::size_t i = 0; i < batch.columns.size(); ++i) room.batch.columns.push_back(apply(batch.columns[i], room.columns[i]));
+  return room.batch;
+}
+
 Vector Selection::apply(const Vector& vector, Room& room) {
   if (vector.is_run || count_ == total_) return vector.slice(0, count_);
   if (vector.has_dictionary()) {

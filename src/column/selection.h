@@ -18,6 +18,11 @@ class Selection {
     Buffer<Code> codes;
   };
 
+  struct BatchRoom {
+    std::vector<Room> columns;
+    Batch batch;
+  };
+
   /// Chooses the rows whose flag is not 0, or with `inverted` those whose flag is.
   void choose(std::span<const std::uint8_t> flags, bool inverted = false);
   /// Chooses the rows where a UInt8 vector is neither 0 nor NULL.
@@ -27,6 +32,7 @@ class Selection {
   [[nodiscard]] std::span<const std::uint32_t> rows();
   /// The chosen rows of `vector`. A dictionary is kept.
   [[nodiscard]] Vector apply(const Vector& vector, Room& room);
+  [[nodiscard]] const Batch& apply(const Batch& batch, BatchRoom& room);
   void apply(const std::uint32_t* values, Buffer<std::uint32_t>& out) const;
 
  private:

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "column/calendar.h"
+#include "column/decimal.h"
 
 namespace tallystick {
 namespace {
@@ -15,6 +16,23 @@ std::optional<bool> parse_bool(std::string_view text) {
   if (is("true") || is("1") || is("t") || is("yes") || is("y") || is("on")) return true;
   if (is("false") || is("0") || is("f") || is("no") || is("n") || is("off")) return false;
   return std::nullopt;
+}
+
+/// Takes a quoted string off the front of `text`. False if it is never closed.
+bool take_quoted(std::string_view& text, std::string& content) {
+  const char quote = text[0];
+  for (text.remove_prefix(1); !text.empty();) {
+    if (text[0] == '\\') {
+      text.remove_prefix(append_unescaped(text, content));
+      continue;
+    }
+    const char c = text[0];
+    text.remove_prefix(1);
+    if (c == quote && !text.starts_with(quote)) return true;
+    text.remove_prefix(c == quote ? 1 : 0);
+    content += c;
+  }
+  return false;
 }
 
 /// Seconds since 1970, which are too many digits to be mistaken for a date: 1700000000.25
@@ -45,11 +63,27 @@ std::optional<WrittenTime> parse_compact_date(std::string_view text) {
 }  // namespace
 
 ValueParser::ValueParser(DataType type, const Settings& settings, Spelling spelling)
-    : type_(std::move(type)), spelling_(spelling), zone_(type_, settings) {}
+    : type_(std::move(type)), spelling_(spelling), zone_(type_, settings) {
+  if (!type_.is_nested()) return;
+  for (const DataType& part : type_.parts) parts_.emplace_back(part, settings);
+}
 
 template <typename T>
 ParseStatus ValueParser::parse(std::string_view text, T& value) {
-  if constexpr (std::is_floating_point_v<T>) {
+  if constexpr (kIsString<T>) {
+    ParseStatus status = ParseStatus::kExact;
+    encoded_.clear();
+    if (type_.is_decimal()) {
+      Int128 units = 0;
+      status = parse_units(text, units);
+      encoded_.append(to_wide_decimal(units).data(), sizeof(units));
+    } else if (type_.is_nested()) {
+      status = take_nested(text, encoded_);
+      if (!trim(text).empty()) status = ParseStatus::kUnreadable;
+    }
+    value = type_.is_encoded() ? encoded_ : text;
+    return status;
+  } else if constexpr (std::is_floating_point_v<T>) {
     bool out_of_range = false;
     const auto number =
         parse_float<T>(to_plain_style(text, spelling_.numbers, room_), out_of_range);
@@ -59,7 +93,7 @@ ParseStatus ValueParser::parse(std::string_view text, T& value) {
   } else {
     Int128 whole = 0;
     const ParseStatus status =
-        type_.is_temporal() ? parse_temporal(text, whole) : parse_whole(text, whole);
+        type_.is_temporal() ? parse_temporal(text, whole) : (type_.is_decimal() ? parse_units(text, whole) : parse_whole(text, whole));
     value = static_cast<T>(whole);
     return status == ParseStatus::kExact && !fits<T>(whole) ? ParseStatus::kAltered : status;
   }
@@ -75,6 +109,64 @@ template ParseStatus ValueParser::parse(std::string_view, std::int32_t&);
 template ParseStatus ValueParser::parse(std::string_view, std::int64_t&);
 template ParseStatus ValueParser::parse(std::string_view, float&);
 template ParseStatus ValueParser::parse(std::string_view, double&);
+template ParseStatus ValueParser::parse(std::string_view, std::string_view&);
+
+ParseStatus ValueParser::parse_units(std::string_view text, Int128& value) {
+  const std::optional<ParsedDecimal> parsed = parse_decimal(to_plain_style(text, spelling_.numbers, room_), type_.scale);
+  if (!parsed) return ParseStatus::kUnreadable;
+  if (!parsed->units || !fits_decimal(*parsed->units, type_)) return ParseStatus::kTooLarge;
+  value = *parsed->units;
+  return parsed->is_cut ? ParseStatus::kAltered : ParseStatus::kExact;
+}
+
+ParseStatus ValueParser::take_nested(std::string_view& text, Bytes& out) {
+  const auto accept = [&](char mark) {
+    text = trim(text);
+    const bool is_next = text.starts_with(mark);
+    text.remove_prefix(is_next ? 1 : 0);
+    return is_next;
+  };
+  const std::string_view brackets = type_.is_map() ? "{}" : (type_.is_array() ? "[]" : "()");
+  if (!accept(brackets[0])) return ParseStatus::kUnreadable;
+  ParseStatus worst = ParseStatus::kExact;
+  std::size_t count = 0;
+  for (; !accept(brackets[1]); ++count) {
+    if (worst == ParseStatus::kUnreadable || (count > 0 && !accept(',')) || (type_.is_tuple() && count == parts_.size())) return ParseStatus::kUnreadable;
+    if (!type_.is_tuple()) out += kOneMore;
+    if (type_.is_map()) {
+      worst = std::max(worst, parts_[0].take_literal(text, out));
+      if (!accept(':')) return ParseStatus::kUnreadable;
+    }
+    worst = std::max(worst, parts_[type_.is_tuple() ? count : parts_.size() - 1].take_literal(text, out));
+  }
+  if (!type_.is_tuple()) out += kNoMore;
+  return type_.is_tuple() && count < parts_.size() ? ParseStatus::kUnreadable : worst;
+}
+
+ParseStatus ValueParser::take_literal(std::string_view& text, Bytes& out) {
+  text = trim(text);
+  const std::string_view bare = trim(text.substr(0, text.find_first_of(",:)]}")));
+  if (equal_ignoring_case(bare, "NULL")) {
+    text.remove_prefix(bare.size());
+    out += kOneMore;
+    return type_.nullable ? ParseStatus::kExact : ParseStatus::kUnreadable;
+  }
+  if (type_.is_nested()) return take_nested(text, type_.nullable ? out += kNoMore : out);
+  std::string content;
+  if (text.starts_with('\'') || text.starts_with('"')) {
+    if (!take_quoted(text, content)) return ParseStatus::kUnreadable;
+  } else {
+    if (type_.is_string()) return ParseStatus::kUnreadable;
+    content = bare;
+    text.remove_prefix(bare.size());
+  }
+  return dispatch(type_.physical(), [&]<typename T>() {
+    T value{};
+    const ParseStatus status = parse(content, value);
+    encode_value(type_, {type_.physical(), 1, &value}, 0, out);
+    return status;
+  });
+}
 
 ParseStatus ValueParser::parse_whole(std::string_view text, Int128& value) {
   std::optional<Int128> whole;
@@ -125,7 +217,7 @@ Error ValueParser::complaint(std::string_view text, ParseStatus status) const {
   if (status == ParseStatus::kNoSuchDay) {
     return {code, fmt::format("{} is not a day of the calendar.", excerpt(text))};
   }
-  if (status == ParseStatus::kAltered) {
+  if (status == ParseStatus::kAltered || status == ParseStatus::kTooLarge) {
     return {code, fmt::format("{} does not fit {}. Declare a wider type.", excerpt(text), name)};
   }
   if (type_.is_temporal() && spelling_.dates == DateOrder::kUnknown &&
@@ -135,7 +227,7 @@ Error ValueParser::complaint(std::string_view text, ParseStatus status) const {
                               "input_format_date_order to 'DMY' or 'MDY'.",
                               excerpt(text))};
   }
-  if (type_.is_number() && spelling_.numbers == NumberStyle::kNoMarks &&
+  if ((type_.is_number() || type_.is_decimal()) && spelling_.numbers == NumberStyle::kNoMarks &&
       text.find_first_of(".,") != std::string_view::npos) {
     return {code,
             fmt::format("The mark in {} is ambiguous: it may set off thousands or decimals. Set "

@@ -9,6 +9,7 @@
 #include "column/date_text.h"
 #include "column/number_text.h"
 #include "column/time_zone.h"
+#include "column/encoding.h"
 
 namespace tallystick {
 
@@ -23,6 +24,7 @@ enum class ParseStatus : std::uint8_t {
   kExact,
   kAltered,     ///< The value does not fit, and was wrapped, cut or clamped as ClickHouse would.
   kNoSuchDay,   ///< 30 February, which was moved into March.
+  kTooLarge,  ///< For a Decimal, which never wraps around.
   kUnreadable,  ///< Nothing was written.
 };
 
@@ -31,7 +33,7 @@ class ValueParser {
  public:
   ValueParser(DataType type, const Settings& settings, Spelling spelling = {});
 
-  /// T is the physical type.
+  /// T is the physical type. A string that it gives holds until the next call.
   template <typename T>
   [[nodiscard]] ParseStatus parse(std::string_view text, T& value);
 
@@ -39,6 +41,10 @@ class ValueParser {
   [[nodiscard]] Error complaint(std::string_view text, ParseStatus status) const;
 
  private:
+  ParseStatus parse_units(std::string_view text, Int128& value);
+  /// Takes one value as SQL writes it off the front of `text`, and encodes it.
+  ParseStatus take_literal(std::string_view& text, Bytes& out);
+  ParseStatus take_nested(std::string_view& text, Bytes& out);
   ParseStatus parse_whole(std::string_view text, Int128& value);
   ParseStatus parse_temporal(std::string_view text, Int128& value);
 
@@ -46,6 +52,8 @@ class ValueParser {
   Spelling spelling_;
   TimeZone zone_;
   std::string room_;
+  Bytes encoded_;
+  std::vector<ValueParser> parts_;
 };
 
 }  // namespace tallystick

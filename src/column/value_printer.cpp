@@ -4,6 +4,11 @@
 
 #include "column/calendar.h"
 #include "column/number_text.h"
+#include <cmath>
+#include <algorithm>
+#include "base/text.h"
+#include "column/decimal.h"
+#include "column/encoding.h"
 
 namespace tallystick {
 namespace {
@@ -23,27 +28,81 @@ void append_date(std::int64_t day, std::string& out) {
 
 }  // namespace
 
-ValuePrinter::ValuePrinter(DataType type, const Settings& settings)
-    : type_(std::move(type)), zone_(type_, settings) {}
+ValuePrinter::ValuePrinter(DataType type, const Settings& settings, Notation notation)
+    : type_(std::move(type)), notation_(notation), zone_(type_, settings) {
+  const bool is_long = type_.is_integer() && type_.width() == 8 && settings.output_format_json_quote_64bit_integers;
+  if (notation == Notation::kJson && (type_.is_temporal() || is_long)) quote_ = "\"";
+  if (notation == Notation::kSql && type_.is_temporal()) quote_ = "'";
+  if (!type_.is_nested()) return;
+  for (const DataType& part : type_.parts) parts_.emplace_back(part, settings, std::max(notation, Notation::kSql));
+}
 
 void ValuePrinter::append(const Vector& vector, std::size_t row, std::string& out) {
+  const bool is_json = notation_ == Notation::kJson;
+  if (vector.is_null(row)) {
+    out += is_json ? "null" : "NULL";
+    return;
+  }
+  out += quote_;
   dispatch(vector.physical, [&]<typename T>() {
     const T value = vector.as<T>()[row];
     if constexpr (kIsString<T>) {
-      out += value;
+      append_string(value, out);
     } else if constexpr (std::is_floating_point_v<T>) {
-      append_float(value, out);
+      is_json && !std::isfinite(value) ? void(out += "null") : append_float(value, out);
     } else if (type_.id == TypeId::kBool) {
       out += value != 0 ? "true" : "false";
     } else if (type_.is_date()) {
-      append_date(static_cast<std::int64_t>(value), out);
+      append_date(std::clamp(static_cast<std::int64_t>(value), kFirstDay, kLastDay), out);
     } else if (type_.is_time()) {
       append_time(static_cast<std::int64_t>(value), out);
+    } else if (type_.is_decimal()) {
+      append_decimal(value, type_.scale, out);
     } else {
       const fmt::format_int digits(value);
       out.append(digits.data(), digits.size());
     }
   });
+  out += quote_;
+}
+
+void ValuePrinter::append_string(std::string_view bytes, std::string& out) {
+  if (type_.is_nested()) {
+    append_nested(bytes, out);
+  } else if (type_.is_decimal()) {
+    append_decimal(from_wide_decimal(bytes), type_.scale, out);
+  } else if (notation_ == Notation::kJson) {
+    append_json(bytes, out);
+  } else if (notation_ == Notation::kSql) {
+    append_escaped(bytes, '\'', out += '\'');
+    out += '\'';
+  } else {
+    out += bytes;
+  }
+}
+
+void ValuePrinter::append_nested(std::string_view bytes, std::string& out) {
+  const bool is_json = notation_ == Notation::kJson;
+  const bool has_names = is_json && !type_.field_names.empty();
+  const std::string_view brackets = type_.is_map() || has_names ? "{}" : (type_.is_array() || is_json ? "[]" : "()");
+  DecodedValue room;
+  const auto append_part = [&](std::size_t i) { parts_[i].append(room.take(type_.parts[i], bytes), 0, out); };
+  out += brackets[0];
+  for (std::size_t i = 0; type_.is_tuple() ? i < parts_.size() : take_one_more(bytes); ++i) {
+    if (i > 0) out += ',';
+    if (has_names) append_json(type_.field_names[i], out);
+    if (type_.is_map()) {
+      const std::size_t key = out.size();
+      append_part(0);
+      if (is_json && out[key] != '"') {
+        const std::string bare = out.substr(key);
+        append_json(bare, out.erase(key));
+      }
+    }
+    if (has_names || type_.is_map()) out += ':';
+    append_part(type_.is_tuple() ? i : parts_.size() - 1);
+  }
+  out += brackets[1];
 }
 
 std::string ValuePrinter::text(const Vector& vector, std::size_t row) {

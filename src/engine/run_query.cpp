@@ -12,11 +12,19 @@ Query plan_query(const sql::Select& select, BindContext& context) {
 }
 
 void run_query(const Query& query, Writer& writer, QueryContext& context) {
-  for (Pipeline& pipeline : lower(query, writer, context.settings())) {
+  for (Pipeline& pipeline : lower(query, writer, context)) {
     run_pipeline(pipeline, context);
     pipeline = {};  // Frees the rows that it has read.
   }
   writer.finish();
+}
+
+void run_measured(std::span<Pipeline> pipelines, QueryContext& context) {
+  for (Pipeline& pipeline : pipelines) {
+    pipeline.measure = std::make_shared<Measure>();
+    for (Pipeline::Step& step : pipeline.steps) step.measure = std::make_shared<Measure>();
+    run_pipeline(pipeline, context);
+  }
 }
 
 }  // namespace tallystick

@@ -2,6 +2,7 @@
 
 #include "formats/format.h"
 #include "plan/binder.h"
+#include "exec/pipeline.h"
 
 namespace tallystick {
 
@@ -10,5 +11,8 @@ namespace tallystick {
 
 /// Gives all rows to `writer`, and finishes it.
 void run_query(const Query& query, Writer& writer, QueryContext& context);
+
+/// Gives each source and step a Measure, and runs them.
+void run_measured(std::span<Pipeline> pipelines, QueryContext& context);
 
 }  // namespace tallystick

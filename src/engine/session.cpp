@@ -79,11 +79,12 @@ struct Executor {
     const Query query = plan_query(explain.select, context);
     const Format& null = find_format("Null");
     const std::unique_ptr<Writer> unused = null.make_writer({null, {}, context.settings(), output});
+    std::vector<Pipeline> pipelines = lower(query, *unused, context.query);
+    using enum sql::Explain::Kind;
+    if (explain.kind == kAnalyze) run_measured(pipelines, context.query);
     std::vector<std::vector<Value>> rows;
-    for (const std::string& line :
-         explain.pipeline ? explain_pipelines(lower(query, *unused, context.settings()),
-                                              context.query.thread_count())
-                          : explain_plan(query.plan, context.settings())) {
+    for (const std::string& line : explain.kind == kAnalyze ? explain_measures(pipelines)
+                                   : explain.kind == kPipeline ? explain_pipelines(pipelines, context.query.thread_count()) : explain_plan(query.plan, context.settings())) {
       rows.push_back({line});
     }
     write_texts({"explain"}, rows);

@@ -1,63 +1,107 @@
 #include "exec/aggregation.h"
 
 #include <algorithm>
+#include <numeric>
 
+#include "exec/aggregator.h"
+#include "exec/fork.h"
 #include "formats/range_scan.h"
 
 namespace tallystick {
 namespace {
 
-class AddToTable final : public Operator {
- public:
-  explicit AddToTable(GroupTable& table) : table_(table) {}
-
-  bool push(const Batch& batch) override {
-    table_.add(batch);
-    return true;
-  }
-
- private:
-  GroupTable& table_;
-};
+/// The threads' tables are merged by one thread up to this many groups, and by all past it.
+constexpr std::size_t kMostGroupsMergedAlone = 1 << 16;
 
 class Aggregation final : public BlockingStage {
  public:
-  Aggregation(Grouping grouping, const Settings& settings)
-      : grouping_(std::move(grouping)), settings_(settings) {}
+  Aggregation(Grouping grouping, QueryContext& context, std::size_t sharers)
+      : work_(std::move(grouping), context, sharers) {
+    // The distinct rows of a call come from a grouping on the keys and its arguments, which can
+    // spill and be merged in parallel where one group's set could not.
+    for (const Grouping::Input& input : std::span(work_.grouping.inputs).subspan(1)) {
+      AggregationPlan plan{input.types, std::vector<std::size_t>(input.types.size()), {}};
+      std::iota(plan.keys.begin(), plan.keys.end(), 0);
+      distinct_.push_back(std::make_shared<Aggregation>(Grouping(plan, false), context, sharers));
+    }
+  }
 
   [[nodiscard]] std::unique_ptr<Operator> make_operator(Operator*) override {
-    return std::make_unique<AddToTable>(add_table());
+    const auto& inputs = work_.grouping.inputs;
+    std::vector<Fork::Branch> branches;
+    // Every key also comes back with the distinct rows.
+    if (!inputs[0].feeds.empty() || distinct_.empty()) branches.push_back({inputs[0].picks, feed(0)});
+    for (std::size_t i = 0; i < distinct_.size(); ++i) branches.push_back({inputs[i + 1].picks, distinct_[i]->make_operator(nullptr)});
+    return std::make_unique<Fork>(std::move(branches));
   }
 
   [[nodiscard]] std::unique_ptr<Scan> finish() override {
-    if (tables_.empty()) add_table();
-    std::ranges::sort(tables_, std::greater(), &GroupTable::size);
-    const std::shared_ptr<GroupTable> all = std::move(tables_[0]);
-    for (; tables_.size() > 1; tables_.pop_back()) all->merge(*tables_.back());
-    all->flush();
+    QueryContext& context = work_.workspace.context();
+    for (std::size_t i = 0; i < distinct_.size(); ++i) {
+      next_aggregator_ = 0;
+      const auto stage = make_stage(false, [this, i](Operator*) { return feed(i + 1); });
+      run_pipeline({"", [&] { return distinct_[i]->finish(); }, false, {{"", stage}}}, context);
+    }
+    if (aggregators_.empty()) aggregators_.push_back(std::make_unique<Aggregator>(work_));
+    const auto all = std::make_shared<Aggregators>(std::move(aggregators_));
 
-    std::vector<DataType> types = grouping_.keys;
-    for (const Grouping::Call& call : grouping_.calls) types.push_back(call.aggregate.result);
-    return make_range_scan(all->size(), std::move(types),
-                           [all](std::uint64_t first, std::size_t count, std::span<Column> out) {
-                             all->read(first, count, out);
-                           });
+    std::size_t groups = 0;
+    for (const auto& aggregator : *all) groups += aggregator->table().size();
+    const bool is_large = all->size() > 1 && groups > kMostGroupsMergedAlone && context.settings().use_partitioned_grouping;
+    return is_large || std::ranges::any_of(*all, &Aggregator::has_partitions) ? merge_by_partition(all) : merge_alone(all);
+  }
+
+  [[nodiscard]] std::string remark() const override {
+    std::string text = work_.remark();
+    for (const auto& distinct : distinct_) text += "; distinct rows: " + distinct->remark();
+    return text;
   }
 
  private:
-  GroupTable& add_table() {
-    return *tables_.emplace_back(std::make_unique<GroupTable>(grouping_, settings_));
+  using Aggregators = std::vector<std::unique_ptr<Aggregator>>;
+
+  std::unique_ptr<Operator> feed(std::size_t input) {
+    if (next_aggregator_ == aggregators_.size()) aggregators_.push_back(std::make_unique<Aggregator>(work_));
+    return make_sink([input, &aggregator = *aggregators_[next_aggregator_++]](const Batch& batch) {
+      aggregator.add(input, batch);
+      return true;
+    });
   }
 
-  Grouping grouping_;
-  const Settings& settings_;
-  std::vector<std::unique_ptr<GroupTable>> tables_;
+  std::unique_ptr<Scan> merge_alone(const std::shared_ptr<Aggregators>& all) const {
+    std::ranges::sort(*all, std::greater(), [](const auto& aggregator) { return aggregator->table().size(); });
+    GroupTable& table = all->front()->table();
+    for (; all->size() > 1; all->pop_back()) table.merge(all->back()->table());
+    table.flush();
+    return make_range_scan(table.size(), work_.grouping.result_types(),
+                           [all, &table](std::uint64_t first, std::size_t count, std::span<Column> out) { table.read(first, count, out); });
+  }
+
+  std::unique_ptr<Scan> merge_by_partition(const std::shared_ptr<Aggregators>& all) const {
+    work_.workspace.context().run_tasks(all->size(), [&](std::size_t, std::size_t i) {
+      (*all)[i]->set_aside();
+      return true;
+    });
+    std::vector<Aggregator*> sources;
+    for (const auto& aggregator : *all) sources.push_back(aggregator.get());
+    return make_scan(Partitions::count_at(0), [all, sources](std::size_t partition, const BatchSink& sink) {
+      return Aggregator::emit_partition(sources, partition, sink);
+    });
+  }
+
+  GroupingWork work_;
+  std::vector<std::shared_ptr<Aggregation>> distinct_;
+  Aggregators aggregators_;
+  std::size_t next_aggregator_ = 0;
 };
 
 }  // namespace
 
-std::shared_ptr<BlockingStage> make_aggregation(Grouping grouping, const Settings& settings) {
-  return std::make_shared<Aggregation>(std::move(grouping), settings);
+std::shared_ptr<BlockingStage> make_aggregation(const AggregationPlan& plan, QueryContext& context, std::size_t sharers) {
+  Grouping grouping(plan, context.settings().use_distinct_grouping);
+  // The main table is small beside the distinct rows of one call.
+  sharers *= std::max<std::size_t>(grouping.inputs.size() - 1, 1);
+  return std::make_shared<Aggregation>(std::move(grouping), context, sharers);
 }
 
 }  // namespace tallystick

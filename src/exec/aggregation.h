@@ -1,13 +1,40 @@
 #pragma once
 
-#include "exec/group_table.h"
+#include <string>
+#include <vector>
+
+#include "aggregates/aggregate.h"
 #include "exec/pipeline.h"
 
 namespace tallystick {
 
-/// Each thread fills a table of its own, and the tables are merged at the end.
-/// The result has the keys and then the calls.
-[[nodiscard]] std::shared_ptr<BlockingStage> make_aggregation(Grouping grouping,
-                                                              const Settings& settings);
+/// A GROUP BY over the columns of a batch. Its result has the keys and then the calls.
+struct AggregationPlan {
+  struct Call {
+    Aggregate aggregate;
+    std::string name;
+    std::vector<std::size_t> arguments;
+  };
+
+  std::vector<DataType> input;
+  std::vector<std::size_t> keys;
+  std::vector<Call> calls;
+};
+
+/// Each thread groups by itself. Few groups are merged at the end; many are merged, and given out,
+/// one hash partition at a time. `sharers` such stages are filled at once.
+[[nodiscard]] std::shared_ptr<BlockingStage> make_aggregation(const AggregationPlan& plan, QueryContext& context, std::size_t sharers = 1);
+
+/// For rows that come sorted by the first `sorted_keys` keys. A group is given out once its last
+/// row has passed.
+[[nodiscard]] std::shared_ptr<Stage> make_streaming_aggregation(const AggregationPlan& plan, std::size_t sorted_keys, QueryContext& context);
+
+struct GroupingSet {
+  std::uint64_t absent;  ///< A bit for each key that it leaves out, which has its default value.
+  std::vector<std::uint64_t> labels;  ///< Constants that follow the calls in its rows.
+};
+
+/// One grouping for each set.
+[[nodiscard]] std::shared_ptr<BlockingStage> make_grouping_sets(const AggregationPlan& plan, std::span<const GroupingSet> sets, QueryContext& context);
 
 }  // namespace tallystick

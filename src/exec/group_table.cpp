@@ -11,28 +11,25 @@ GroupTable::Summarised::Summarised(GroupTable& table, std::size_t position)
     : column(position),
       summary([this, &table](std::span<const Summary> summaries, std::span<Code> slots) {
         table.grouper_.to_groups(slots, slots.data());
-        for (const std::size_t call : calls) table.states_[call]->absorb(summaries, slots);
+        for (const Grouping::Feed& feed : feeds) table.states_[feed.call]->absorb(summaries, slots);
       }) {}
 
-GroupTable::GroupTable(const Grouping& grouping, const Settings& settings)
+GroupTable::GroupTable(const Grouping& grouping, const Settings& settings, bool may_summarise)
     : grouping_(grouping), grouper_(grouping.keys, settings, [this] { flush(); }) {
   one_value_.append(std::int64_t{0});
-  for (const auto& [aggregate, name, arguments] : grouping.calls) {
-    const std::size_t call = states_.size();
-    states_.push_back(aggregate.make_states());
-    states_.back()->resize(size());
-    all_calls_.push_back(call);
-    if (!aggregate.takes_summaries || !settings.use_numeric_summary) {
-      plain_calls_.push_back(call);
-    } else if (arguments.empty()) {
-      riding_calls_.push_back(call);
+  for (const Grouping::Call& call : grouping.calls) states_.emplace_back(call.aggregate.make_states())->resize(size());
+  for (const Grouping::Feed& feed : grouping.inputs[0].feeds) {
+    if (!grouping.calls[feed.call].aggregate.takes_summaries || !settings.use_numeric_summary || !may_summarise) {
+      plain_feeds_.push_back(feed);
+    } else if (feed.arguments.empty()) {
+      riding_feeds_.push_back({feed.call, {}});
     } else {
-      summary_of(arguments[0]).calls.push_back(call);
+      summary_of(feed.arguments[0]).feeds.push_back(feed);
     }
   }
-  if (riding_calls_.empty()) return;
-  std::vector<std::size_t>& host = (summaries_.empty() ? summary_of(kRows) : summaries_[0]).calls;
-  host.insert(host.end(), riding_calls_.begin(), riding_calls_.end());
+  if (riding_feeds_.empty()) return;
+  Feeds& host = (summaries_.empty() ? summary_of(kRows) : summaries_[0]).feeds;
+  host.insert(host.end(), riding_feeds_.begin(), riding_feeds_.end());
 }
 
 GroupTable::Summarised& GroupTable::summary_of(std::size_t column) {
@@ -40,26 +37,35 @@ GroupTable::Summarised& GroupTable::summary_of(std::size_t column) {
   return found != summaries_.end() ? *found : summaries_.emplace_back(*this, column);
 }
 
-void GroupTable::add(const Batch& batch) {
+void GroupTable::add(std::size_t input, const Batch& batch) {
   const Slots slots =
       grouper_.assign(std::span(batch.columns).first(grouping_.keys.size()), batch.rows);
   for (const auto& states : states_) states->resize(size());
-  if (slots.count > NumericSummary::kMostSlots) {
-    update(all_calls_, batch, slots);
+  if (input == grouping_.state_input()) {
+    groups_.resize(batch.rows);
+    grouper_.to_groups(slots.of_rows, groups_.data());
+    for (std::size_t call = 0; call < states_.size(); ++call) {
+      const auto* states = batch.columns[grouping_.keys.size() + call].as<std::string_view>();
+      for (std::size_t row = 0; row < batch.rows; ++row) states_[call]->load(groups_[row], states[row]);
+    }
+    return;
+  }
+  if (input != 0 || slots.count > NumericSummary::kMostSlots) {
+    update(grouping_.inputs[input].feeds, batch, slots);
     return;
   }
   choose_row_counter(batch);
   for (Summarised& summarised : summaries_) summarise(summarised, batch, slots);
-  update(plain_calls_, batch, slots);
+  update(plain_feeds_, batch, slots);
 }
 
 void GroupTable::choose_row_counter(const Batch& batch) {
-  if (riding_calls_.empty()) return;
+  if (riding_feeds_.empty()) return;
   Summarised& host = summaries_[0];
   if (host.column == kRows || batch.columns[host.column].nulls == nullptr) return;
   host.summary.flush();
-  host.calls.resize(host.calls.size() - riding_calls_.size());
-  summary_of(kRows).calls = std::exchange(riding_calls_, {});
+  host.feeds.resize(host.feeds.size() - riding_feeds_.size());
+  summary_of(kRows).feeds = std::exchange(riding_feeds_, {});
 }
 
 void GroupTable::summarise(Summarised& summarised, const Batch& batch, const Slots& slots) {
@@ -75,25 +81,25 @@ void GroupTable::summarise(Summarised& summarised, const Batch& batch, const Slo
   for (std::size_t i = 0; i < strays.size(); ++i) groups_[i] = slots.of_rows[strays[i]];
   grouper_.to_groups(groups_, groups_.data());
   const Vector stray_values = strays_.view();
-  for (const std::size_t call : summarised.calls) {
-    states_[call]->update({&stray_values, grouping_.calls[call].arguments.size()}, groups_);
+  for (const Grouping::Feed& feed : summarised.feeds) {
+    states_[feed.call]->update({&stray_values, feed.arguments.size()}, groups_);
   }
 }
 
-void GroupTable::update(std::span<const std::size_t> calls, const Batch& batch,
+void GroupTable::update(std::span<const Grouping::Feed> feeds, const Batch& batch,
                         const Slots& slots) {
-  if (calls.empty()) return;
+  if (feeds.empty()) return;
   groups_.resize(batch.rows);
   grouper_.to_groups(slots.of_rows, groups_.data());
   rooms_.resize(batch.columns.size());
   for (Column& room : rooms_) room.clear();
-  for (const std::size_t call : calls) {
+  for (const Grouping::Feed& feed : feeds) {
     arguments_.clear();
-    for (const std::size_t column : grouping_.calls[call].arguments) {
+    for (const std::size_t column : feed.arguments) {
       Column& room = rooms_[column];
       arguments_.push_back(room.size() > 0 ? room.view() : flatten(batch.columns[column], room));
     }
-    states_[call]->update(arguments_, groups_);
+    states_[feed.call]->update(arguments_, groups_);
   }
 }
 
@@ -103,8 +109,7 @@ void GroupTable::flush() {
 
 void GroupTable::merge(GroupTable& other) {
   other.flush();
-  std::vector<Column> keys;
-  for (const DataType& type : grouping_.keys) keys.emplace_back(type.physical());
+  std::vector<Column> keys = columns_for(grouping_.keys);
   for (std::size_t first = 0; first < other.size(); first += kBatchRows) {
     check_cancelled();
     const std::size_t count = std::min(kBatchRows, other.size() - first);
@@ -120,6 +125,24 @@ void GroupTable::merge(GroupTable& other) {
     states_[call]->resize(size());
     states_[call]->merge(*other.states_[call], groups_);
   }
+}
+
+std::size_t GroupTable::save(std::size_t first, std::span<Column> out) const {
+  constexpr std::size_t kBatchBytes = 256 << 10;
+  const std::span<Column> state_columns = out.subspan(grouping_.keys.size());
+  for (Column& column : state_columns) column.clear();
+  StateWriter writer;
+  std::size_t count = 0;
+  for (std::size_t bytes = 0; count < std::min(kBatchRows, size() - first) && bytes < kBatchBytes; ++count) {
+    for (std::size_t call = 0; call < states_.size(); ++call) {
+      writer.clear();
+      states_[call]->write(first + count, writer);
+      *state_columns[call].extend<std::string_view>(1) = state_columns[call].arena().copy(writer.bytes());
+      bytes += writer.bytes().size();
+    }
+  }
+  grouper_.read_keys(first, count, out.first(grouping_.keys.size()));
+  return count;
 }
 
 void GroupTable::read(std::size_t first, std::size_t count, std::span<Column> out) const {

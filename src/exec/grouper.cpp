@@ -19,7 +19,9 @@ Grouper::Grouper(std::span<const DataType> key_types, const Settings& settings,
     : settings_(settings),
       on_new_slots_(std::move(on_new_slots)),
       index_(key_types.empty() ? nullptr : KeyIndex::make(key_types)),
-      rooms_(key_types.size()),
+      ranges_(key_types.size()),
+ coded_keys_(key_types.size()),
+ rooms_(key_types.size()),
       flat_keys_(key_types.size()) {
   slots_.assign(kBatchRows, 0);
 }
@@ -27,7 +29,16 @@ Grouper::Grouper(std::span<const DataType> key_types, const Settings& settings,
 Slots Grouper::assign(std::span<const Vector> keys, std::size_t rows) {
   const bool is_run = settings_.use_runs && std::ranges::all_of(keys, &Vector::is_run);
   if (keys.empty()) return {{slots_.data(), rows}, 1, is_run};
-  if (settings_.use_array_grouping && fit_array(keys)) return assign_by_array(keys, rows, is_run);
+  if (is_run) methods_ |= bit_of(GroupingMethod::kRuns);
+  const auto may_have_codes = [](const Vector& key) { return key.has_dictionary() || key.physical < Physical::kFloat32; };
+  if (settings_.use_array_grouping && std::ranges::all_of(keys, may_have_codes)) {
+    for (std::size_t i = 0; i < keys.size(); ++i) coded_keys_[i] = ranges_[i].encode(keys[i]);
+    if (fit_array(coded_keys_)) {
+      methods_ |= bit_of(GroupingMethod::kArray);
+      return assign_by_array(coded_keys_, rows, is_run);
+    }
+  }
+  methods_ |= bit_of(static_cast<GroupingMethod>(index_->kind()));
   if (!digits_.empty()) on_new_slots_();
   digits_.clear();
   return assign_by_hash(keys, rows, is_run);

@@ -7,13 +7,20 @@
 
 #include "aggregates/numeric_summary.h"
 #include "column/key_index.h"
+#include "exec/range_dictionary.h"
 
 namespace tallystick {
 
+/// The first three are the kinds of KeyIndex.
+enum class GroupingMethod : std::uint8_t { kPacked64, kPacked128, kBytes, kArray, kRuns, kPartitions };
+inline constexpr std::array kGroupingMethodNames = {"64-bit keys", "128-bit keys", "byte keys", "array", "runs", "partitions"};
+[[nodiscard]] constexpr unsigned bit_of(GroupingMethod method) { return 1U << static_cast<int>(method); }
+
 /// Finds the group of each row. Groups are numbered in order of first appearance.
 ///
-/// It answers in slots. While all keys have dictionaries, a slot is their codes multiplied out, and
-/// a key is hashed only when its slot is first used. Otherwise a slot is the group itself.
+/// It answers in slots. While all keys have dictionaries or small ranges, a slot is their codes
+/// multiplied out, and a key is hashed only when its slot is first used. Otherwise a slot is the
+/// group itself.
 /// A grouper belongs to one thread.
 class Grouper {
  public:
@@ -26,6 +33,8 @@ class Grouper {
   /// `groups` may be the same memory as `slots`.
   void to_groups(std::span<const Code> slots, GroupId* groups) const;
 
+  /// A bit for each GroupingMethod that it has used.
+  [[nodiscard]] unsigned methods() const { return methods_; }
   /// Without keys there is always one.
   [[nodiscard]] std::size_t group_count() const { return index_ ? index_->size() : 1; }
   /// Overwrites one column a key. Their strings hold until a group is added.
@@ -47,6 +56,9 @@ class Grouper {
   std::function<void()> on_new_slots_;
   std::unique_ptr<KeyIndex> index_;
 
+  unsigned methods_ = 0;
+  std::vector<RangeDictionary> ranges_;
+  std::vector<Vector> coded_keys_;
   std::vector<Digit> digits_;  ///< Empty while slots are groups.
   Buffer<GroupId> group_of_slot_;
   std::size_t mapped_slots_ = 0;

@@ -121,6 +121,28 @@ Buffer<std::uint32_t> sorted_rows(const RowStore& rows, std::span<const SortColu
   return order;
 }
 
+int compare_rows(const Batch& left, std::size_t a, const Batch& right, std::size_t b, std::span<const SortColumn> keys) {
+  for (const SortColumn& key : keys) {
+    const int order = dispatch(left.columns[key.position].physical, [&]<typename T>() {
+      // The rank is 0 for a value, 1 for NaN and 2 for NULL.
+      const auto ranked = [&](const Batch& batch, std::size_t row) {
+        const Vector& column = batch.columns[key.position];
+        const std::size_t at = column.has_dictionary() ? column.codes[row] : row;
+        const T value = column.as<T>()[at];
+        int rank = 0;
+        if constexpr (std::is_floating_point_v<T>) rank = std::isnan(value) ? 1 : 0;
+        return std::pair(column.is_null(at) ? 2 : rank, value);
+      };
+      const auto [left_rank, x] = ranked(left, a);
+      const auto [right_rank, y] = ranked(right, b);
+      if (left_rank != 0 || right_rank != 0) return key.nulls_first ? right_rank - left_rank : left_rank - right_rank;
+      return x == y ? 0 : ((x < y) != key.descending ? -1 : 1);
+    });
+    if (order != 0) return order;
+  }
+  return 0;
+}
+
 void sort_prefixes(const Vector& values, const SortColumn& key, Buffer<UInt128>& prefixes) {
   prefixes.resize(values.size);
   for (std::size_t row = 0; row < values.size; ++row) prefixes[row] = row;

@@ -4,10 +4,14 @@
 #include <deque>
 
 #include "column/selection.h"
+#include "exec/sorted_runs.h"
 #include "formats/range_scan.h"
 
 namespace tallystick {
 namespace {
+
+/// What sorted_rows() needs beside the rows.
+constexpr std::size_t kSortBytesPerRow = 32;
 
 struct SortPlan {
   std::vector<DataType> types;
@@ -19,94 +23,137 @@ void gather(const RowStore& rows, std::span<const std::uint32_t> wanted, std::sp
   for (std::size_t i = 0; i < out.size(); ++i) out[i].gather(rows.columns()[i].view(), wanted);
 }
 
-class Collector final : public Operator {
+/// One thread's rows.
+class Collector {
  public:
-  Collector(const SortPlan& plan, RowStore& rows)
-      : plan_(plan), rows_(rows), rooms_(plan.types.size()) {}
+  Collector(const SortPlan& plan, Workspace& workspace)
+      : plan_(plan), workspace_(workspace), memory_(workspace.context().budget()), rows_(plan.types) {}
 
-  bool push(const Batch& batch) override {
-    rows_.append(worst_kept_ ? contenders(batch) : batch);
-    if (rows_.size() / 2 >= std::max<std::uint64_t>(plan_.limit, kBatchRows)) keep_best();
-    return plan_.limit > 0;
+  void add(const Batch& given) {
+    const Batch& batch = worst_kept_ ? contenders(given) : given;
+    {
+      const BudgetScope scope(memory_);
+      rows_.append(batch);
+      if (rows_.size() / 2 >= std::max<std::uint64_t>(plan_.limit, kBatchRows)) keep_best();
+    }
+    if (memory_.used() + rows_.size() * kSortBytesPerRow > 2 * workspace_.share()) spill();
   }
+
+  void spill() {
+    if (!writer_) writer_ = std::make_unique<RunWriter>(plan_.types, workspace_);
+    for_best_batches([&](const Batch& batch) { writer_->add(batch); });
+    runs_.push_back(writer_->finish_run());
+    rows_ = RowStore(plan_.types);
+  }
+
+  [[nodiscard]] RowStore& rows() { return rows_; }
+  [[nodiscard]] const std::vector<SortedRun>& runs() const { return runs_; }
 
  private:
   const Batch& contenders(const Batch& batch) {
     sort_prefixes(flatten(batch.columns[plan_.keys[0].position], flat_), plan_.keys[0], prefixes_);
     flags_.resize(batch.rows);
-    std::ranges::transform(prefixes_, flags_.begin(),
-                           [worst = worst_kept_](UInt128 prefix) { return prefix <= worst; });
+    std::ranges::transform(prefixes_, flags_.begin(), [worst = worst_kept_](UInt128 prefix) { return prefix <= worst; });
     selection_.choose(flags_);
-    chosen_.rows = selection_.size();
-    chosen_.columns.resize(rooms_.size());
-    for (std::size_t i = 0; i < rooms_.size(); ++i)
-      chosen_.columns[i] = selection_.apply(batch.columns[i], rooms_[i]);
-    return chosen_;
+    return selection_.apply(batch, chosen_);
+  }
+
+  template <typename Visit>
+  void for_best_batches(Visit visit) const {
+    const Buffer<std::uint32_t> order = sorted_rows(rows_, plan_.keys);
+    const std::size_t count = std::min<std::uint64_t>(order.size(), plan_.limit);
+    std::vector<Column> columns(plan_.types.size());
+    Batch batch;
+    for (std::size_t first = 0; first < count; first += batch.rows) {
+      check_cancelled();
+      batch.rows = std::min(kBatchRows, count - first);
+      gather(rows_, {&order[first], batch.rows}, columns);
+      view_columns(columns, batch);
+      visit(batch);
+    }
   }
 
   void keep_best() {
-    const Buffer<std::uint32_t> order = sorted_rows(rows_, plan_.keys);
-    std::vector<Column> columns(plan_.types.size());
-    gather(rows_, {order.data(), plan_.limit}, columns);
-    Batch best{plan_.limit, {}};
-    for (const Column& column : columns) best.columns.push_back(column.view());
-    sort_prefixes(best.columns[plan_.keys[0].position].slice(best.rows - 1, 1), plan_.keys[0],
-                  prefixes_);
-    worst_kept_ = prefixes_[0];
     RowStore kept(plan_.types);
-    kept.append(best);
+    for_best_batches([&](const Batch& batch) { kept.append(batch); });
     rows_ = std::move(kept);
+    sort_prefixes(rows_.columns()[plan_.keys[0].position].view().slice(rows_.size() - 1, 1), plan_.keys[0], prefixes_);
+    worst_kept_ = prefixes_[0];
   }
 
   const SortPlan& plan_;
-  RowStore& rows_;
+  Workspace& workspace_;
+  MemoryBudget memory_;
+  RowStore rows_;
   std::optional<UInt128> worst_kept_;
+  std::unique_ptr<RunWriter> writer_;
+  std::vector<SortedRun> runs_;
 
   Column flat_;
   Buffer<UInt128> prefixes_;
   Buffer<std::uint8_t> flags_;
   Selection selection_;
-  std::vector<Selection::Room> rooms_;
-  Batch chosen_;
+  Selection::BatchRoom chosen_;
 };
 
 class Sort final : public BlockingStage {
  public:
-  explicit Sort(SortPlan plan) : plan_(std::move(plan)) {}
+  Sort(SortPlan plan, QueryContext& context) : plan_(std::move(plan)), workspace_(context, context.settings().max_bytes_before_external_sort, 1) {}
 
   [[nodiscard]] std::unique_ptr<Operator> make_operator(Operator*) override {
-    return std::make_unique<Collector>(plan_, stores_.emplace_back(plan_.types));
+    return make_sink([this, &collector = collectors_.emplace_back(plan_, workspace_)](const Batch& batch) {
+      if (plan_.limit > 0) collector.add(batch);
+      return plan_.limit > 0;
+    });
   }
 
   [[nodiscard]] std::unique_ptr<Scan> finish() override {
-    if (stores_.empty()) stores_.emplace_back(plan_.types);
+    const auto all = std::make_shared<std::deque<Collector>>(std::move(collectors_));
+    if (all->empty()) all->emplace_back(plan_, workspace_);
+    const bool has_runs = std::ranges::any_of(*all, [](const Collector& one) { return !one.runs().empty(); });
+    return has_runs ? merge_from_disk(*all) : sort_in_memory(all);
+  }
+
+  [[nodiscard]] std::string remark() const override { return workspace_.spill_remark(); }
+
+ private:
+  std::unique_ptr<Scan> sort_in_memory(const std::shared_ptr<std::deque<Collector>>& all) {
+    RowStore& rows = all->front().rows();
     Batch batch;
-    for (; stores_.size() > 1; stores_.pop_back()) {
-      for (std::size_t first = 0; first < stores_.back().size(); first += batch.rows) {
+    for (; all->size() > 1; all->pop_back()) {
+      for (std::size_t first = 0; first < all->back().rows().size(); first += batch.rows) {
         check_cancelled();
-        stores_.back().read(first, batch);
-        stores_[0].append(batch);
+        all->back().rows().read(first, batch);
+        rows.append(batch);
       }
     }
-    order_ = sorted_rows(stores_[0], plan_.keys);
-    return make_range_scan(std::min<std::uint64_t>(order_.size(), plan_.limit), plan_.types,
-                           [this](std::uint64_t first, std::size_t count, std::span<Column> out) {
-                             gather(stores_[0], {&order_[first], count}, out);
+    const auto order = std::make_shared<const Buffer<std::uint32_t>>(sorted_rows(rows, plan_.keys));
+    return make_range_scan(std::min<std::uint64_t>(order->size(), plan_.limit), plan_.types,
+                           [all, order, &rows](std::uint64_t first, std::size_t count, std::span<Column> out) {
+                             gather(rows, {order->data() + first, count}, out);
                            });
   }
 
- private:
+  std::unique_ptr<Scan> merge_from_disk(std::deque<Collector>& all) {
+    workspace_.context().run_tasks(all.size(), [&](std::size_t, std::size_t i) {
+      all[i].spill();
+      return true;
+    });
+    std::vector<SortedRun> runs;
+    for (const Collector& one : all) runs.insert(runs.end(), one.runs().begin(), one.runs().end());
+    return make_scan(1, [this, runs](std::size_t, const BatchSink& sink) { return merge_runs(runs, plan_.types, plan_.keys, workspace_, sink); });
+  }
+
   SortPlan plan_;
-  std::deque<RowStore> stores_;
-  Buffer<std::uint32_t> order_;
+  Workspace workspace_;
+  std::deque<Collector> collectors_;
 };
 
 }  // namespace
 
 std::shared_ptr<BlockingStage> make_sort(std::vector<DataType> types, std::vector<SortColumn> keys,
-                                         std::optional<std::uint64_t> limit) {
-  return std::make_shared<Sort>(
-      SortPlan{std::move(types), std::move(keys), limit.value_or(UINT64_MAX)});
+                                         std::optional<std::uint64_t> limit, QueryContext& context) {
+  return std::make_shared<Sort>(SortPlan{std::move(types), std::move(keys), limit.value_or(UINT64_MAX)}, context);
 }
 
 }  // namespace tallystick

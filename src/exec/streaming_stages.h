@@ -15,9 +15,15 @@ using ColumnLayout = std::vector<ColumnId>;
 [[nodiscard]] std::shared_ptr<Stage> make_projection(std::vector<ExpressionPtr> values,
                                                      ColumnLayout input);
 
-[[nodiscard]] std::shared_ptr<Stage> make_limit(std::uint64_t offset, std::uint64_t count);
+
+
+/// Gives every batch to two stages that end a pipeline, and passes it on for as long as it is wanted.
+[[nodiscard]] std::shared_ptr<Stage> make_side_branch(std::shared_ptr<Stage> first, std::shared_ptr<Stage> last);
+
+/// Passes all rows on, in order.
+[[nodiscard]] std::shared_ptr<Stage> make_ordering();
 
 /// The caller finishes the writer.
-[[nodiscard]] std::shared_ptr<Stage> make_output(Writer& writer);
+[[nodiscard]] std::shared_ptr<Stage> make_output(Writer& writer, bool is_totals);
 
 }  // namespace tallystick

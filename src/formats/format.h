@@ -16,6 +16,8 @@ class Writer {
  public:
   virtual ~Writer() = default;
   virtual void write(const Batch& batch) = 0;
+  /// The row of WITH TOTALS, after all others. A format with no place for it leaves it out.
+  virtual void write_totals(const Batch& /*totals*/) {}
   /// Writes all that it holds back. Without this call, the output is not whole.
   virtual void finish() = 0;
 };

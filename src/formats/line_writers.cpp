@@ -20,7 +20,7 @@ using AppendText = void (*)(std::string_view, std::string&);
 struct LineStyle {
   AppendText append_text;  ///< For strings and names.
   std::string_view null;
-  bool quotes_times;
+  bool is_csv;
   bool is_json = false;
   /// What stands before each cell, and after the last.
   std::vector<std::string> joints;
@@ -41,34 +41,14 @@ void append_csv(std::string_view text, std::string& out) {
   out.append(text) += '"';
 }
 
-/// Bytes that are not UTF-8 pass as they are, as in ClickHouse.
-void append_json(std::string_view text, std::string& out) {
-  constexpr std::string_view kEscaped = "\"\\/\b\f\n\r\t";
-  constexpr std::string_view kLetters = "\"\\/bfnrt";
-  out += '"';
-  for (const char c : text) {
-    const bool is_control = static_cast<unsigned char>(c) < 0x20;
-    if (!is_control && c != '"' && c != '\\' && c != '/') {
-      out += c;
-    } else if (const std::size_t at = kEscaped.find(c); at != std::string_view::npos) {
-      out.append(1, '\\') += kLetters[at];
-    } else {
-      out += fmt::format("\\u{:04X}", static_cast<int>(c));
-    }
-  }
-  out += '"';
-}
-
 class LineWriter final : public Writer {
  public:
   LineWriter(const WriterTarget& target, LineStyle style)
       : style_(std::move(style)), output_(target.output), flat_(target.schema.size()) {
     for (const auto& [name, type] : target.schema) {
-      const bool is_long_integer = type.is_integer() && type.width() == 8;
-      const bool is_quoted = (type.is_temporal() && style_.quotes_times) ||
-                             (is_long_integer && style_.is_json &&
-                              target.settings.output_format_json_quote_64bit_integers);
-      columns_.push_back({{type, target.settings}, is_quoted, style_.is_json && type.is_float()});
+      const bool is_text = type.is_string() || type.is_state();
+      columns_.push_back({{type, target.settings, style_.is_json ? Notation::kJson : Notation::kPlain},
+                          is_text, style_.is_csv && (type.is_temporal() || type.is_nested())});
     }
     for (int row = 0; row < target.format.header_rows && !target.continues_file; ++row) {
       for (std::size_t i = 0; i < target.schema.size(); ++i) {
@@ -94,6 +74,12 @@ class LineWriter final : public Writer {
     finish();
   }
 
+  void write_totals(const Batch& totals) override {
+    if (style_.is_json) return;
+    text_ += '\n';
+    write(totals);
+  }
+
   void finish() override {
     output_.write(text_);
     text_.clear();
@@ -102,21 +88,20 @@ class LineWriter final : public Writer {
  private:
   struct ColumnStyle {
     ValuePrinter printer;
-    bool is_quoted;
-    bool must_be_finite;
+    bool is_text;
+ bool is_quoted;
     Column room;
   };
 
   void append_cell(ColumnStyle& column, const Vector& values, std::size_t row) {
-    if (values.is_null(row) ||
-        (column.must_be_finite && !std::isfinite(std::get<double>(values.value(row))))) {
+    if (values.is_null(row)) {
       text_ += style_.null;
-    } else if (values.physical == Physical::kString) {
+    } else if (column.is_text) {
       style_.append_text(values.as<std::string_view>()[row], text_);
+    } else if (column.is_quoted) {
+      append_csv(column.printer.text(values, row), text_);
     } else {
-      if (column.is_quoted) text_ += '"';
       column.printer.append(values, row, text_);
-      if (column.is_quoted) text_ += '"';
     }
   }
 
@@ -150,7 +135,7 @@ std::unique_ptr<Writer> make_tab_separated_writer(const WriterTarget& target) {
 }
 
 std::unique_ptr<Writer> make_json_each_row_writer(const WriterTarget& target) {
-  LineStyle style{append_json, "null", true, true, {}};
+  LineStyle style{append_json, "null", false, true, {}};
   for (const Field& field : target.schema) {
     std::string joint = style.joints.empty() ? "{" : ",";
     append_json(field.name, joint);

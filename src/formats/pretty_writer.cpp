@@ -23,7 +23,7 @@ class PrettyWriter final : public Writer {
   explicit PrettyWriter(const WriterTarget& target)
       : output_(target.output), most_rows_(target.settings.output_format_pretty_max_rows) {
     for (const auto& [name, type] : target.schema) {
-      const bool is_right = !type.is_string() && type.id != TypeId::kBool;
+      const bool is_right = (type.physical() != Physical::kString || type.is_decimal()) && type.id != TypeId::kBool;
       std::string title = printable(name);
       const std::size_t width = display_width(title);
       columns_.push_back({{type, target.settings}, is_right, std::move(title), width});
@@ -33,6 +33,22 @@ class PrettyWriter final : public Writer {
   void write(const Batch& batch) override {
     const std::size_t shown = std::min(batch.rows, most_rows_ - std::min(most_rows_, rows_));
     rows_ += batch.rows;
+    keep(batch, shown);
+  }
+
+  void write_totals(const Batch& totals) override { keep(totals, totals.rows); }
+
+  void finish() override {
+    const std::size_t shown = std::min(rows_, most_rows_);
+    if (rows_ > 0) write_table(0, shown, shown);
+    if (shown < rows_) output_.write(fmt::format("Showed {} of {} rows (output_format_pretty_max_rows).\n", shown, rows_));
+    if (columns_.empty() || columns_[0].cells.size() == shown) return;
+    output_.write("\nTotals:\n");
+    write_table(shown, 1, shown);
+  }
+
+ private:
+  void keep(const Batch& batch, std::size_t shown) {
     for (std::size_t i = 0; shown > 0 && i < columns_.size(); ++i) {
       Shown& column = columns_[i];
       const Vector values = flatten(batch.columns[i], room_);
@@ -45,24 +61,16 @@ class PrettyWriter final : public Writer {
     }
   }
 
-  void finish() override {
-    if (rows_ == 0) return;
-    const std::size_t shown = columns_[0].cells.size();
-    const std::size_t digits = std::to_string(shown).size();
+  void write_table(std::size_t first, std::size_t count, std::size_t last_number) {
+    const std::size_t digits = std::to_string(last_number).size();
     const std::string margin(digits + 2, ' ');
     write_line(margin + "┌─", "─┬─", "─┐", "─", [](const Shown& column) { return column.title; });
-    for (std::size_t row = 0; row < shown; ++row) {
-      write_line(fmt::format("{:>{}}. │ ", row + 1, digits), " │ ", " │", " ",
-                 [&](const Shown& column) { return column.cells[row]; });
+    for (std::size_t row = 0; row < count; ++row) { write_line(fmt::format("{:>{}}. │ ", row + 1, digits), " │ ", " │", " ",
+                 [&](const Shown& column) { return column.cells[first + row]; });
     }
     write_line(margin + "└─", "─┴─", "─┘", "─", [](const Shown&) { return ""; });
-    if (shown < rows_) {
-      output_.write(
-          fmt::format("Showed {} of {} rows (output_format_pretty_max_rows).\n", shown, rows_));
-    }
   }
 
- private:
   struct Shown {
     ValuePrinter printer;
     bool is_right_aligned;

@@ -4,6 +4,11 @@
 
 namespace tallystick {
 
+using ReadSplit = std::function<bool(std::size_t split, const BatchSink& sink)>;
+
+/// A scan whose readers keep nothing from one split to the next. Threads call `read` at once.
+[[nodiscard]] std::unique_ptr<Scan> make_scan(std::size_t split_count, ReadSplit read);
+
 /// Overwrites `out` with `count` rows from `first` on. Threads call it at once.
 using ReadRange =
     std::function<void(std::uint64_t first, std::size_t count, std::span<Column> out)>;

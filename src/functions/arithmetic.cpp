@@ -6,6 +6,7 @@
 #include "column/calendar.h"
 #include "functions/cast.h"
 #include "functions/library.h"
+#include "functions/decimals.h"
 
 namespace tallystick {
 namespace {
@@ -54,17 +55,22 @@ ExpressionPtr shift_temporal(Call& call, int sign) {
 }
 
 ExpressionPtr plus(Call& call) {
+  if (ExpressionPtr decimal = decimal_arithmetic(call, DecimalOperation::kPlus)) return decimal;
+
   if (call.type(1).is_temporal()) std::swap(call.arguments[0], call.arguments[1]);
   return call.type(0).is_temporal() ? shift_temporal(call, 1) : widening<std::plus<>>(call, false);
 }
 
 ExpressionPtr minus(Call& call) {
+  if (ExpressionPtr decimal = decimal_arithmetic(call, DecimalOperation::kMinus)) return decimal;
+
   if (!call.type(0).is_temporal()) return widening<std::minus<>>(call, true);
   if (!call.type(1).is_temporal()) return shift_temporal(call, -1);
   if (call.type(0).id == kDateTime64 || call.type(1).id == kDateTime64) {
-    fail(ErrorCode::kNotImplemented,
-         "Subtracting DateTime64 values gives a Decimal, which is not supported. "
-         "Use dateDiff('second', start, end).");
+    call.require(1, call.type(0).is_time() && call.type(1).is_time(), "of the first one's type");
+    for (std::size_t i = 0; i < 2; ++i) call.convert(i, DataType::decimal(kMostDecimalDigits, call.type(i).scale));
+    const ExpressionPtr seconds = call.other("minus", call.arguments);
+    return make_cast(seconds, DataType::decimal(18, seconds->type.scale).or_null(seconds->type.nullable), CastMode::kImplicit, call.settings);
   }
   call.require(1, call.type(0).is_date() == call.type(1).is_date(), "of the first one's type");
   call.convert_all(kInt64);
@@ -72,9 +78,13 @@ ExpressionPtr minus(Call& call) {
                           {binary_kernel<std::int32_t, std::int64_t, std::int64_t>(std::minus())});
 }
 
-ExpressionPtr multiply(Call& call) { return widening<std::multiplies<>>(call, false); }
+ExpressionPtr multiply(Call& call) {
+  if (ExpressionPtr decimal = decimal_arithmetic(call, DecimalOperation::kMultiply)) return decimal;
+ return widening<std::multiplies<>>(call, false); }
 
 ExpressionPtr divide(Call& call) {
+  if (ExpressionPtr decimal = decimal_arithmetic(call, DecimalOperation::kDivide)) return decimal;
+
   call.require_numbers();
   call.convert_all(kFloat64);
   return call.computed_by(kFloat64, {binary_kernel<double, double, double>(std::divides())});
@@ -143,6 +153,8 @@ ExpressionPtr int_div(Call& call) {
 }
 
 ExpressionPtr modulo(Call& call) {
+  if (ExpressionPtr decimal = decimal_arithmetic(call, DecimalOperation::kModulo)) return decimal;
+
   call.require_numbers();
   if (call.type(0).is_float() || call.type(1).is_float()) {
     call.convert_all(kFloat64);
@@ -164,7 +176,10 @@ T negated(T value) {
   }
 }
 
+Int128 negated_units(Int128 units) { return static_cast<Int128>(0 - static_cast<UInt128>(units)); }
+
 ExpressionPtr negate(Call& call) {
+  if (call.type(0).is_decimal()) return change_units(call, negated_units);
   call.require_numbers();
   if (!call.type(0).is_signed()) call.convert(0, DataType::integer(true, 2 * call.type(0).width()));
   return call.computed_by(call.type(0), {dispatch_number(call.type(0).physical(), []<typename T>() {
@@ -173,6 +188,7 @@ ExpressionPtr negate(Call& call) {
 }
 
 ExpressionPtr absolute(Call& call) {
+  if (call.type(0).is_decimal()) return change_units(call, [](Int128 units) { return std::max(units, negated_units(units)); });
   call.require_numbers();
   const DataType type = call.type(0).plain();
   return call.computed_by(type.is_float() ? type : DataType::integer(false, type.width()),

@@ -88,7 +88,7 @@ ExpressionPtr multi_if(Call& call) {
   DataType type = call.type(1);
   for (std::size_t i = 0; i < call.size(); ++i) {
     if (!is_branch(i)) continue;
-    const std::optional<DataType> wider = common_type(type, call.type(i));
+    const std::optional<DataType> wider = widened_type(type, call.type(i));
     if (!wider) {
       fail(ErrorCode::kNoCommonType,
            "The branches have no common type: {} and {}. Convert one of them.", type.name(),
@@ -96,8 +96,11 @@ ExpressionPtr multi_if(Call& call) {
     }
     type = *wider;
   }
-  type.low_cardinality = false;
+  type = type.plain().or_null(type.nullable);
   for (std::size_t i = 0; i < call.size(); ++i) {
+    if (is_branch(i) && !common_type(type, call.type(i))) {
+      call.arguments[i] = make_cast(call.arguments[i], type.plain().or_null(call.type(i).nullable), CastMode::kExact, call.settings);
+    }
     is_branch(i) ? call.convert(i, type) : call.convert_to_condition(i);
   }
   Kernel kernel = dispatch(type.physical(), []<typename T>() -> Kernel { return choose_rows<T>; });

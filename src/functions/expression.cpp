@@ -47,11 +47,10 @@ Value compute_now(const Expression& call) {
 }
 
 std::string literal_text(const Expression& literal, const Settings& settings) {
-  if (!literal.type.is_temporal() || is_null(literal.value))
-    return sql::literal_text(literal.value);
+  if (literal.type.is_number() || is_null(literal.value)) return sql::literal_text(literal.value);
   Column column(literal.type.physical());
   column.append(literal.value);
-  return sql::literal_text(ValuePrinter(literal.type, settings).text(column.view(), 0));
+  return ValuePrinter(literal.type, settings, Notation::kSql).text(column.view(), 0);
 }
 
 }  // namespace

@@ -11,8 +11,10 @@ FunctionFamily conditional_functions();
 FunctionFamily conversion_functions();
 FunctionFamily date_functions();
 FunctionFamily math_functions();
+FunctionFamily nested_functions();
 FunctionFamily pattern_functions();
 FunctionFamily random_functions();
+FunctionFamily state_functions();
 FunctionFamily string_functions();
 
 /// A kernel that gives `operation(a)` for each row.

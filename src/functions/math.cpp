@@ -4,6 +4,8 @@
 
 #include "base/numbers.h"
 #include "functions/library.h"
+#include "functions/decimals.h"
+#include "column/decimal.h"
 
 namespace tallystick {
 namespace {
@@ -45,10 +47,14 @@ Int128 round_to_multiple(Int128 value, Int128 step, Rounding rounding) {
 
 template <Rounding kRounding>
 ExpressionPtr round(Call& call) {
-  call.require_numbers();
+  if (!call.type(0).is_decimal()) call.require_numbers();
   const auto digits = static_cast<int>(
       call.size() > 1 ? std::clamp<std::int64_t>(call.constant_integer(1), -400, 400) : 0);
-  if (call.type(0).is_integer() && digits >= 0) return call.arguments[0];
+  if (!call.type(0).is_float() && digits >= call.type(0).scale) return call.arguments[0];
+  if (call.type(0).is_decimal()) {
+    const Int128 step = kWidePowersOfTen[std::min(call.type(0).scale - digits, kMostDecimalDigits)];
+    return change_units(call, [=](Int128 units) { return round_to_multiple(units, step, kRounding); });
+  }
   Int128 step = 1;
   for (int i = 0; i < std::min(-digits, 21); ++i) step *= 10;
   Kernel kernel = dispatch_number(call.type(0).physical(), [&]<typename T>() {
@@ -61,10 +67,14 @@ ExpressionPtr round(Call& call) {
   return call.computed_by(call.type(0), {.kernel = std::move(kernel), .argument_count = 1});
 }
 
+void convert_to_doubles(Call& call) {
+  for (std::size_t i = 0; i < call.size(); ++i) call.require(i, call.type(i).is_number() || call.type(i).is_decimal(), "a number");
+  call.convert_all(TypeId::kFloat64);
+}
+
 template <auto kOperation>
 ExpressionPtr of_double(Call& call) {
-  call.require_numbers();
-  call.convert_all(TypeId::kFloat64);
+  convert_to_doubles(call);
   if constexpr (std::is_same_v<decltype(kOperation(0.0)), bool>) {
     return call.computed_by(TypeId::kUInt8, {unary_kernel<std::uint8_t, double>(kOperation)});
   } else {
@@ -73,8 +83,7 @@ ExpressionPtr of_double(Call& call) {
 }
 
 ExpressionPtr power(Call& call) {
-  call.require_numbers();
-  call.convert_all(TypeId::kFloat64);
+  convert_to_doubles(call);
   return call.computed_by(
       TypeId::kFloat64,
       {binary_kernel<double, double, double>([](double a, double b) { return std::pow(a, b); })});

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "functions/library.h"
+#include "column/encoding.h"
 
 namespace tallystick {
 namespace {
@@ -34,6 +35,15 @@ ExpressionPtr concat(Call& call) {
 }
 
 ExpressionPtr length(Call& call) {
+  if (call.type(0).is_array() || call.type(0).is_map()) {
+    return call.computed_by(kUInt64, {unary_kernel<std::uint64_t, Text>([parts = call.type(0).parts](Text rest) {
+      std::uint64_t count = 0;
+      for (; take_one_more(rest); ++count) {
+        for (const DataType& part : parts) take_encoded(part, rest);
+      }
+      return count;
+    })});
+  }
   require_strings(call);
   return call.computed_by(
       kUInt64, {unary_kernel<std::uint64_t, Text>([](Text text) { return text.size(); })});
@@ -41,6 +51,9 @@ ExpressionPtr length(Call& call) {
 
 template <bool kWanted>
 ExpressionPtr empty(Call& call) {
+  if (call.type(0).is_array() || call.type(0).is_map()) {
+    return call.computed_by(kUInt8, {unary_kernel<std::uint8_t, Text>([](Text rest) { return take_one_more(rest) != kWanted; })});
+  }
   require_strings(call);
   return call.computed_by(
       kUInt8,
@@ -104,9 +117,9 @@ ExpressionPtr substring(Call& call) {
 
 constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"concat", 1, kAnyNumber, concat, "a || b. Other types are turned into text first."},
-    {"length", 1, 1, length, "The number of bytes."},
-    {"empty", 1, 1, empty<true>, "Whether the string has no bytes."},
-    {"notEmpty", 1, 1, empty<false>, "Whether the string has any bytes."},
+    {"length", 1, 1, length, "The number of bytes, or of the elements of an array or a map."},
+    {"empty", 1, 1, empty<true>, "Whether the length is 0."},
+    {"notEmpty", 1, 1, empty<false>, "Whether it is not."},
     {"lower lcase", 1, 1, change_case<'A'>, "ASCII letters in lower case."},
     {"upper ucase", 1, 1, change_case<'a'>, "ASCII letters in upper case."},
     {"startsWith", 2, 2, has_affix<true>, "Whether a starts with b."},

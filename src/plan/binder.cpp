@@ -8,6 +8,7 @@
 #include "functions/cast.h"
 #include "plan/expression_binder.h"
 #include "plan/table_functions.h"
+#include "plan/subtotals.h"
 
 namespace tallystick {
 namespace {
@@ -17,6 +18,7 @@ using Kind = sql::Expression::Kind;
 struct BoundSelect {
   Plan plan;
   std::vector<Scope::Entry> columns;
+  std::vector<ExpressionPtr> totals;
 };
 
 Scope bind_table(const sql::Table& table, BindContext& context);
@@ -66,23 +68,23 @@ class SelectBinder {
       having_ = {as_condition(binder_.bind(*select_.having), *select_.having),
                  select_.having->position};
     bind_sort_keys();
-    const LimitStep limit{select_.offset ? binder_.bind_count(*select_.offset, "OFFSET") : 0,
-                          select_.limit ? binder_.bind_count(*select_.limit, "LIMIT") : UINT64_MAX};
+    for (const sql::Expression& key : select_.limit_keys) {
+      const ExpressionPtr value = by_position(key);
+      limit_keys_.push_back({value ? value : binder_.bind(key), key.position});
+    }
 
     Plan plan = scope_.take_plan();
     if (where) plan.add(FilterStep{where});
-    if (!keys.list().empty() || !binder_.calls().empty()) {
-      add_grouping(plan, keys, binder_.calls(), "is neither in GROUP BY nor within an aggregate");
-    }
-    if (having_.value) plan.add(FilterStep{std::exchange(having_.value, nullptr)});
+    const std::vector<ExpressionPtr> totals = add_aggregation(plan, keys);
     if (select_.distinct) {
       ComputedColumns distinct(context_);
       for (const Output& output : outputs_) distinct.add(readable(output), output.about.name);
-      add_grouping(plan, distinct, {}, "is in ORDER BY, but not in the list of SELECT DISTINCT");
+      const AggregateStep step{distinct.list()};
+      restate_over(step, distinct, "is in ORDER BY or LIMIT BY, but not in the list of SELECT DISTINCT");
+      plan.add(step);
     }
-    std::vector<Scope::Entry> columns = add_projection_and_sort(plan);
-    if (select_.limit || select_.offset) plan.add(limit);
-    return {std::move(plan), std::move(columns)};
+    std::vector<Scope::Entry> columns = add_projection_sort_and_limits(plan);
+    return {std::move(plan), std::move(columns), totals};
   }
 
  private:
@@ -101,6 +103,7 @@ class SelectBinder {
     for (const sql::Expression& column : select_.columns) binder_.learn_aliases(column);
     for (const sql::Expression& key : select_.group_by) binder_.learn_aliases(key);
     for (const sql::SortKey& key : select_.order_by) binder_.learn_aliases(key.expression);
+    for (const sql::Expression& key : select_.limit_keys) binder_.learn_aliases(key);
     if (select_.where) binder_.learn_aliases(*select_.where);
     if (select_.having) binder_.learn_aliases(*select_.having);
   }
@@ -161,7 +164,8 @@ class SelectBinder {
   ComputedColumns bind_keys() {
     ComputedColumns keys(context_);
     const auto add = [&](const ExpressionPtr& value) {
-      keys.add(value, to_text(*value, context_.settings()));
+      const ExpressionPtr column = keys.add(value, to_text(*value, context_.settings()));
+      written_keys_.push_back(std::ranges::find(keys.list(), column, &Computed::column) - keys.list().begin());
     };
     for (const sql::Expression& key : select_.group_by) {
       const ExpressionPtr value = by_position(key);
@@ -199,12 +203,30 @@ class SelectBinder {
     }
   }
 
-  /// Groups the plan, and restates all that comes later over the keys and the calls.
-  void add_grouping(Plan& plan, const ComputedColumns& keys,
-                    std::span<const AggregateStep::Call> calls, std::string_view complaint) {
+  /// With HAVING. Returns the values of the row of totals, if there is one.
+  std::vector<ExpressionPtr> add_aggregation(Plan& plan, const ComputedColumns& keys) {
+    AggregateStep step{keys.list(), {binder_.calls().begin(), binder_.calls().end()}};
+    add_grouping_sets(select_, written_keys_, binder_.grouping_calls(), context_, step);
+    const bool groups = !step.keys.empty() || !step.calls.empty() || !step.sets.empty();
+    if (groups) restate_over(step, keys, "is neither in GROUP BY nor within an aggregate");
+    const ExpressionPtr having = std::exchange(having_.value, nullptr);
+    if (select_.with_totals) {
+      if (!groups) fail(ErrorCode::kSyntaxError, "WITH TOTALS needs GROUP BY or an aggregate.");
+      std::vector<ExpressionPtr> values;
+      for (const Output& output : outputs_) values.push_back(readable(output));
+      return add_grouping_with_totals(std::move(step), having, values, context_, plan);
+    }
+    if (groups) plan.add(std::move(step));
+    if (having) plan.add(FilterStep{having});
+    return {};
+  }
+
+  /// Restates all that comes after a grouping over its keys and calls.
+  void restate_over(const AggregateStep& step, const ComputedColumns& keys, std::string_view complaint) {
     std::unordered_set<ColumnId> available;
-    for (const Computed& key : keys.list()) available.insert(key.column->column);
-    for (const AggregateStep::Call& call : calls) available.insert(call.column->column);
+    for (const Computed& key : step.keys) available.insert(key.column->column);
+    for (const AggregateStep::Call& call : step.calls) available.insert(call.column->column);
+    for (const ExpressionPtr& label : step.labels) available.insert(label->column);
     const auto lift = [&](Placed& placed) {
       placed.value = keys.lift(placed.value);
       for_each_column(*placed.value, [&](const Expression& column) {
@@ -215,11 +237,15 @@ class SelectBinder {
     };
     std::ranges::for_each(outputs_, lift);
     std::ranges::for_each(sort_keys_, lift);
+    std::ranges::for_each(limit_keys_, lift);
     if (having_.value) lift(having_);
-    plan.add(AggregateStep{keys.list(), {calls.begin(), calls.end()}});
   }
 
-  std::vector<Scope::Entry> add_projection_and_sort(Plan& plan) {
+  LimitStep bind_limit(const sql::Limit& limit) {
+    return {limit.offset ? binder_.bind_count(*limit.offset, "OFFSET") : 0, limit.count ? binder_.bind_count(*limit.count, "LIMIT") : UINT64_MAX};
+  }
+
+  std::vector<Scope::Entry> add_projection_sort_and_limits(Plan& plan) {
     ComputedColumns projection(context_);
     std::vector<Scope::Entry> columns;
     columns.reserve(outputs_.size());
@@ -233,8 +259,14 @@ class SelectBinder {
       sort.keys.push_back({projection.add(key.value, to_text(*key.value, context_.settings())),
                            key.written->descending, key.written->nulls_first});
     }
+    LimitStep limit_by = bind_limit(select_.limit_by);
+    for (const Placed& key : limit_keys_) limit_by.by.push_back(projection.add(key.value, to_text(*key.value, context_.settings())));
+    LimitStep limit = bind_limit(select_.limit);
+    if (select_.with_ties) limit.ties = sort.keys;
     plan.add(ProjectStep{projection.list()});
     if (!sort.keys.empty()) plan.add(std::move(sort));
+    if (!limit_by.by.empty()) plan.add(std::move(limit_by));
+    if (select_.limit.count || select_.limit.offset) plan.add(std::move(limit));
     return columns;
   }
 
@@ -245,6 +277,8 @@ class SelectBinder {
   std::vector<Output> outputs_;
   Placed having_;
   std::vector<SortKey> sort_keys_;
+  std::vector<Placed> limit_keys_;
+  std::vector<std::size_t> written_keys_;
 };
 
 Scope bind_table(const sql::Table& table, BindContext& context) {
@@ -255,6 +289,7 @@ Scope bind_table(const sql::Table& table, BindContext& context) {
     }
     BoundSelect inner =
         SelectBinder(*std::get<std::shared_ptr<const sql::Select>>(table.source), context).bind();
+    if (!inner.totals.empty()) fail(ErrorCode::kNotImplemented, "WITH TOTALS is not supported in a subquery.");
     return Scope(std::move(inner.plan), std::move(inner.columns), context);
   }();
   scope.alias = table.alias;
@@ -265,7 +300,7 @@ Scope bind_table(const sql::Table& table, BindContext& context) {
 
 Query bind_select(const sql::Select& select, BindContext& context) {
   BoundSelect bound = SelectBinder(select, context).bind();
-  Query query{std::move(bound.plan), {}};
+  Query query{std::move(bound.plan), {}, std::move(bound.totals)};
   for (const Scope::Entry& entry : bound.columns) {
     if (entry.about.refusal) throw Error(*entry.about.refusal);
     query.columns.push_back(entry.column);

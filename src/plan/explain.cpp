@@ -25,6 +25,10 @@ struct StepText {
     });
   }
 
+  [[nodiscard]] static std::string of(const std::vector<AggregateStep::Call>& calls) {
+    return list_of(calls, [](const AggregateStep::Call& call) { return call.column->name; });
+  }
+
   std::string operator()(const ScanStep& scan) const {
     const std::string columns = list_of(
         scan.request.columns, [&](std::size_t i) { return scan.source->columns()[i].name; });
@@ -40,10 +44,11 @@ struct StepText {
   }
   std::string operator()(const AggregateStep& aggregation) const {
     return fmt::format(
-        "Aggregate {} by {}",
-        list_of(aggregation.calls, [](const auto& call) { return call.column->name; }),
-        of(aggregation.keys));
+        "Aggregate {} by {}{}", of(aggregation.calls), of(aggregation.keys),
+        aggregation.sets.size() > 1 ? fmt::format(", in {} sets", aggregation.sets.size()) : "");
   }
+
+  std::string operator()(const TotalsStep& totals) const { return "Total " + of(totals.calls); }
   std::string operator()(const SortStep& sort) const {
     const std::string keys = list_of(sort.keys, [](const SortStep::Key& key) {
       return key.column->name + (key.descending ? " DESC" : "") +
@@ -53,9 +58,10 @@ struct StepText {
                        sort.limit ? fmt::format(", keeping the top {}", *sort.limit) : "");
   }
   std::string operator()(const LimitStep& limit) const {
-    return fmt::format("Limit {}{}",
+    return fmt::format("Limit {}{}{}{}",
                        limit.count < UINT64_MAX ? std::to_string(limit.count) : "none",
-                       limit.offset > 0 ? fmt::format(" after {}", limit.offset) : "");
+                       limit.offset > 0 ? fmt::format(" after {}", limit.offset) : "", limit.ties.empty() ? "" : " with ties",
+        limit.by.empty() ? "" : " by " + list_of(limit.by, [](const ExpressionPtr& key) { return key->name; }));
   }
 };
 
@@ -81,6 +87,18 @@ std::vector<std::string> explain_pipelines(std::span<const Pipeline> pipelines,
       lines.push_back(is_ordered ? fmt::format("  {}, in order", step.name)
                                  : fmt::format("  {} × {}", step.name, threads));
     }
+  }
+  return lines;
+}
+
+std::vector<std::string> explain_measures(std::span<const Pipeline> pipelines) {
+  const auto line = [](const std::string& name, const Measure& measure, const std::string& remark) {
+    return fmt::format("{}: {} rows, {:.3f} s{}{}", name, measure.rows.load(), static_cast<double>(measure.nanoseconds) / 1e9, remark.empty() ? "" : "; ", remark);
+  };
+  std::vector<std::string> lines;
+  for (const Pipeline& pipeline : pipelines) {
+    lines.push_back(line(pipeline.source_name, *pipeline.measure, ""));
+    for (const Pipeline::Step& step : pipeline.steps) lines.push_back("  " + line(step.name, *step.measure, step.stage->remark()));
   }
   return lines;
 }

@@ -16,4 +16,8 @@ namespace tallystick {
 [[nodiscard]] std::vector<std::string> explain_pipelines(std::span<const Pipeline> pipelines,
                                                          std::size_t threads);
 
+/// The same lines for pipelines that have run with their measures: the rows that each source gave
+/// and each step took, and its own time over all threads.
+[[nodiscard]] std::vector<std::string> explain_measures(std::span<const Pipeline> pipelines);
+
 }  // namespace tallystick

@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "functions/cast.h"
 #include "functions/function.h"
+#include "aggregates/library.h"
+
 
 namespace tallystick {
 namespace {
@@ -18,6 +20,13 @@ using Kind = sql::Expression::Kind;
 /// Through aliases, an expression can be deeper than the parser saw.
 constexpr std::size_t kDeepestBinding = 2500;
 constexpr std::size_t kMostListedColumns = 12;
+
+/// Whether what follows IN is a list of such values, and not just one.
+bool is_list_for(const DataType& type, const sql::Expression& written) {
+  if (!written.is_call_of("tuple") && !written.is_call_of("array")) return false;
+  const bool is_alike = type.is_nested() && written.name == (type.is_tuple() ? "tuple" : "array");
+  return !is_alike || std::ranges::all_of(written.arguments, [&](const sql::Expression& member) { return member.is_call_of(written.name); });
+}
 
 /// Gives a variable another value until the end of the block.
 template <typename T>
@@ -120,9 +129,8 @@ ExpressionPtr ExpressionBinder::bind_unaliased(const sql::Expression& expression
     case Kind::kCall:
       break;
   }
-  const AggregateDefinition* aggregate = find_aggregate(expression.name);
-  return aggregate != nullptr ? bind_aggregate_call(expression, *aggregate)
-                              : bind_function(expression);
+  if (equal_ignoring_case(expression.name, "grouping")) return bind_grouping_call(expression);
+  return is_aggregate_name(expression.name) ? bind_aggregate_call(expression) : bind_function(expression);
 }
 
 ExpressionPtr ExpressionBinder::bind_alias(const std::string& name, sql::Position position) {
@@ -146,6 +154,7 @@ ExpressionPtr ExpressionBinder::bind_name(const sql::Expression& name) {
                          : aliases_.end();
   if (alias == aliases_.end()) {
     if (ExpressionPtr column = bind_column(name, false)) return column;
+    if (ExpressionPtr field = bind_field(name)) return field;
     fail_unknown_name(name);
   }
   // Where an aggregate cannot stand, the x of `sum(x) AS x, avg(x)` can only mean the column.
@@ -171,6 +180,25 @@ ExpressionPtr ExpressionBinder::bind_column(const sql::Expression& name, bool ex
   return entry.column;
 }
 
+/// Null unless the name's qualifier is a tuple.
+ExpressionPtr ExpressionBinder::bind_field(const sql::Expression& name) {
+  const std::string head = name.qualifier.substr(0, name.qualifier.find('.'));
+  const bool is_of_table = scope_ != nullptr && head == scope_->alias && head != name.qualifier;
+  if (!aliases_.contains(head) && !is_of_table && (scope_ == nullptr || head.empty() || !scope_->find(head, false))) return nullptr;
+  sql::Expression whole = name;
+  const std::size_t dot = name.qualifier.rfind('.');
+  whole.alias.clear();
+  whole.name = name.qualifier.substr(dot + 1);
+  whole.qualifier.resize(dot == std::string::npos ? 0 : dot);
+  const ExpressionPtr tuple = bind(whole);
+  if (!tuple->type.is_tuple()) return nullptr;
+  try {
+    return make_call("tupleElement", {tuple, make_literal(name.name)}, context_.settings());
+  } catch (const Error& error) {
+    fail_call(error, name, {});
+  }
+}
+
 ExpressionPtr ExpressionBinder::bind_parameter(const sql::Expression& parameter) {
   const auto given = context_.parameters.find(parameter.name);
   if (given == context_.parameters.end()) {
@@ -189,14 +217,11 @@ ExpressionPtr ExpressionBinder::bind_parameter(const sql::Expression& parameter)
 
 ExpressionPtr ExpressionBinder::bind_function(const sql::Expression& call) {
   if (find_function(call.name) == nullptr) fail_unknown_function(call);
-  const bool takes_list = call.name == "in" || call.name == "notIn";
+  if (!call.parameters.empty()) context_.fail_at(call.position, ErrorCode::kBadArguments, fmt::format("{} takes no parameters.", call.name));
   std::vector<ExpressionPtr> arguments;
   for (const sql::Expression& argument : call.arguments) {
-    if (takes_list && !arguments.empty() && argument.is_call_of("tuple")) {
-      for (const sql::Expression& member : argument.arguments) arguments.push_back(bind(member));
-    } else {
-      arguments.push_back(bind(argument));
-    }
+    const bool is_list = !arguments.empty() && (call.name == "in" || call.name == "notIn") && is_list_for(arguments[0]->type, argument);
+    for (const sql::Expression& member : is_list ? std::span(argument.arguments) : std::span(&argument, 1)) arguments.push_back(bind(member));
   }
   try {
     return make_call(call.name, arguments, context_.settings());
@@ -205,32 +230,54 @@ ExpressionPtr ExpressionBinder::bind_function(const sql::Expression& call) {
   }
 }
 
-ExpressionPtr ExpressionBinder::bind_aggregate_call(const sql::Expression& call,
-                                                    const AggregateDefinition& definition) {
+AggregateName ExpressionBinder::bind_aggregate_name(const sql::Expression& call) {
+  AggregateName function{call.name};
+  for (const sql::Expression& written : call.parameters) {
+    const ExpressionPtr constant = bind_constant(written, "A parameter");
+    Value& value = function.parameters.emplace_back(constant->value);
+    if (const auto* whole = std::get_if<std::int64_t>(&value); whole != nullptr && *whole >= 0) value = static_cast<std::uint64_t>(*whole);
+    if (!constant->type.is_number() && !is_null(value)) value = make_call("toString", {constant}, context_.settings())->value;
+  }
+  return function;
+}
+
+ExpressionPtr ExpressionBinder::bind_grouping_call(const sql::Expression& call) {
+  check_argument_count(call.name, call.arguments.size(), 1, 64);
+  GroupingCall bound{context_.new_column(TypeId::kUInt64, sql::to_text(call)), {}, call.position};
+  for (const sql::Expression& key : call.arguments) bound.keys.push_back(bind_per_row(key, "grouping()"));
+  aggregate_columns_.insert(bound.column->column);
+  return grouping_calls_.emplace_back(std::move(bound)).column;
+}
+
+ExpressionPtr ExpressionBinder::bind_aggregate_call(const sql::Expression& call) {
+  const AggregateName function = bind_aggregate_name(call);
+  const std::string identity = AggregateName{to_lower(call.name), function.parameters}.text();
   AggregateStep::Call bound;
   std::vector<DataType> types;
   std::uint64_t hash = 0;
   for (const sql::Expression& argument : call.arguments) {
-    if (argument.kind == Kind::kStar && definition.name == "count") continue;
-    const ExpressionPtr& value =
-        bound.arguments.emplace_back(bind_per_row(argument, "another aggregate"));
+    if (argument.kind == Kind::kStar && identity.starts_with("count") && !identity.starts_with("countdistinct")) continue;
+    ExpressionPtr& value = bound.arguments.emplace_back(bind_per_row(argument, "another aggregate"));
+    if (&argument == &call.arguments.back() && call.name.ends_with("If") && value->type.is_number()) {
+      value = make_cast(value, DataType(TypeId::kBool).or_null(value->type.nullable), CastMode::kImplicit, context_.settings());
+    }
     types.push_back(value->type);
     hash = Hasher()(hash, value->hash);
   }
   const auto [first, last] = calls_by_hash_.equal_range(hash);
   for (const auto& [known, index] : std::ranges::subrange(first, last) | std::views::values) {
-    if (known == &definition &&
+    if (known == identity &&
         std::ranges::equal(calls_[index].arguments, bound.arguments, SameExpression()))
       return calls_[index].column;
   }
   try {
-    bound.aggregate = bind_aggregate(definition, types, context_.settings());
+    bound.aggregate = bind_aggregate(function, types, context_.settings());
   } catch (const Error& error) {
     fail_call(error, call, bound.arguments);
   }
   bound.column = context_.new_column(bound.aggregate.result, sql::to_text(call));
   aggregate_columns_.insert(bound.column->column);
-  calls_by_hash_.emplace(hash, std::pair(&definition, calls_.size()));
+  calls_by_hash_.emplace(hash, std::pair(identity, calls_.size()));
   return calls_.emplace_back(std::move(bound)).column;
 }
 
@@ -255,14 +302,15 @@ void ExpressionBinder::fail_unknown_name(const sql::Expression& name) const {
 }
 
 void ExpressionBinder::fail_unknown_function(const sql::Expression& call) const {
-  if (call.name == "tuple" || call.name == "array") {
-    context_.fail_at(
-        call.position, ErrorCode::kNotImplemented,
-        call.name == "tuple" ? "Tuples are not supported." : "Arrays are not supported.");
+  for (const std::string_view later : {"Resample", "ArgMin", "ArgMax"}) {
+    if (call.name.ends_with(later) && is_aggregate_name(call.name.substr(0, call.name.size() - later.size()))) {
+      context_.fail_at(call.position, ErrorCode::kNotImplemented, fmt::format("The combinator -{} is not supported.", later));
+    }
   }
   std::vector<std::string_view> candidates;
-  for (const AggregateDefinition& definition : aggregate_definitions())
-    candidates.push_back(definition.name);
+  for (const AggregateFamily& family : aggregate_families()) {
+    for (const AggregateDefinition& definition : family.definitions) candidates.push_back(definition.name());
+  }
   for (const FunctionFamily& family : function_families()) {
     for (const FunctionDefinition& definition : family.definitions) {
       for (const auto name : definition.names | std::views::split(' '))

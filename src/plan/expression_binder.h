@@ -30,6 +30,13 @@ class ExpressionBinder {
   [[nodiscard]] std::uint64_t bind_count(const sql::Expression& expression, std::string_view what);
 
   [[nodiscard]] std::span<const AggregateStep::Call> calls() const { return calls_; }
+  /// The calls of grouping(), each with its column and the keys that it asks about.
+  struct GroupingCall {
+    ExpressionPtr column;
+    std::vector<ExpressionPtr> keys;
+    sql::Position position;
+  };
+  [[nodiscard]] std::span<const GroupingCall> grouping_calls() const { return grouping_calls_; }
   [[nodiscard]] bool is_aggregate(ColumnId column) const {
     return aggregate_columns_.contains(column);
   }
@@ -48,8 +55,10 @@ class ExpressionBinder {
   ExpressionPtr bind_column(const sql::Expression& name, bool exactly);
   ExpressionPtr bind_parameter(const sql::Expression& parameter);
   ExpressionPtr bind_function(const sql::Expression& call);
-  ExpressionPtr bind_aggregate_call(const sql::Expression& call,
-                                    const AggregateDefinition& definition);
+  ExpressionPtr bind_field(const sql::Expression& name);
+  ExpressionPtr bind_aggregate_call(const sql::Expression& call);
+  ExpressionPtr bind_grouping_call(const sql::Expression& call);
+  AggregateName bind_aggregate_name(const sql::Expression& call);
   [[noreturn]] void fail_unknown_name(const sql::Expression& name) const;
   [[noreturn]] void fail_unknown_function(const sql::Expression& call) const;
   [[noreturn]] void fail_call(const Error& error, const sql::Expression& call,
@@ -63,8 +72,8 @@ class ExpressionBinder {
   std::size_t depth_ = 0;
 
   std::vector<AggregateStep::Call> calls_;
-  std::unordered_multimap<std::uint64_t, std::pair<const AggregateDefinition*, std::size_t>>
-      calls_by_hash_;
+  std::unordered_multimap<std::uint64_t, std::pair<std::string, std::size_t>> calls_by_hash_;
+  std::vector<GroupingCall> grouping_calls_;
   std::unordered_set<ColumnId> aggregate_columns_;
 };
 

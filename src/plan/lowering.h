@@ -11,6 +11,6 @@ namespace tallystick {
 /// The pipelines that compute a query, in the order in which they run. The last gives the query's
 /// columns to `writer`. The query must outlive them.
 [[nodiscard]] std::vector<Pipeline> lower(const Query& query, Writer& writer,
-                                          const Settings& settings);
+                                          QueryContext& context);
 
 }  // namespace tallystick

@@ -8,6 +8,7 @@
 
 #include "aggregates/aggregate.h"
 #include "formats/source.h"
+#include "exec/aggregation.h"
 
 namespace tallystick {
 
@@ -42,6 +43,15 @@ struct AggregateStep {
 
   std::vector<Computed> keys;
   std::vector<Call> calls;
+  /// Empty for one grouping on all keys.
+  std::vector<GroupingSet> sets;
+  /// The columns of the sets' labels.
+  std::vector<ExpressionPtr> labels;
+};
+
+/// Passes its rows on, and also aggregates them to the one row that Query::totals is computed from.
+struct TotalsStep {
+  std::vector<AggregateStep::Call> calls;
 };
 
 /// Its input is a projection.
@@ -59,11 +69,13 @@ struct SortStep {
 struct LimitStep {
   std::uint64_t offset;
   std::uint64_t count;
+  std::vector<SortStep::Key> ties;  ///< Rows that equal the last one in these pass too.
+  std::vector<ExpressionPtr> by;  ///< If there are any, it counts for each value of these columns.
 };
 
 /// The logical plan: a tree of steps over columns that have one id throughout.
 struct Plan {
-  std::variant<ScanStep, FilterStep, ProjectStep, AggregateStep, SortStep, LimitStep> step;
+  std::variant<ScanStep, FilterStep, ProjectStep, AggregateStep, TotalsStep, SortStep, LimitStep> step;
   std::vector<Plan> inputs;
 
   /// Puts a step on top.
@@ -79,6 +91,7 @@ struct Plan {
 struct Query {
   Plan plan;
   std::vector<ExpressionPtr> columns;
+  std::vector<ExpressionPtr> totals;  ///< A value for each column, if there is a TotalsStep.
 
   [[nodiscard]] Schema schema() const {
     Schema fields;

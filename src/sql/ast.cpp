@@ -8,6 +8,21 @@
 namespace tallystick::sql {
 namespace {
 
+void append_text(const Expression& expression, std::string& out);
+
+void append_list(const std::vector<Expression>& items, std::string_view brackets, std::string& out) {
+  out += brackets[0];
+  for (const Expression& item : items) {
+    if (&item != items.data()) out += ", ";
+    if (!item.alias.empty()) {
+      out += item.alias;
+    } else if (item.kind != Expression::Kind::kStar) {
+      append_text(item, out);
+    }
+  }
+  out += brackets[1];
+}
+
 void append_text(const Expression& expression, std::string& out) {
   using Kind = Expression::Kind;
   if (expression.kind == Kind::kLiteral) {
@@ -19,17 +34,10 @@ void append_text(const Expression& expression, std::string& out) {
   } else if (expression.kind != Kind::kCall) {
     out += expression.name;
   } else {
-    if (expression.name != "tuple") out += expression.name;
-    out += '(';
-    for (const Expression& argument : expression.arguments) {
-      if (&argument != expression.arguments.data()) out += ", ";
-      if (!argument.alias.empty()) {
-        out += argument.alias;
-      } else if (argument.kind != Kind::kStar) {
-        append_text(argument, out);
-      }
-    }
-    out += ')';
+    const bool is_array = expression.name == "array";
+    if (!is_array && (expression.name != "tuple" || expression.arguments.size() < 2)) out += expression.name;
+    if (!expression.parameters.empty()) append_list(expression.parameters, "()", out);
+    append_list(expression.arguments, is_array ? "[]" : "()", out);
   }
 }
 

@@ -23,6 +23,7 @@ struct Expression {
   std::string name;       ///< Of a column, function or parameter.
   std::string qualifier;  ///< The `t` of t.x and t.*
   std::vector<Expression> arguments;
+  std::vector<Expression> parameters;  ///< The 0.9 of quantile(0.9)(x).
   std::string alias;
   std::size_t depth = 1;
 
@@ -43,6 +44,11 @@ struct SortKey {
   bool nulls_first = false;
 };
 
+struct Limit {
+  std::optional<Expression> count;
+  std::optional<Expression> offset;
+};
+
 struct Select;
 
 struct Table {
@@ -58,10 +64,15 @@ struct Select {
   std::optional<Expression> where;
   std::vector<Expression> group_by;
   bool group_by_all = false;
+  enum class Subtotals : std::uint8_t { kNone, kRollup, kCube, kSets } subtotals = Subtotals::kNone;
+  std::vector<std::size_t> set_sizes;  ///< Of GROUPING SETS, whose keys stand in turn in `group_by`.
+  bool with_totals = false;
   std::optional<Expression> having;
   std::vector<SortKey> order_by;
-  std::optional<Expression> limit;
-  std::optional<Expression> offset;
+  Limit limit_by;
+  std::vector<Expression> limit_keys;
+  Limit limit;
+  bool with_ties = false;
 };
 
 struct Describe {
@@ -69,7 +80,7 @@ struct Describe {
 };
 
 struct Explain {
-  bool pipeline = false;
+  enum class Kind : std::uint8_t { kPlan, kPipeline, kAnalyze } kind;
   Select select;
 };
 

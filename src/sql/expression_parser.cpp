@@ -9,6 +9,8 @@
 
 #include "base/text.h"
 #include "column/number_text.h"
+#include <ranges>
+#include <utility>
 
 namespace tallystick::sql {
 namespace {
@@ -43,6 +45,10 @@ constexpr auto kOperators = std::to_array<Operator>({
     {"AND", kAnd, "and"},
     {"IS NULL", kIsNull, "isNull"},
     {"IS NOT NULL", kIsNull, "isNotNull"},
+    {"IS TRUE", kIsNull, "if"},
+    {"IS NOT TRUE", kIsNull, "if"},
+    {"IS FALSE", kIsNull, "if"},
+    {"IS NOT FALSE", kIsNull, "if"},
     {"BETWEEN", kBetween, "and"},
     {"NOT BETWEEN", kBetween, "or"},
     {"=", kCompare, "equals"},
@@ -163,14 +169,20 @@ class ExpressionParser {
       left = apply(*found, position, std::move(left));
     }
     tokens_.refuse({"IS DISTINCT FROM", "IS NOT DISTINCT FROM", "<=>", "GLOBAL IN", "COLLATE"});
-    if (tokens_.peek().is("[")) unsupported("Arrays");
+    
     if (tokens_.peek().is("->")) unsupported("Lambdas");
     --nesting_;
     return left;
   }
 
   Expression apply(const Operator& op, Position position, Expression left) {
-    if (op.level == kIsNull) return call(op.function, position, std::move(left));
+    if (op.spelling.ends_with("NULL")) return call(op.function, position, std::move(left));
+    if (op.level == kIsNull) {
+      if (op.spelling.ends_with("FALSE")) left = call("not", position, std::move(left));
+      const auto truth = [&](bool holds) { return leaf(Kind::kLiteral, position, std::uint64_t{holds}); };
+      const bool is_negated = op.spelling.starts_with("IS NOT");
+      return call(op.function, position, std::move(left), truth(!is_negated), truth(is_negated));
+    }
     if (op.level == kPostfix) return call(op.function, position, std::move(left), type_name());
     if (op.level == kBetween) return between(op, position, std::move(left));
     if (op.level == kChoice) {
@@ -206,9 +218,34 @@ class ExpressionParser {
     const Position position = tokens_.peek().position;
     if (tokens_.accept("NOT")) return call("not", position, binary(kNot));
     if (tokens_.accept("+")) return binary(kNegate);
-    if (!tokens_.accept("-")) return primary();
+    if (!tokens_.accept("-")) return with_subscripts(primary());
     if (tokens_.peek().kind == TokenKind::kNumber) return number(position, true);
     return call("negate", position, binary(kNegate));
+  }
+
+  /// a[i], t.1 and t.name
+  Expression with_subscripts(Expression value) {
+    for (;;) {
+      const Token token = tokens_.peek();
+      const auto take_field = [&](Value field) {
+        value = call("tupleElement", token.position, std::move(value), leaf(Kind::kLiteral, token.position, std::move(field)));
+      };
+      if (tokens_.accept("[")) {
+        value = call("arrayElement", token.position, std::move(value), aliased());
+        tokens_.require("]");
+      } else if (tokens_.accept(".")) {
+        take_field(tokens_.take_name("a field"));
+      } else if (token.kind == TokenKind::kNumber && token.text.starts_with('.')) {
+        // To the lexer, .1.2 is one number.
+        for (const auto part : tokens_.take().text.substr(1) | std::views::split('.')) {
+          const std::string field(part.begin(), part.end());
+          const Int128 number = parse_integer(field).value_or(-1);
+          take_field(fits<std::uint64_t>(number) ? Value(static_cast<std::uint64_t>(number)) : field);
+        }
+      } else {
+        return value;
+      }
+    }
   }
 
   Expression primary() {
@@ -216,7 +253,11 @@ class ExpressionParser {
     const Position position = token.position;
     if (token.kind == TokenKind::kNumber) return number(position, false);
     if (token.kind == TokenKind::kString) return string();
-    if (token.is("[")) unsupported("Arrays");
+    if (tokens_.accept("[")) {
+      Expression array = call("array", position);
+      arguments(array, "]");
+      return array;
+    }
     if (tokens_.accept("(")) return parenthesised(position);
     if (tokens_.accept("*")) return leaf(Kind::kStar, position);
     if (tokens_.accept("{")) return parameter(position);
@@ -292,17 +333,20 @@ class ExpressionParser {
 
   Expression parenthesised(Position position) {
     Expression tuple = call("tuple", position);
-    arguments(tuple);
-    if (tuple.arguments.size() == 1) return std::move(tuple.arguments[0]);
+    if (!arguments(tuple) && tuple.arguments.size() == 1) return std::move(tuple.arguments[0]);
     return tuple;
   }
 
-  /// Up to and including the closing parenthesis.
-  void arguments(Expression& call) {
-    while (!tokens_.accept(")")) {
+  /// Up to and including the closing bracket. Returns whether a comma stood last.
+  bool arguments(Expression& call, std::string_view closing = ")") {
+    bool has_comma = false;
+    while (!tokens_.accept(closing)) {
       add(call, aliased());
-      if (!tokens_.peek().is(")") && !tokens_.accept(",")) tokens_.fail_expecting("',' or ')'");
+      has_comma = tokens_.accept(",");
+      if (!has_comma && equal_ignoring_case(call.name, "substring")) has_comma = tokens_.accept(call.arguments.size() == 1 ? "FROM" : "FOR");
+      if (!has_comma && !tokens_.peek().is(closing)) tokens_.fail_expecting(fmt::format("',' or '{}'", closing));
     }
+    return has_comma;
   }
 
   Expression function_call(const Expression& name) {
@@ -317,10 +361,17 @@ class ExpressionParser {
       result.name += "Distinct";
     }
     arguments(result);
-    if (tokens_.peek().is("("))
-      unsupported(fmt::format("Functions with parameters ({})", name.name));
+    if (tokens_.accept("(")) {
+      result.parameters = std::exchange(result.arguments, {});
+      if (tokens_.accept("DISTINCT")) result.name += "Distinct";
+      arguments(result);
+    }
+    if (tokens_.accept("FILTER ( WHERE")) {
+      result.name += "If";
+      add(result, binary(kChoice));
+      tokens_.require(")");
+    }
     if (tokens_.peek().is("OVER")) unsupported("Window functions (OVER)");
-    if (tokens_.peek_second().is("(")) tokens_.refuse({"FILTER"});
     return result;
   }
 

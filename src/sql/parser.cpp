@@ -46,10 +46,11 @@ class StatementParser {
       tokens_.accept("TABLE");
       statement_.body = Describe{tokens_.peek().is("SELECT") ? subquery() : table()};
     } else if (tokens_.accept("EXPLAIN")) {
-      tokens_.refuse({"ANALYZE", "SYNTAX", "AST", "ESTIMATE", "QUERY TREE"});
-      const bool pipeline = tokens_.accept("PIPELINE");
-      if (!pipeline) tokens_.accept("PLAN");
-      statement_.body = Explain{pipeline, select()};
+      tokens_.refuse({"SYNTAX", "AST", "ESTIMATE", "QUERY TREE"});
+      using enum Explain::Kind;
+      const Explain::Kind kind = tokens_.accept("PIPELINE") ? kPipeline : (tokens_.accept("ANALYZE") ? kAnalyze : kPlan);
+      if (kind == kPlan) tokens_.accept("PLAN");
+      statement_.body = Explain{kind, select()};
     } else {
       statement_.body = select();
     }
@@ -124,6 +125,7 @@ class StatementParser {
     for (const Expression& column : select.columns) note_names(column);
     for (const Expression& key : select.group_by) note_names(key);
     for (const SortKey& key : select.order_by) note_names(key.expression);
+    for (const Expression& key : select.limit_keys) note_names(key);
     if (select.where) note_names(*select.where);
     if (select.having) note_names(*select.having);
   }
@@ -156,14 +158,14 @@ class StatementParser {
     tokens_.refuse({"PREWHERE", "ARRAY JOIN"});
     if (tokens_.accept("WHERE")) select.where = parse_expression(tokens_);
     if (tokens_.accept("GROUP BY")) group_by(select);
-    tokens_.refuse({"WITH TOTALS", "WITH ROLLUP", "WITH CUBE"});
+    select.with_totals = tokens_.accept("WITH TOTALS");
     if (tokens_.accept("HAVING")) select.having = parse_expression(tokens_);
     tokens_.refuse({"WINDOW", "QUALIFY"});
     if (tokens_.accept("ORDER BY")) {
       do select.order_by.push_back(sort_key());
       while (tokens_.accept(","));
     }
-    limit(select);
+    limits(select);
     if (tokens_.accept("SETTINGS")) assignments();
   }
 
@@ -201,16 +203,40 @@ class StatementParser {
   }
 
   void group_by(Select& select) {
-    if (tokens_.peek_second().is("(")) tokens_.refuse({"ROLLUP", "CUBE"});
-    tokens_.refuse({"GROUPING SETS"});
-    select.group_by_all = tokens_.accept("ALL");
-    if (select.group_by_all) return;
-    do select.group_by.push_back(parse_expression(tokens_));
-    while (tokens_.accept(","));
-    if (select.group_by.size() == 1 && select.group_by[0].is_call_of("tuple") &&
-        !select.group_by[0].arguments.empty()) {
-      select.group_by = std::exchange(select.group_by[0].arguments, {});
+    using enum Select::Subtotals;
+    if (tokens_.accept("GROUPING SETS (")) {
+      select.subtotals = kSets;
+      do select.set_sizes.push_back(add_keys(parse_expression(tokens_), select.group_by));
+      while (tokens_.accept(","));
+      tokens_.require(")");
+      return;
     }
+    select.subtotals = tokens_.accept("ROLLUP (") ? kRollup : (tokens_.accept("CUBE (") ? kCube : kNone);
+    select.group_by_all = select.subtotals == kNone && tokens_.accept("ALL");
+    if (!select.group_by_all) select.group_by = expressions();
+    if (select.subtotals != kNone) {
+      tokens_.require(")");
+      return;
+    }
+    if (select.group_by.size() == 1 && !select.group_by[0].arguments.empty()) add_keys(std::move(std::exchange(select.group_by, {})[0]), select.group_by);
+    select.subtotals = tokens_.accept("WITH ROLLUP") ? kRollup : (tokens_.accept("WITH CUBE") ? kCube : kNone);
+  }
+
+  /// A tuple stands for its fields. Returns how many keys it added.
+  static std::size_t add_keys(Expression written, std::vector<Expression>& keys) {
+    if (!written.is_call_of("tuple") || !written.alias.empty()) {
+      keys.push_back(std::move(written));
+      return 1;
+    }
+    std::ranges::move(written.arguments, std::back_inserter(keys));
+    return written.arguments.size();
+  }
+
+  std::vector<Expression> expressions() {
+    std::vector<Expression> list;
+    do list.push_back(parse_expression(tokens_));
+    while (tokens_.accept(","));
+    return list;
   }
 
   SortKey sort_key() {
@@ -223,17 +249,27 @@ class StatementParser {
     return key;
   }
 
-  void limit(Select& select) {
+  void limits(Select& select) {
+    select.limit = limit();
+    if (select.limit.count && tokens_.accept("BY")) {
+      select.limit_keys = expressions();
+      select.limit_by = std::exchange(select.limit, limit());
+    }
+    if (tokens_.peek().is("WITH") && select.order_by.empty() && tokens_.peek_second().is("TIES")) {
+      tokens_.fail_here(ErrorCode::kSyntaxError, "WITH TIES needs ORDER BY.");
+    }
+    select.with_ties = select.limit.count && tokens_.accept("WITH TIES");
+    tokens_.refuse({"FETCH"});
+  }
+
+  Limit limit() {
+    Limit result;
     if (tokens_.accept("LIMIT")) {
-      select.limit = parse_expression(tokens_);
-      if (tokens_.accept(","))
-        select.offset = std::exchange(select.limit, parse_expression(tokens_));
+      result.count = parse_expression(tokens_);
+      if (tokens_.accept(",")) result.offset = std::exchange(result.count, parse_expression(tokens_));
     }
-    if (!select.offset && tokens_.accept("OFFSET")) select.offset = parse_expression(tokens_);
-    tokens_.refuse({"WITH TIES", "FETCH"});
-    if (tokens_.peek().is("BY")) {
-      tokens_.fail_here(ErrorCode::kNotImplemented, "LIMIT BY is not supported.");
-    }
+    if (!result.offset && tokens_.accept("OFFSET")) result.offset = parse_expression(tokens_);
+    return result;
   }
 
   TokenStream& tokens_;

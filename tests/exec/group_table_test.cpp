@@ -13,13 +13,11 @@ using Rows = std::vector<std::vector<Value>>;
 /// Groups the same random batches, whose vectors change their encoding as they go.
 Rows group(const Settings& settings, TypeId measure, std::uint32_t seed) {
   const DataType type = DataType(measure).or_null();
-  Grouping grouping{{TypeId::kUInt32, TypeId::kUInt32}, {}};
-  grouping.calls.push_back({bind_aggregate(*find_aggregate("count"), {}, settings), "count", {}});
-  for (const char* name : {"count", "avg", "min", "max"}) {
-    grouping.calls.push_back(
-        {bind_aggregate(*find_aggregate(name), {&type, 1}, settings), name, {2}});
-  }
-  GroupTable table(grouping, settings);
+  AggregationPlan plan{{TypeId::kUInt32, TypeId::kUInt32, type}, {0, 1}, {}};
+  plan.calls.push_back({bind_aggregate({"count"}, {}, settings), "count", {}});
+  for (const char* name : {"count", "avg", "min", "max"}) plan.calls.push_back({bind_aggregate({name}, {&type, 1}, settings), name, {2}});
+  const Grouping grouping(plan, false);
+  GroupTable table(grouping, settings, true);
 
   std::mt19937_64 random(seed);
   std::array<Column, 3> entries = {Column(Physical::kUInt32), Column(Physical::kUInt32),
@@ -51,7 +49,7 @@ Rows group(const Settings& settings, TypeId measure, std::uint32_t seed) {
       vector.is_run = repeats;
       batch.columns.push_back(random() % 8 == 0 ? flatten(vector, flat[i]) : vector);
     }
-    table.add(batch);
+    table.add(0, batch);
   }
   table.flush();
 

@@ -51,6 +51,8 @@ int leaf_count(const parquet::schema::Node& node) {
 ExpressionPtr read_bound(const std::string& encoded, const parquet::ColumnDescriptor& column,
                          const DataType& type) {
   if (type.is_string()) return make_literal(encoded, type);
+  // Writers have ordered the bytes of decimals in several ways.
+  if (type.is_decimal() && column.physical_type() >= parquet::Type::BYTE_ARRAY) return nullptr;
   BudgetedPool pool;
   Column bound;
   const std::unique_ptr<ValueDecoder> decoder = ValueDecoder::make(column, pool);

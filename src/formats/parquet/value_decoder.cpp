@@ -8,6 +8,7 @@
 
 #include "base/numbers.h"
 #include "column/calendar.h"
+#include "column/decimal.h"
 
 namespace tallystick {
 namespace {
@@ -23,7 +24,8 @@ DataType timestamp_type(const LogicalType& logical) {
 
 std::optional<DataType> plain_type_of(const parquet::ColumnDescriptor& column) {
   const LogicalType& logical = *column.logical_type();
-  if (logical.is_decimal() || logical.is_UUID() || logical.is_interval()) return std::nullopt;
+  if (logical.is_UUID() || logical.is_interval() || (logical.is_decimal() && column.type_precision() > kMostDecimalDigits)) return std::nullopt;
+  if (logical.is_decimal()) return DataType::decimal(column.type_precision(), column.type_scale());
   if (logical.is_date()) return TypeId::kDate32;
   if (logical.is_timestamp()) return timestamp_type(logical);
   if (logical.is_float16()) return TypeId::kFloat32;
@@ -79,6 +81,16 @@ std::int64_t to_nanoseconds(const parquet::Int96& time) {
   return static_cast<std::int64_t>(exact);
 }
 
+/// Two's complement of any length. Nothing if it is past 128 bits.
+std::optional<Int128> from_big_endian(std::span<const std::uint8_t> bytes) {
+  Int128 value = !bytes.empty() && bytes[0] >= 0x80 ? -1 : 0;
+  for (const std::uint8_t byte : bytes) {
+    if (__builtin_mul_overflow(value, 256, &value)) return std::nullopt;
+    value |= byte;
+  }
+  return value;
+}
+
 template <typename Decoder, typename Stored>
 void decode_all(Decoder& decoder, std::size_t count, Stored* out) {
   if (count > 0 && std::cmp_not_equal(decoder.Decode(out, static_cast<int>(count)), count)) {
@@ -114,7 +126,7 @@ class TypedDecoder final : public ValueDecoder {
   void read(std::size_t count, Column& out) override {
     out.reset(type_.physical());
     if constexpr (std::is_arithmetic_v<Stored>) {
-      if (sizeof(Stored) == type_.width()) {
+      if (sizeof(Stored) == type_.width() && !type_.is_decimal()) {
         auto* values = out.extend<Stored>(count);
         decode(count, values);
         if constexpr (std::is_signed_v<Stored> && std::is_integral_v<Stored>) {
@@ -126,7 +138,7 @@ class TypedDecoder final : public ValueDecoder {
     }
     stored_.resize(count);
     decode(count, stored_.data());
-    convert(out);
+    type_.is_decimal() ? convert_decimals(out) : convert(out);
   }
 
  private:
@@ -145,6 +157,17 @@ class TypedDecoder final : public ValueDecoder {
   template <typename T, typename Convert>
   void convert_each(Column& out, Convert convert) {
     std::ranges::transform(stored_, out.extend<T>(stored_.size()), convert);
+  }
+
+  void convert_decimals(Column& out) {
+    for (const Stored& value : stored_) {
+      std::optional<Int128> units;
+      if constexpr (std::is_integral_v<Stored>) units = value;
+      if constexpr (std::is_same_v<Stored, parquet::ByteArray>) units = from_big_endian({value.ptr, value.len});
+      if constexpr (std::is_same_v<Stored, parquet::FixedLenByteArray>) units = from_big_endian({value.ptr, static_cast<std::size_t>(column_.type_length())});
+      if (!units || !fits_decimal(*units, type_)) fail(ErrorCode::kOutOfRange, "A stored value is outside {}.", type_.name());
+      push_units(*units, out);
+    }
   }
 
   void convert(Column& out) {

@@ -115,26 +115,31 @@ void FieldDecoder::convert(std::string_view raw, Column& out, std::size_t at, st
              excerpt(field.text))},
         row);
   }
-  if constexpr (!kIsString<T>) {
-    field.text = trim(field.text);
+  const bool is_text = kIsString<T> && !type_.is_encoded();
+  if (!is_text) {
+    // The escapes of a tab-separated array are those of the strings within it.
+    field.text = trim(type_.is_nested() && !field.is_quoted && !field.is_null ? raw : field.text);
     field.is_null = means_missing(field.text);
   }
   if (field.is_null) {
     if (type_.nullable) {
       out.edit_nulls()[at] = 1;
-    } else if (is_strict_ && !(kIsString<T> && trim(raw).empty())) {
+    } else if (is_strict_ && !(is_text && trim(raw).empty())) {
       throw RowError(
           {ErrorCode::kNullInPlainColumn,
            fmt::format("The value is missing, which {0} cannot hold. Declare Nullable({0}).",
                        type_.plain().name())},
           row);
+    } else if constexpr (kIsString<T>) {
+      value = out.arena().copy(std::get<std::string>(default_value(type_)));
     }
-  } else if constexpr (kIsString<T>) {
-    value = field.text.data() == room_.data() ? out.arena().copy(field.text) : field.text;
+  } else if (is_text) {
+    if constexpr (kIsString<T>) value = field.text.data() == room_.data() ? out.arena().copy(field.text) : field.text;
   } else {
     ParseStatus status = parser_.parse(field.text, value);
+    if constexpr (kIsString<T>) value = out.arena().copy(value);
     if (is_inferred_ && would_lose_its_form(field.text, type_)) status = ParseStatus::kUnreadable;
-    if (status == ParseStatus::kUnreadable || (status != ParseStatus::kExact && is_strict_)) {
+    if (status >= ParseStatus::kTooLarge || (status != ParseStatus::kExact && is_strict_)) {
       throw RowError(parser_.complaint(field.text, status), row);
     }
   }

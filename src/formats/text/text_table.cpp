@@ -239,7 +239,7 @@ class TextTable final : public FileTable {
     const DataType& type = (*structure_)[column].type;
     if (guess.type.is_string())
       guess.spelling = inferred_[column].evidence.likely_spelling(conventions_);
-    const bool is_spelled = type.is_temporal() || type.is_float();
+    const bool is_spelled = type.is_temporal() || type.is_float() || type.is_decimal();
     return {type, guess.spelling, is_spelled ? guess.doubt : ""};
   }
 

@@ -14,6 +14,12 @@ struct Pruner {
   void want(const ExpressionPtr& value) {
     for_each_column(*value, [&](const Expression& column) { wanted.insert(column.column); });
   }
+  void want(std::span<const AggregateStep::Call> calls) {
+    for (const AggregateStep::Call& call : calls) {
+      for (const ExpressionPtr& argument : call.arguments) want(argument);
+    }
+  }
+
   template <typename Item>
   void drop_unwanted(std::vector<Item>& items) {
     std::erase_if(items, [&](const Item& item) { return !wanted.contains(item.column->column); });
@@ -40,14 +46,16 @@ struct Pruner {
   void operator()(AggregateStep& aggregation) {
     drop_unwanted(aggregation.calls);
     for (const Computed& key : aggregation.keys) want(key.value);
-    for (const AggregateStep::Call& call : aggregation.calls) {
-      for (const ExpressionPtr& argument : call.arguments) want(argument);
-    }
+    want(aggregation.calls);
   }
+
+  void operator()(const TotalsStep& totals) { want(totals.calls); }
   void operator()(const SortStep& sort) {
     for (const SortStep::Key& key : sort.keys) want(key.column);
   }
-  void operator()(const LimitStep&) const {}
+  void operator()(const LimitStep& limit) {
+    for (const ExpressionPtr& column : limit.by) want(column);
+  }
 };
 
 void prune(Plan& plan, Pruner pruner) {

@@ -1,0 +1,113 @@
+#include "exec/partitions.h"
+
+#include <bit>
+
+#include "base/hash.h"
+#include "column/key_index.h"
+
+namespace tallystick {
+
+Partitions::Partitions(Workspace& workspace, int level)
+    : workspace_(workspace),
+      level_(level),
+      // The chunks that are not full take half of the share at most.
+      largest_chunk_(std::min<std::size_t>(std::bit_floor(workspace.share() / count_at(level) / 2), 64 << 10)),
+      partitions_(count_at(level)),
+      rooms_(count_at(level)) {}
+
+void Partitions::hash_keys(const Batch& batch, std::span<const Vector> flat_keys) {
+  const Hasher hasher;
+  const std::size_t rows = batch.rows;
+  hashes_.assign(rows, level_ + 1);
+  std::uint64_t* __restrict hashes = hashes_.data();
+  for (std::size_t i = 0; i < flat_keys.size(); ++i) {
+    const Vector key = flat_keys[i];
+    const Vector given = batch.columns[i];
+    dispatch(key.physical, [&]<typename T>() {
+      const auto word_of = [&](const Vector& values, std::size_t at) {
+        const T value = canonical_key<T>(values, at);
+        if constexpr (kIsString<T>) {
+          return hasher(value);
+        } else {
+          return static_cast<std::uint64_t>(to_order_key(value));
+        }
+      };
+      if (kIsString<T> && given.has_dictionary() && given.entry_count < rows) {
+        entry_hashes_.resize(given.entry_count);
+        for (std::size_t code = 0; code < given.entry_count; ++code) entry_hashes_[code] = word_of(given.entries(), code);
+        for (std::size_t row = 0; row < rows; ++row) hashes[row] = hasher(entry_hashes_[given.codes[row]], hashes[row]);
+      } else {
+        for (std::size_t row = 0; row < rows; ++row) hashes[row] = hasher(word_of(key, row), hashes[row]);
+      }
+    });
+  }
+}
+
+std::span<const std::uint64_t> Partitions::scatter(const Batch& batch, std::size_t key_count, RowCodec& codec) {
+  const std::span<const std::uint32_t> sizes = codec.measure(batch);
+  hash_keys(batch, codec.flat().first(key_count));
+  places_.resize(batch.rows);
+  char** __restrict places = places_.data();
+  const std::uint64_t* hashes = hashes_.data();
+  Room* rooms = rooms_.data();
+  const int shift = 64 - std::countr_zero(rooms_.size());
+  for (std::size_t row = 0; row < sizes.size(); ++row) {
+    const std::size_t partition = hashes[row] >> shift;
+    Room& room = rooms[partition];
+    if (room.end - room.next < sizes[row]) [[unlikely]] add_chunk(partition, sizes[row]);
+    places[row] = room.next;
+    __builtin_prefetch(room.next + 192, 1);
+    room.next += sizes[row];
+  }
+  codec.write(places_);
+  if (held_bytes_ > workspace_.share()) spill();
+  return hashes_;
+}
+
+void Partitions::add_chunk(std::size_t partition, std::size_t least_bytes) {
+  constexpr std::size_t kFirstChunk = 8 << 10;
+  close_chunk(partition);
+  std::vector<Buffer<char>>& chunks = partitions_[partition].chunks;
+  const std::size_t usual = chunks.empty() && !file_ ? std::min(kFirstChunk, largest_chunk_) : largest_chunk_;
+  Buffer<char>& chunk = chunks.emplace_back(std::max(usual - kPaddingBytes, least_bytes));
+  rooms_[partition] = {chunk.begin(), chunk.end()};
+  held_bytes_ += chunk.size();
+}
+
+void Partitions::close_chunk(std::size_t partition) {
+  const Room room = std::exchange(rooms_[partition], {});
+  if (room.next == nullptr) return;
+  Buffer<char>& chunk = partitions_[partition].chunks.back();
+  chunk.resize(room.next - chunk.begin());
+}
+
+void Partitions::spill() {
+  if (!file_) file_ = std::make_unique<TemporaryFile>(workspace_.settings().tmp_path);
+  for (std::size_t i = 0; i < partitions_.size(); ++i) {
+    check_cancelled();
+    close_chunk(i);
+    for (const Buffer<char>& chunk : std::exchange(partitions_[i].chunks, {})) {
+      partitions_[i].spilled.push_back(file_->append(chunk));
+      workspace_.count_spilled(chunk.size());
+    }
+  }
+  held_bytes_ = 0;
+}
+
+void Partitions::take(std::size_t partition, const std::function<void(std::string_view)>& visit) {
+  close_chunk(partition);
+  Partition taken = std::exchange(partitions_[partition], {});
+  Buffer<char> room;
+  for (const TemporaryFile::Extent extent : taken.spilled) {
+    room.clear();
+    room.resize(extent.size);
+    file_->read(extent, room.data());
+    visit({room.data(), room.size()});
+  }
+  for (Buffer<char>& chunk : taken.chunks) {
+    const Buffer<char> last_use = std::move(chunk);
+    visit({last_use.data(), last_use.size()});
+  }
+}
+
+}  // namespace tallystick
