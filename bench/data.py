@@ -16,6 +16,11 @@ FILES = 10
 ROWS_PER_FILE = 10_000_000
 CSV_ROWS = 30_000_000
 STATIONS = 413
+DOWNLOAD_ROWS = 30_000_000
+COUNTRIES = 230
+PROJECTS = 400_000
+URLS = 1_500_000
+USERS = 5_000_000
 
 # How many of the billion row challenge's 413 station names have 0, 1, 2, ... bytes.
 NAME_LENGTHS = [0, 0, 0, 2, 18, 42, 87, 66, 57, 47, 26, 26, 17, 9, 4, 2, 6, 1, 1]
@@ -68,6 +73,48 @@ TABLES: dict[str, Callable[[int], pa.Table]] = {
 }
 
 
+def skewed(random: np.random.Generator, count: int, largest: float, size: int) -> np.ndarray:
+    """Draws below `count` by a power law under which 0 has the share `largest`."""
+    ranks = np.arange(1, count + 1)
+    low, high = 0.0, 4.0
+    for _ in range(40):
+        power = (low + high) / 2
+        shares = ranks**-power / (ranks**-power).sum()
+        low, high = (power, high) if shares[0] < largest else (low, power)
+    return np.minimum(np.searchsorted(shares.cumsum(), random.random(size)), count - 1)
+
+
+def downloads(part: int) -> pa.Table:
+    """One file's rows, in time order. A project has up to four versions, each with its url."""
+    fixed = np.random.default_rng(SEED)
+    letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+    countries = [letters[i // 26] + letters[i % 26] for i in range(COUNTRIES)]
+    stems = station_names(PROJECTS // 100)
+    projects = [f"{stems[i // 100].lower()}-{i % 100}" for i in fixed.permutation(PROJECTS)]
+    urls = [
+        f"/packages/{digest:016x}/{projects[i % PROJECTS]}-{i // PROJECTS}.0-py3.whl".ljust(
+            45, "_"
+        )[-45:]
+        for i, digest in enumerate(fixed.integers(2**63, size=URLS).tolist())
+    ]
+    users = fixed.integers(2**40, size=USERS)
+
+    random = np.random.default_rng([SEED, part, 1])
+    project = skewed(random, PROJECTS, 0.03, ROWS_PER_FILE)
+    versions = (URLS - 1 - project) // PROJECTS + 1
+    seconds = 1_767_225_600 + (part * ROWS_PER_FILE + np.arange(ROWS_PER_FILE)) // 12
+    return pa.table(
+        {
+            "timestamp": pa.array(seconds, pa.timestamp("s")),
+            "country_code": pa.array(countries).take(skewed(random, COUNTRIES, 0.5, ROWS_PER_FILE)),
+            "project": pa.array(projects).take(project),
+            "url": pa.array(urls).take(project + PROJECTS * random.integers(versions)),
+            "user_id": users[random.integers(USERS, size=ROWS_PER_FILE)],
+            "bytes": random.lognormal(11, 2, ROWS_PER_FILE).astype("i8"),
+        }
+    )
+
+
 def write(name: str, root: Path, folder: Path) -> None:
     if name == "csv":
         options = pyarrow.csv.WriteOptions(
@@ -78,6 +125,9 @@ def write(name: str, root: Path, folder: Path) -> None:
         tenths = np.rint(table["measure"].to_numpy() * 10).astype("i8")
         texts = pa.array([f"{tenth / 10:.1f}" for tenth in range(-2000, 2000)]).take(tenths + 2000)
         pyarrow.csv.write_csv(table.set_column(1, "measure", texts), folder / "all.csv", options)
+    elif name == "downloads":
+        for part in range(DOWNLOAD_ROWS // ROWS_PER_FILE):
+            pq.write_table(downloads(part), folder / f"downloads-{part}.parquet")
     elif name == "ten-times":
         for copy in range(10):
             for file in prepare("plain", root).iterdir():

@@ -45,8 +45,12 @@ def ours(workload: Workload, folder: Path, threads: int, runs: int = RUNS) -> Me
     table = "file('*.parquet')"
     if workload.is_csv:
         table = "file('all.csv', 'CSV', 'station String, measure Float64')"
+    return statement(workload.sql(table), folder, threads, runs)
+
+
+def statement(sql: str, folder: Path, threads: int, runs: int = RUNS) -> Measurement:
     command = [str(PROGRAM), "local", "--time", f"--max_threads={threads}", "--format=JSONEachRow"]
-    results = [run([*command, "-q", workload.sql(table)], folder) for _ in range(runs)]
+    results = [run([*command, "-q", sql], folder) for _ in range(runs)]
     return Measurement(
         min(float(messages[0]) for _, messages, _ in results),
         max(megabytes for _, _, megabytes in results),

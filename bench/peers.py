@@ -50,13 +50,19 @@ def polars(workload: Workload, threads: int) -> Run:
             rows = pl.scan_csv("all.csv", separator=";", has_header=False, schema=schema)
         else:
             rows = pl.scan_parquet("*.parquet")
-        measure = pl.col("measure")
-        if workload.above is not None:
-            rows = rows.filter(measure > workload.above)
-        groups = rows.group_by(workload.keys).agg(
-            least=measure.min(), greatest=measure.max(), mean=measure.mean()
+        if workload.where:
+            rows = rows.filter(pl.sql_expr(workload.where))
+        calls = (
+            (pl.len() if call == "count(*)" else pl.sql_expr(call)).alias(f"a{i}")
+            for i, call in enumerate(workload.calls)
         )
-        return list(groups.sort(workload.keys).collect(engine="streaming").rows())
+        groups = rows.group_by(workload.keys).agg(calls)
+        if workload.top:
+            descending = [True] + [False] * len(workload.keys)
+            groups = groups.sort(["a0", *workload.keys], descending=descending).head(workload.top)
+        else:
+            groups = groups.sort(workload.keys)
+        return list(groups.collect(engine="streaming").rows())
 
     return run
 

@@ -9,6 +9,8 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import duckdb
+
 import data
 import measure
 import workloads
@@ -72,9 +74,39 @@ def check_scaling(threads: int) -> list[bool]:
     ]
 
 
+def check_many_groups(threads: int) -> list[bool]:
+    folder, sql = DATA / "downloads", workloads.MANY_GROUPS
+    free = measure.statement(sql, folder, threads)
+    bounded = measure.statement(
+        f"{sql} SETTINGS max_memory_usage = {workloads.MANY_GROUPS_BUDGET}", folder, threads
+    )
+    in_duckdb = sql.replace("file('*.parquet')", f"'{folder}/*.parquet'")
+    duckdb.execute("SET enable_progress_bar = false")
+    if not free.rows == bounded.rows == [list(row) for row in duckdb.sql(in_duckdb).fetchall()]:
+        sys.exit("many-groups: our answer differs from that of DuckDB")
+    what = f"{free.rows[0][0]:,} groups in {workloads.MANY_GROUPS_BUDGET // 10**6} MB"
+    return [
+        check(
+            f"Peak MB for {what}",
+            bounded.megabytes,
+            workloads.MANY_GROUPS_PEAK_MEGABYTES_LIMIT,
+            True,
+        ),
+        check(
+            f"Their time over the {free.seconds:.2f} s with no limit",
+            bounded.seconds / free.seconds,
+            workloads.MANY_GROUPS_SLOWDOWN_LIMIT,
+            True,
+        ),
+    ]
+
+
+# Targets that need no peer's time, with the data set of each.
+CHECKS = {"scaling": (check_scaling, "ten-times"), "many-groups": (check_many_groups, "downloads")}
+
+
 def main() -> None:
-    variations = [workload.name for workload in workloads.VARIATIONS]
-    known = [*workloads.WORKLOADS, "variations", "scaling"]
+    known = [*workloads.WORKLOADS, *workloads.LISTS, *CHECKS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="WORKLOAD", help=", ".join(known))
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
@@ -82,11 +114,12 @@ def main() -> None:
     names = set(arguments.names or known)
     if unknown := names - set(known):
         parser.error(f"no workload {min(unknown)}; there are {', '.join(known)}")
-    if "variations" in names:
-        names.update(variations)
+    lists = {name: value for name, value in workloads.LISTS.items() if name in names}
+    checks = [value for name, value in CHECKS.items() if name in names]
+    names.update(workload.name for members, _ in lists.values() for workload in members)
 
     chosen = [workload for name, workload in workloads.WORKLOADS.items() if name in names]
-    for name in [w.data for w in chosen] + (["ten-times"] if "scaling" in names else []):
+    for name in [w.data for w in chosen] + [name for _, name in checks]:
         data.prepare(name, DATA)
     os.sync()
 
@@ -97,11 +130,11 @@ def main() -> None:
 
     print("\n| Target | Measured | Bound | |\n| --- | --- | --- | --- |")
     met = [check(workload.name, ratios[workload.name], workload.target) for workload in chosen]
-    if names.issuperset(variations):
-        mean = statistics.geometric_mean(ratios[name] for name in variations)
-        met.append(check("Geometric mean of the variations", mean, workloads.VARIATIONS_TARGET))
-    if "scaling" in names:
-        met += check_scaling(arguments.threads)
+    for name, (members, target) in lists.items():
+        mean = statistics.geometric_mean(ratios[workload.name] for workload in members)
+        met.append(check(f"Geometric mean of {name}", mean, target))
+    for run_checks, _ in checks:
+        met += run_checks(arguments.threads)
     sys.exit(0 if all(met) else 1)
 
 

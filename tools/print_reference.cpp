@@ -40,10 +40,12 @@ void print_reference() {
       "named in any letter case.\n");
   for (const AggregateFamily& family : aggregate_families()) {
     print_head(fmt::format("Aggregates: {}", to_lower(family.title)), "Result");
-    for (const AggregateDefinition& aggregate : family.definitions) print_row(aggregate.names, aggregate.description);
+    for (const AggregateDefinition& aggregate : family.definitions)
+      print_row(aggregate.names, aggregate.description);
   }
   print_head("Aggregates: combinators", "As a suffix of any aggregate");
-  for (const Combinator& combinator : combinators()) print_row(fmt::format("-{}", combinator.suffix), combinator.description);
+  for (const Combinator& combinator : combinators())
+    print_row(fmt::format("-{}", combinator.suffix), combinator.description);
   for (const FunctionFamily& family : function_families()) {
     print_head(family.title, "Result");
     for (const FunctionDefinition& function : family.definitions)

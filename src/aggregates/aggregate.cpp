@@ -46,22 +46,31 @@ const Combinator* take_combinator(std::string_view& name) {
   return nullptr;
 }
 
-Aggregate bind_definition(const AggregateDefinition& definition, const AggregateName& function, std::span<const DataType> arguments, const Settings& settings) {
-  check_argument_count(definition.name(), arguments.size(), definition.fewest_arguments, definition.most_arguments);
+Aggregate bind_definition(const AggregateDefinition& definition, const AggregateName& function,
+                          std::span<const DataType> arguments, const Settings& settings) {
+  check_argument_count(definition.name(), arguments.size(), definition.fewest_arguments,
+                       definition.most_arguments);
   if (function.parameters.size() > definition.most_parameters) {
-    fail(ErrorCode::kWrongArgumentCount, "{} takes at most {} parameters, but has {}.", definition.name(), definition.most_parameters, function.parameters.size());
+    fail(ErrorCode::kWrongArgumentCount, "{} takes at most {} parameters, but has {}.",
+         definition.name(), definition.most_parameters, function.parameters.size());
   }
   AggregateCall call{definition.name(), function.parameters, {}, settings};
-  for (const DataType& type : arguments) call.arguments.push_back(type.is_nothing() ? DataType(TypeId::kUInt8) : type.plain());
+  for (const DataType& type : arguments)
+    call.arguments.push_back(type.is_nothing() ? DataType(TypeId::kUInt8) : type.plain());
   Aggregate aggregate = definition.bind(call);
-  if (aggregate.state_kind.empty()) aggregate.state_kind = AggregateName{std::string(definition.name()), function.parameters}.text();
+  if (aggregate.state_kind.empty())
+    aggregate.state_kind =
+        AggregateName{std::string(definition.name()), function.parameters}.text();
   for (const DataType& type : arguments) aggregate.state_kind += ", " + stored_form(type).name();
   aggregate.state_arguments.assign(arguments.begin(), arguments.end());
   if (std::ranges::none_of(arguments, &DataType::nullable)) return aggregate;
-  if (definition.is_never_null || aggregate.result.is_array() || aggregate.result.is_map()) return skip_nulls(aggregate, IfEmpty::kInnerResult);
-  if (std::ranges::none_of(arguments, &DataType::is_nothing)) return skip_nulls(aggregate, IfEmpty::kNull);
+  if (definition.is_never_null || aggregate.result.is_array() || aggregate.result.is_map())
+    return skip_nulls(aggregate, IfEmpty::kInnerResult);
+  if (std::ranges::none_of(arguments, &DataType::is_nothing))
+    return skip_nulls(aggregate, IfEmpty::kNull);
   // No row ever gets through, so any aggregate with this physical type will do.
-  Aggregate always_null = skip_nulls(bind_aggregate({"min"}, std::array<DataType, 1>{TypeId::kUInt8}, settings), IfEmpty::kNull);
+  Aggregate always_null = skip_nulls(
+      bind_aggregate({"min"}, std::array<DataType, 1>{TypeId::kUInt8}, settings), IfEmpty::kNull);
   always_null.result = TypeId::kNothing;
   always_null.takes_summaries = false;
   always_null.state_kind = aggregate.state_kind;
@@ -91,25 +100,32 @@ AggregateName AggregateName::parse(std::string_view text) {
   using Kind = sql::Expression::Kind;
   sql::TokenStream tokens(text, 0);
   const sql::Expression call = sql::parse_table_name_or_call(tokens);
-  const auto is_literal = [](const sql::Expression& parameter) { return parameter.kind == Kind::kLiteral; };
-  if (tokens.peek().kind != sql::TokenKind::kEnd || !std::ranges::all_of(call.arguments, is_literal) || !is_aggregate_name(call.name)) {
-    fail(ErrorCode::kUnknownFunction, "{} is not an aggregate function, such as sum or quantile(0.9).", excerpt(text));
+  const auto is_literal = [](const sql::Expression& parameter) {
+    return parameter.kind == Kind::kLiteral;
+  };
+  if (tokens.peek().kind != sql::TokenKind::kEnd ||
+      !std::ranges::all_of(call.arguments, is_literal) || !is_aggregate_name(call.name)) {
+    fail(ErrorCode::kUnknownFunction,
+         "{} is not an aggregate function, such as sum or quantile(0.9).", excerpt(text));
   }
   AggregateName function{call.name};
-  for (const sql::Expression& parameter : call.arguments) function.parameters.push_back(parameter.value);
+  for (const sql::Expression& parameter : call.arguments)
+    function.parameters.push_back(parameter.value);
   return function;
 }
 
 std::string AggregateName::text() const {
   std::string text = name;
-  for (const Value& parameter : parameters) text += (&parameter == parameters.data() ? "(" : ", ") + sql::literal_text(parameter);
+  for (const Value& parameter : parameters)
+    text += (&parameter == parameters.data() ? "(" : ", ") + sql::literal_text(parameter);
   return parameters.empty() ? text : text + ')';
 }
 
 std::span<const AggregateFamily> aggregate_families() {
   static const std::array kFamilies = {
-      total_aggregates(), extreme_aggregates(), distinct_aggregates(), uniq_aggregates(), quantile_aggregates(), statistic_aggregates(),
-      list_aggregates(), map_aggregates(), bit_aggregates(), event_aggregates(), series_aggregates()};
+      total_aggregates(),    extreme_aggregates(),   distinct_aggregates(), uniq_aggregates(),
+      quantile_aggregates(), statistic_aggregates(), list_aggregates(),     map_aggregates(),
+      bit_aggregates(),      event_aggregates(),     series_aggregates()};
   return kFamilies;
 }
 
@@ -121,9 +137,11 @@ bool is_aggregate_name(std::string_view name) {
   return true;
 }
 
-Aggregate bind_aggregate(const AggregateName& function, std::span<const DataType> arguments, const Settings& settings) {
+Aggregate bind_aggregate(const AggregateName& function, std::span<const DataType> arguments,
+                         const Settings& settings) {
   std::string_view name = function.name;
-  if (const AggregateDefinition* definition = find_definition(name)) return bind_definition(*definition, function, arguments, settings);
+  if (const AggregateDefinition* definition = find_definition(name))
+    return bind_definition(*definition, function, arguments, settings);
   const Combinator* combinator = take_combinator(name);
   expect(combinator != nullptr);
   return combinator->bind({std::string(name), function.parameters}, arguments, settings);

@@ -8,10 +8,10 @@
 #include <string_view>
 #include <vector>
 
+#include "aggregates/state_bytes.h"
 #include "base/numbers.h"
 #include "base/settings.h"
 #include "column/column.h"
-#include "aggregates/state_bytes.h"
 
 namespace tallystick {
 
@@ -81,7 +81,9 @@ struct AggregateName {
 
 /// Whether this is an aggregate function with any combinators, in any letter case.
 [[nodiscard]] bool is_aggregate_name(std::string_view name);
-[[nodiscard]] Aggregate bind_aggregate(const AggregateName& function, std::span<const DataType> arguments, const Settings& settings);
+[[nodiscard]] Aggregate bind_aggregate(const AggregateName& function,
+                                       std::span<const DataType> arguments,
+                                       const Settings& settings);
 /// The aggregate whose states are the values of an AggregateFunction type.
 [[nodiscard]] Aggregate bind_state(const DataType& state, const Settings& settings);
 

@@ -29,7 +29,8 @@ struct KeyedPlan {
 /// Each key of each group is a group of the inner aggregates.
 class KeyedStates final : public AggregateStates {
  public:
-  explicit KeyedStates(std::shared_ptr<const KeyedPlan> plan) : plan_(std::move(plan)), arrays_(plan_->arguments), encoder_({&plan_->key, 1}) {
+  explicit KeyedStates(std::shared_ptr<const KeyedPlan> plan)
+      : plan_(std::move(plan)), arrays_(plan_->arguments), encoder_({&plan_->key, 1}) {
     for (const Aggregate& inner : plan_->inner) inner_.push_back(inner.make_states());
   }
 
@@ -38,7 +39,8 @@ class KeyedStates final : public AggregateStates {
   void update(std::span<const Vector> arguments, std::span<const GroupId> groups) override {
     std::size_t last_row = SIZE_MAX;
     std::uint64_t position = 0;
-    arrays_.for_each_batch(arguments, [&](std::span<const Vector> elements, std::span<const std::uint32_t> rows) {
+    arrays_.for_each_batch(arguments, [&](std::span<const Vector> elements,
+                                          std::span<const std::uint32_t> rows) {
       groups_.resize(rows.size());
       positions_.resize(rows.size());
       for (std::size_t i = 0; i < rows.size(); ++i) {
@@ -46,8 +48,10 @@ class KeyedStates final : public AggregateStates {
         position = positions_[i] = std::exchange(last_row, rows[i]) == rows[i] ? position + 1 : 0;
       }
       const bool has_keys = plan_->shape != Shape::kPositions;
-      const Vector keys = has_keys ? elements[0] : Vector{Physical::kUInt64, rows.size(), positions_.data()};
-      const std::span<const std::uint32_t> entries = keys_.number(encoder_.encode({&keys, 1}), groups_);
+      const Vector keys =
+          has_keys ? elements[0] : Vector{Physical::kUInt64, rows.size(), positions_.data()};
+      const std::span<const std::uint32_t> entries =
+          keys_.number(encoder_.encode({&keys, 1}), groups_);
       for (std::size_t i = 0; i < inner_.size(); ++i) {
         inner_[i]->resize(keys_.size());
         inner_[i]->update(has_keys ? elements.subspan(i + 1, 1) : elements, entries);
@@ -77,7 +81,8 @@ class KeyedStates final : public AggregateStates {
     out.clear();
     std::vector<Column> results;
     for (const Aggregate& inner : plan_->inner) results.emplace_back(inner.result.physical());
-    for (std::size_t group = first; group < first + count; ++group) out.push(std::string_view(result_of(group, results)));
+    for (std::size_t group = first; group < first + count; ++group)
+      out.push(std::string_view(result_of(group, results)));
   }
 
  private:
@@ -97,7 +102,8 @@ class KeyedStates final : public AggregateStates {
       if (plan_->shape != Shape::kPositions) arrays[0] += keys_.value(entry);
       for (std::size_t i = 0; i < inner_.size(); ++i) {
         const DataType& type = plan_->inner[i].result;
-        encode_value(is_tuple ? type.plain() : type, results[i].view(), 0, arrays[is_tuple ? i + 1 : 0]);
+        encode_value(is_tuple ? type.plain() : type, results[i].view(), 0,
+                     arrays[is_tuple ? i + 1 : 0]);
       }
     }
     Bytes result;
@@ -126,9 +132,12 @@ class KeyedStates final : public AggregateStates {
 };
 
 Aggregate keyed(DataType result, const KeyedPlan& plan) {
-  Aggregate aggregate = aggregate_of<KeyedStates>(std::move(result), std::make_shared<const KeyedPlan>(plan));
+  Aggregate aggregate =
+      aggregate_of<KeyedStates>(std::move(result), std::make_shared<const KeyedPlan>(plan));
   aggregate.depends_on_order = plan.inner[0].depends_on_order;
-  aggregate.state_kind = plan.inner[0].state_kind + (plan.shape == Shape::kPositions ? " for each" : " by " + stored_form(plan.key).name());
+  aggregate.state_kind =
+      plan.inner[0].state_kind +
+      (plan.shape == Shape::kPositions ? " for each" : " by " + stored_form(plan.key).name());
   aggregate.state_arguments = plan.arguments;
   return aggregate;
 }
@@ -141,32 +150,46 @@ Aggregate bind_mapped(const AggregateCall& call) {
   KeyedPlan plan{Shape::kArrays, call.arguments, elements[0], {}, name.name == "sum"};
   Types fields = {DataType::array(plan.key)};
   for (const DataType& element : std::span(elements).subspan(1)) {
-    fields.push_back(DataType::array(plan.inner.emplace_back(bind_aggregate(name, {&element, 1}, call.settings)).result.plain()));
+    fields.push_back(
+        DataType::array(plan.inner.emplace_back(bind_aggregate(name, {&element, 1}, call.settings))
+                            .result.plain()));
   }
   return keyed(DataType::tuple(fields), plan);
 }
 
 constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
-    {"sumMap sumMappedArrays", 1, kManyArguments, 0, bind_mapped, "sumMap(keys, values...): (sorted keys, their sums...), without keys whose sums are all 0. Of a map, a map.", kNeverNull},
-    {"minMap minMappedArrays", 1, kManyArguments, 0, bind_mapped, "The same with the least value of each key.", kNeverNull},
-    {"maxMap maxMappedArrays", 1, kManyArguments, 0, bind_mapped, "The same with the greatest value of each key.", kNeverNull},
+    {"sumMap sumMappedArrays", 1, kManyArguments, 0, bind_mapped,
+     "sumMap(keys, values...): (sorted keys, their sums...), without keys whose sums are all 0. Of "
+     "a map, a map.",
+     kNeverNull},
+    {"minMap minMappedArrays", 1, kManyArguments, 0, bind_mapped,
+     "The same with the least value of each key.", kNeverNull},
+    {"maxMap maxMappedArrays", 1, kManyArguments, 0, bind_mapped,
+     "The same with the greatest value of each key.", kNeverNull},
 });
 
 }  // namespace
 
 AggregateFamily map_aggregates() { return {"By key", kDefinitions}; }
 
-Aggregate bind_by_key(const AggregateName& name, std::span<const DataType> arguments, const Settings& settings) {
+Aggregate bind_by_key(const AggregateName& name, std::span<const DataType> arguments,
+                      const Settings& settings) {
   check_argument_count(name.name + "Map", arguments.size(), 1, 1);
   const DataType& map = arguments[0];
-  if (!map.is_map()) fail(ErrorCode::kIllegalArgumentType, "{}Map needs a map, but its argument is {}.", name.name, map.name());
+  if (!map.is_map())
+    fail(ErrorCode::kIllegalArgumentType, "{}Map needs a map, but its argument is {}.", name.name,
+         map.name());
   const Aggregate inner = bind_aggregate(name, {&map.parts[1], 1}, settings);
-  return keyed(DataType::nested(TypeId::kMap, {map.parts[0], inner.result}), {Shape::kMap, {map}, map.parts[0], {inner}});
+  return keyed(DataType::nested(TypeId::kMap, {map.parts[0], inner.result}),
+               {Shape::kMap, {map}, map.parts[0], {inner}});
 }
 
-Aggregate bind_for_each(const AggregateName& name, std::span<const DataType> arguments, const Settings& settings) {
-  const Aggregate inner = bind_aggregate(name, element_types(name.name + "ForEach", arguments), settings);
-  return keyed(DataType::array(inner.result), {Shape::kPositions, {arguments.begin(), arguments.end()}, TypeId::kUInt64, {inner}});
+Aggregate bind_for_each(const AggregateName& name, std::span<const DataType> arguments,
+                        const Settings& settings) {
+  const Aggregate inner =
+      bind_aggregate(name, element_types(name.name + "ForEach", arguments), settings);
+  return keyed(DataType::array(inner.result),
+               {Shape::kPositions, {arguments.begin(), arguments.end()}, TypeId::kUInt64, {inner}});
 }
 
 }  // namespace tallystick

@@ -18,14 +18,20 @@ class WrappedStates : public AggregateStates {
   explicit WrappedStates(const Aggregate& inner) : inner_(inner.make_states()) {}
 
   void resize(std::size_t group_count) override { inner_->resize(group_count); }
-  void update(std::span<const Vector> arguments, std::span<const GroupId> groups) override { inner_->update(arguments, groups); }
-  void absorb(std::span<const Summary> summaries, std::span<const GroupId> groups) override { inner_->absorb(summaries, groups); }
+  void update(std::span<const Vector> arguments, std::span<const GroupId> groups) override {
+    inner_->update(arguments, groups);
+  }
+  void absorb(std::span<const Summary> summaries, std::span<const GroupId> groups) override {
+    inner_->absorb(summaries, groups);
+  }
   void merge(const AggregateStates& other, std::span<const GroupId> targets) override {
     inner_->merge(*static_cast<const WrappedStates&>(other).inner_, targets);
   }
   void write(std::size_t group, StateWriter& out) const override { inner_->write(group, out); }
   void read(GroupId group, StateReader& in) override { inner_->read(group, in); }
-  void finish(std::size_t first, std::size_t count, Column& out) const override { inner_->finish(first, count, out); }
+  void finish(std::size_t first, std::size_t count, Column& out) const override {
+    inner_->finish(first, count, out);
+  }
 
  private:
   std::unique_ptr<AggregateStates> inner_;
@@ -35,7 +41,9 @@ class WrappedStates : public AggregateStates {
 template <typename States, typename... Arguments>
 Aggregate wrap(const Aggregate& inner, const Arguments&... arguments) {
   Aggregate outer = inner;
-  outer.make_states = [inner = std::make_shared<const Aggregate>(inner), arguments...] { return std::make_unique<States>(*inner, arguments...); };
+  outer.make_states = [inner = std::make_shared<const Aggregate>(inner), arguments...] {
+    return std::make_unique<States>(*inner, arguments...);
+  };
   outer.takes_summaries = false;
   outer.over_distinct_rows = nullptr;
   return outer;
@@ -43,7 +51,8 @@ Aggregate wrap(const Aggregate& inner, const Arguments&... arguments) {
 
 /// Some rows of a batch, with their groups.
 struct ChosenRows {
-  void apply(std::span<const Vector> all_arguments, std::span<const GroupId> all_groups, bool has_nulls) {
+  void apply(std::span<const Vector> all_arguments, std::span<const GroupId> all_groups,
+             bool has_nulls) {
     rooms.resize(all_arguments.size());
     arguments.assign(all_arguments.begin(), all_arguments.end());
     for (std::size_t i = 0; i < arguments.size(); ++i) {
@@ -65,7 +74,8 @@ struct ChosenRows {
 
 class SkipNullsStates final : public WrappedStates {
  public:
-  SkipNullsStates(const Aggregate& inner, IfEmpty if_empty) : WrappedStates(inner), if_empty_(if_empty), default_(default_value(inner.result)) {}
+  SkipNullsStates(const Aggregate& inner, IfEmpty if_empty)
+      : WrappedStates(inner), if_empty_(if_empty), default_(default_value(inner.result)) {}
 
   void resize(std::size_t group_count) override {
     WrappedStates::resize(group_count);
@@ -111,7 +121,8 @@ class SkipNullsStates final : public WrappedStates {
     if (if_empty_ == IfEmpty::kNull) add_flags(is_empty_.data() + first, {out.edit_nulls(), count});
     if (if_empty_ != IfEmpty::kDefault) return;
     Column results(out.physical());
-    for (std::size_t i = 0; i < count; ++i) is_empty_[first + i] != 0 ? results.append(default_) : results.append(out.view().slice(i, 1));
+    for (std::size_t i = 0; i < count; ++i)
+      is_empty_[first + i] != 0 ? results.append(default_) : results.append(out.view().slice(i, 1));
     out = std::move(results);
   }
 
@@ -145,10 +156,12 @@ class IfStates final : public WrappedStates {
 
 class ArrayStates final : public WrappedStates {
  public:
-  ArrayStates(const Aggregate& inner, const std::vector<DataType>& types) : WrappedStates(inner), arrays_(types) {}
+  ArrayStates(const Aggregate& inner, const std::vector<DataType>& types)
+      : WrappedStates(inner), arrays_(types) {}
 
   void update(std::span<const Vector> arguments, std::span<const GroupId> groups) override {
-    arrays_.for_each_batch(arguments, [&](std::span<const Vector> elements, std::span<const std::uint32_t> rows) {
+    arrays_.for_each_batch(arguments, [&](std::span<const Vector> elements,
+                                          std::span<const std::uint32_t> rows) {
       groups_.resize(rows.size());
       std::ranges::transform(rows, groups_.begin(), [&](std::uint32_t row) { return groups[row]; });
       WrappedStates::update(elements, groups_);
@@ -198,13 +211,15 @@ class MergingStates final : public WrappedStates {
 
 Aggregate bind_if(const AggregateName& name, Types arguments, const Settings& settings) {
   if (arguments.empty() || arguments.back().physical() != Physical::kUInt8) {
-    fail(ErrorCode::kIllegalArgumentType, "The last argument of {}If must be a condition.", name.name);
+    fail(ErrorCode::kIllegalArgumentType, "The last argument of {}If must be a condition.",
+         name.name);
   }
   const Aggregate inner = bind_aggregate(name, arguments.first(arguments.size() - 1), settings);
   Aggregate outer = wrap<IfStates>(inner);
   // A UInt8 has several ways to be true, which would make distinct rows of equal ones.
   if (inner.over_distinct_rows && arguments.back().id == TypeId::kBool) {
-    outer.over_distinct_rows = std::make_shared<const Aggregate>(wrap<IfStates>(*inner.over_distinct_rows));
+    outer.over_distinct_rows =
+        std::make_shared<const Aggregate>(wrap<IfStates>(*inner.over_distinct_rows));
   }
   return outer;
 }
@@ -214,7 +229,8 @@ Aggregate bind_or(const AggregateName& name, Types arguments, const Settings& se
   // Rows that -If leaves out do not count, whichever suffix comes first.
   if (name.name.ends_with("If")) {
     const std::string stem = name.name.substr(0, name.name.size() - 2);
-    return bind_if({stem + (kIfEmpty == IfEmpty::kNull ? "OrNull" : "OrDefault"), name.parameters}, arguments, settings);
+    return bind_if({stem + (kIfEmpty == IfEmpty::kNull ? "OrNull" : "OrDefault"), name.parameters},
+                   arguments, settings);
   }
   const Aggregate inner = bind_aggregate(name, arguments, settings);
   Aggregate outer = skip_nulls(inner, inner.result.can_be_null() ? kIfEmpty : IfEmpty::kDefault);
@@ -234,14 +250,18 @@ Aggregate bind_merge(const AggregateName& name, Types arguments, const Settings&
   check_argument_count(name.name + "Merge", arguments.size(), 1, 1);
   const DataType& state = arguments[0];
   if (!state.is_state()) {
-    fail(ErrorCode::kIllegalArgumentType, "{0}Merge needs a state, as {0}State gives, but its argument is {1}.", name.name, state.name());
+    fail(ErrorCode::kIllegalArgumentType,
+         "{0}Merge needs a state, as {0}State gives, but its argument is {1}.", name.name,
+         state.name());
   }
   const Aggregate own = bind_state(state, settings);
   const AggregateName maker = AggregateName::parse(state.function);
   const bool is_maker = equal_ignoring_case(name.name, maker.name);
-  const Aggregate inner = bind_aggregate(is_maker && name.parameters.empty() ? maker : name, is_maker ? state.parts : own.state_arguments, settings);
+  const Aggregate inner = bind_aggregate(is_maker && name.parameters.empty() ? maker : name,
+                                         is_maker ? state.parts : own.state_arguments, settings);
   if (inner.state_kind != own.state_kind) {
-    fail(ErrorCode::kIllegalArgumentType, "{}Merge cannot read a state of {}.", name.name, printable(state.function));
+    fail(ErrorCode::kIllegalArgumentType, "{}Merge cannot read a state of {}.", name.name,
+         printable(state.function));
   }
   return merging_states(inner);
 }
@@ -254,10 +274,16 @@ Aggregate bind_merge_state(const AggregateName& name, Types arguments, const Set
 
 Aggregate bind_simple_state(const AggregateName& name, Types arguments, const Settings& settings) {
   // Those whose result, given to them again, carries on as their state would.
-  constexpr auto kSimple = std::to_array<std::string_view>({"any", "anyLast", "min", "max", "sum", "sumWithOverflow", "groupBitAnd", "groupBitOr",
-      "groupBitXor", "sumMap", "minMap", "maxMap", "groupArrayArray", "groupArrayLastArray", "groupUniqArrayArray"});
-  if (std::ranges::none_of(kSimple, [&](std::string_view simple) { return equal_ignoring_case(simple, name.name); })) {
-    fail(ErrorCode::kBadArguments, "The result of {0} cannot be aggregated again, so it has no -SimpleState. Use {0}State.", name.name);
+  constexpr auto kSimple = std::to_array<std::string_view>(
+      {"any", "anyLast", "min", "max", "sum", "sumWithOverflow", "groupBitAnd", "groupBitOr",
+       "groupBitXor", "sumMap", "minMap", "maxMap", "groupArrayArray", "groupArrayLastArray",
+       "groupUniqArrayArray"});
+  if (std::ranges::none_of(kSimple, [&](std::string_view simple) {
+        return equal_ignoring_case(simple, name.name);
+      })) {
+    fail(ErrorCode::kBadArguments,
+         "The result of {0} cannot be aggregated again, so it has no -SimpleState. Use {0}State.",
+         name.name);
   }
   Aggregate aggregate = bind_aggregate(name, arguments, settings);
   if (!aggregate.result.is_state()) aggregate.result.function = name.text();
@@ -287,7 +313,9 @@ Aggregate skip_nulls(const Aggregate& inner, IfEmpty if_empty) {
   Aggregate outer = wrap<SkipNullsStates>(inner, if_empty);
   outer.result = inner.result.or_null(if_empty == IfEmpty::kNull);
   outer.takes_summaries = inner.takes_summaries;
-  if (inner.over_distinct_rows) outer.over_distinct_rows = std::make_shared<const Aggregate>(skip_nulls(*inner.over_distinct_rows, if_empty));
+  if (inner.over_distinct_rows)
+    outer.over_distinct_rows =
+        std::make_shared<const Aggregate>(skip_nulls(*inner.over_distinct_rows, if_empty));
   return outer;
 }
 
@@ -304,17 +332,22 @@ std::vector<DataType> element_types(std::string_view function, Types arguments) 
   check_argument_count(function, arguments.size(), 1, kAnyNumber);
   std::vector<DataType> types;
   for (const DataType& type : arguments) {
-    if (!type.is_array()) fail(ErrorCode::kIllegalArgumentType, "{} needs arrays, but an argument is {}.", function, type.name());
+    if (!type.is_array())
+      fail(ErrorCode::kIllegalArgumentType, "{} needs arrays, but an argument is {}.", function,
+           type.name());
     types.push_back(type.parts[0]);
   }
   return types;
 }
 
-void ParallelArrays::for_each_batch(std::span<const Vector> arguments, const std::function<void(std::span<const Vector>, std::span<const std::uint32_t>)>& visit) {
+void ParallelArrays::for_each_batch(
+    std::span<const Vector> arguments,
+    const std::function<void(std::span<const Vector>, std::span<const std::uint32_t>)>& visit) {
   const Buffer<std::uint32_t>& rows = arrays_[0].rows;
   for (std::size_t i = 0; i < arrays_.size(); ++i) {
     arrays_[i].unpack(types_[i], arguments[i]);
-    if (!std::ranges::equal(arrays_[i].rows, rows)) fail(ErrorCode::kBadArguments, "The arrays of a row must be equally long.");
+    if (!std::ranges::equal(arrays_[i].rows, rows))
+      fail(ErrorCode::kBadArguments, "The arrays of a row must be equally long.");
   }
   std::vector<Vector> elements;
   for (std::size_t first = 0; first < rows.size(); first += kBatchRows) {
@@ -329,7 +362,9 @@ void ParallelArrays::for_each_batch(std::span<const Vector> arguments, const std
 }
 
 Aggregate bind_array(const AggregateName& name, Types arguments, const Settings& settings) {
-  return wrap<ArrayStates>(bind_aggregate(name, element_types(name.name + "Array", arguments), settings), std::vector(arguments.begin(), arguments.end()));
+  return wrap<ArrayStates>(
+      bind_aggregate(name, element_types(name.name + "Array", arguments), settings),
+      std::vector(arguments.begin(), arguments.end()));
 }
 
 }  // namespace tallystick

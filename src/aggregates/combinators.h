@@ -10,7 +10,8 @@ namespace tallystick {
 struct Combinator {
   std::string_view suffix;
   /// `name` is without the suffix.
-  Aggregate (*bind)(const AggregateName& name, std::span<const DataType> arguments, const Settings& settings);
+  Aggregate (*bind)(const AggregateName& name, std::span<const DataType> arguments,
+                    const Settings& settings);
   std::string_view description;
 };
 
@@ -28,21 +29,29 @@ enum class IfEmpty : std::uint8_t { kInnerResult, kNull, kDefault };
 [[nodiscard]] Aggregate merging_states(const Aggregate& inner);
 
 // Those that other files define or use.
-Aggregate bind_array(const AggregateName& name, std::span<const DataType> arguments, const Settings& settings);
-Aggregate bind_distinct(const AggregateName& name, std::span<const DataType> arguments, const Settings& settings);
-Aggregate bind_for_each(const AggregateName& name, std::span<const DataType> arguments, const Settings& settings);
-Aggregate bind_by_key(const AggregateName& name, std::span<const DataType> arguments, const Settings& settings);
+Aggregate bind_array(const AggregateName& name, std::span<const DataType> arguments,
+                     const Settings& settings);
+Aggregate bind_distinct(const AggregateName& name, std::span<const DataType> arguments,
+                        const Settings& settings);
+Aggregate bind_for_each(const AggregateName& name, std::span<const DataType> arguments,
+                        const Settings& settings);
+Aggregate bind_by_key(const AggregateName& name, std::span<const DataType> arguments,
+                      const Settings& settings);
 
 /// The elements' types. Throws unless all arguments are arrays.
-[[nodiscard]] std::vector<DataType> element_types(std::string_view function, std::span<const DataType> arguments);
+[[nodiscard]] std::vector<DataType> element_types(std::string_view function,
+                                                  std::span<const DataType> arguments);
 
 /// The elements of several arrays a row, which must be equally long.
 class ParallelArrays {
  public:
-  explicit ParallelArrays(std::span<const DataType> types) : types_(types.begin(), types.end()), arrays_(types.size()) {}
+  explicit ParallelArrays(std::span<const DataType> types)
+      : types_(types.begin(), types.end()), arrays_(types.size()) {}
 
   /// Calls `visit` with the elements, a batch at a time, and with the row of each.
-  void for_each_batch(std::span<const Vector> arguments, const std::function<void(std::span<const Vector>, std::span<const std::uint32_t>)>& visit);
+  void for_each_batch(
+      std::span<const Vector> arguments,
+      const std::function<void(std::span<const Vector>, std::span<const std::uint32_t>)>& visit);
 
  private:
   std::vector<DataType> types_;

@@ -20,7 +20,9 @@ class SetStates : public AggregateStates {
 
   void resize(std::size_t group_count) override { set_.resize(group_count); }
 
-  void update(std::span<const Vector> arguments, std::span<const GroupId> groups) override { add(encoder_.encode(arguments), groups); }
+  void update(std::span<const Vector> arguments, std::span<const GroupId> groups) override {
+    add(encoder_.encode(arguments), groups);
+  }
 
   void write(std::size_t group, StateWriter& out) const override {
     out.natural(set_.size_of(group));
@@ -43,7 +45,9 @@ class SetStates : public AggregateStates {
   }
 
  protected:
-  virtual void add(std::span<const std::string_view> values, std::span<const GroupId> groups) { set_.number(values, groups); }
+  virtual void add(std::span<const std::string_view> values, std::span<const GroupId> groups) {
+    set_.number(values, groups);
+  }
   [[nodiscard]] GroupedValues& set() { return set_; }
   [[nodiscard]] const GroupedValues& set() const { return set_; }
 
@@ -67,7 +71,8 @@ class UniqueListStates final : public SetStates {
 
   void finish(std::size_t first, std::size_t count, Column& out) const override {
     out.clear();
-    for (std::size_t group = first; group < first + count; ++group) push_entries(set(), set().entries_of(group), out);
+    for (std::size_t group = first; group < first + count; ++group)
+      push_entries(set(), set().entries_of(group), out);
   }
 
  private:
@@ -99,14 +104,20 @@ class BoundedCountStates final : public SetStates {
 /// Gives each row to another aggregate when it first comes.
 class DistinctStates final : public SetStates {
  public:
-  DistinctStates(const Types& types, const Aggregate& inner) : SetStates(types), types_(types), inner_(inner.make_states()), columns_(columns_for(types)) {}
+  DistinctStates(const Types& types, const Aggregate& inner)
+      : SetStates(types),
+        types_(types),
+        inner_(inner.make_states()),
+        columns_(columns_for(types)) {}
 
   void resize(std::size_t group_count) override {
     SetStates::resize(group_count);
     inner_->resize(group_count);
   }
 
-  void finish(std::size_t first, std::size_t count, Column& out) const override { inner_->finish(first, count, out); }
+  void finish(std::size_t first, std::size_t count, Column& out) const override {
+    inner_->finish(first, count, out);
+  }
 
  private:
   void add(std::span<const std::string_view> values, std::span<const GroupId> groups) override {
@@ -135,13 +146,16 @@ class DistinctStates final : public SetStates {
 /// Gries: all counts are lowered until no more than that many are left.
 class CountedStates : public AggregateStates {
  public:
-  CountedStates(const Types& types, std::uint64_t capacity) : value_count_(types.size()), capacity_(capacity), encoder_(types) {}
+  CountedStates(const Types& types, std::uint64_t capacity)
+      : value_count_(types.size()), capacity_(capacity), encoder_(types) {}
 
   void resize(std::size_t group_count) override { set_.resize(group_count); }
 
   void update(std::span<const Vector> arguments, std::span<const GroupId> groups) override {
-    arguments.size() > value_count_ ? to_weights(arguments.back(), weights_) : weights_.assign(groups.size(), 1);
-    const std::span<const std::uint32_t> entries = set_.number(encoder_.encode(arguments.first(value_count_)), groups);
+    arguments.size() > value_count_ ? to_weights(arguments.back(), weights_)
+                                    : weights_.assign(groups.size(), 1);
+    const std::span<const std::uint32_t> entries =
+        set_.number(encoder_.encode(arguments.first(value_count_)), groups);
     for (std::size_t row = 0; row < groups.size(); ++row) add(entries[row], weights_[row]);
     prune_when_due();
   }
@@ -170,15 +184,18 @@ class CountedStates : public AggregateStates {
  private:
   void add(std::uint32_t entry, std::uint64_t weight) {
     if (entry == counts_.size()) counts_.push_back(0);
-    if (__builtin_add_overflow(counts_[entry], weight, &counts_[entry])) fail(ErrorCode::kOutOfRange, "The total weight of a value does not fit UInt64.");
+    if (__builtin_add_overflow(counts_[entry], weight, &counts_[entry]))
+      fail(ErrorCode::kOutOfRange, "The total weight of a value does not fit UInt64.");
   }
 
   /// The entries that stay, and what comes off their counts.
-  [[nodiscard]] std::pair<BudgetVector<std::uint32_t>, std::uint64_t> survivors(std::size_t group) const {
+  [[nodiscard]] std::pair<BudgetVector<std::uint32_t>, std::uint64_t> survivors(
+      std::size_t group) const {
     BudgetVector<std::uint32_t> entries = set_.entries_of(group);
     if (entries.size() <= capacity_) return {std::move(entries), 0};
     const auto last = entries.begin() + static_cast<std::ptrdiff_t>(capacity_);
-    std::ranges::nth_element(entries, last, std::greater(), [&](std::uint32_t entry) { return counts_[entry]; });
+    std::ranges::nth_element(entries, last, std::greater(),
+                             [&](std::uint32_t entry) { return counts_[entry]; });
     const std::uint64_t cut = counts_[*last];
     entries.erase(last, entries.end());
     return {std::move(entries), cut};
@@ -214,13 +231,16 @@ class CountedStates : public AggregateStates {
 
 class TopStates final : public CountedStates {
  public:
-  TopStates(const DataType& type, std::uint64_t wanted, std::uint64_t capacity) : CountedStates({type}, capacity), wanted_(wanted) {}
+  TopStates(const DataType& type, std::uint64_t wanted, std::uint64_t capacity)
+      : CountedStates({type}, capacity), wanted_(wanted) {}
 
   void finish(std::size_t first, std::size_t count, Column& out) const override {
     out.clear();
     for (std::size_t group = first; group < first + count; ++group) {
       BudgetVector<std::uint32_t> entries = set().entries_of(group);
-      std::ranges::sort(entries, {}, [&](std::uint32_t entry) { return std::pair(~count_of(entry), set().value(entry)); });
+      std::ranges::sort(entries, {}, [&](std::uint32_t entry) {
+        return std::pair(~count_of(entry), set().value(entry));
+      });
       push_entries(set(), std::span(entries).first(std::min(wanted_, entries.size())), out);
     }
   }
@@ -240,7 +260,8 @@ class EntropyStates final : public CountedStates {
       long double total = 0;
       long double bits = 0;
       for (const std::uint32_t entry : entries) total += count_of(entry);
-      for (const std::uint32_t entry : entries) bits += count_of(entry) / total * std::log2(total / count_of(entry));
+      for (const std::uint32_t entry : entries)
+        bits += count_of(entry) / total * std::log2(total / count_of(entry));
       push_real(bits, out);
     }
   }
@@ -253,27 +274,39 @@ Aggregate bind_uniq_exact(const AggregateCall& call) {
 }
 
 Aggregate bind_uniq_up_to(const AggregateCall& call) {
-  return aggregate_of<BoundedCountStates>(TypeId::kUInt64, call.arguments, call.count_parameter(0, 0, 100, 5));
+  return aggregate_of<BoundedCountStates>(TypeId::kUInt64, call.arguments,
+                                          call.count_parameter(0, 0, 100, 5));
 }
 
 Aggregate bind_unique_list(const AggregateCall& call) {
-  return in_order(aggregate_of<UniqueListStates>(DataType::array(call.arguments[0]), call.arguments, call.count_parameter(0, 1, UINT64_MAX, UINT64_MAX)));
+  return in_order(
+      aggregate_of<UniqueListStates>(DataType::array(call.arguments[0]), call.arguments,
+                                     call.count_parameter(0, 1, UINT64_MAX, UINT64_MAX)));
 }
 
 Aggregate bind_top(const AggregateCall& call) {
-  if (call.arguments.size() > 1) call.require(1, call.arguments[1].is_integer(), "a whole number as the weight");
+  if (call.arguments.size() > 1)
+    call.require(1, call.arguments[1].is_integer(), "a whole number as the weight");
   const std::uint64_t wanted = call.count_parameter(0, 1, 1 << 24, 10);
-  const std::uint64_t capacity = std::max<std::uint64_t>(1000, wanted * call.count_parameter(1, 1, 1 << 24, 3));
-  return aggregate_of<TopStates>(DataType::array(call.arguments[0]), call.arguments[0], wanted, capacity);
+  const std::uint64_t capacity =
+      std::max<std::uint64_t>(1000, wanted * call.count_parameter(1, 1, 1 << 24, 3));
+  return aggregate_of<TopStates>(DataType::array(call.arguments[0]), call.arguments[0], wanted,
+                                 capacity);
 }
 
-Aggregate bind_entropy(const AggregateCall& call) { return aggregate_of<EntropyStates>(TypeId::kFloat64, call.arguments); }
+Aggregate bind_entropy(const AggregateCall& call) {
+  return aggregate_of<EntropyStates>(TypeId::kFloat64, call.arguments);
+}
 
 constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
-    {"uniqExact countDistinct", 1, kManyArguments, 0, bind_uniq_exact, "The exact number of distinct values. Also count(DISTINCT x).", kNeverNull},
-    {"uniqUpTo", 1, kManyArguments, 1, bind_uniq_up_to, "uniqUpTo(n)(x): the same, but at most n + 1.", kNeverNull},
-    {"groupUniqArray", 1, 1, 1, bind_unique_list, "groupUniqArray[(n)](x): the distinct values, or the first n."},
-    {"topK", 1, 1, 2, bind_top, "topK[(k[, factor])](x): the most frequent values, by a sketch. Ties go by value."},
+    {"uniqExact countDistinct", 1, kManyArguments, 0, bind_uniq_exact,
+     "The exact number of distinct values. Also count(DISTINCT x).", kNeverNull},
+    {"uniqUpTo", 1, kManyArguments, 1, bind_uniq_up_to,
+     "uniqUpTo(n)(x): the same, but at most n + 1.", kNeverNull},
+    {"groupUniqArray", 1, 1, 1, bind_unique_list,
+     "groupUniqArray[(n)](x): the distinct values, or the first n."},
+    {"topK", 1, 1, 2, bind_top,
+     "topK[(k[, factor])](x): the most frequent values, by a sketch. Ties go by value."},
     {"topKWeighted", 2, 2, 2, bind_top, "topKWeighted[(k[, factor])](x, weight)"},
     {"entropy", 1, kManyArguments, 0, bind_entropy, "Shannon's entropy, in bits."},
 });
@@ -282,10 +315,12 @@ constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
 
 AggregateFamily distinct_aggregates() { return {"Distinct values", kDefinitions}; }
 
-Aggregate bind_distinct(const AggregateName& name, std::span<const DataType> arguments, const Settings& settings) {
+Aggregate bind_distinct(const AggregateName& name, std::span<const DataType> arguments,
+                        const Settings& settings) {
   check_argument_count(name.name + "Distinct", arguments.size(), 1, kAnyNumber);
   const auto inner = std::make_shared<const Aggregate>(bind_aggregate(name, arguments, settings));
-  Aggregate outer = aggregate_of<DistinctStates>(inner->result, Types(arguments.begin(), arguments.end()), *inner);
+  Aggregate outer = aggregate_of<DistinctStates>(inner->result,
+                                                 Types(arguments.begin(), arguments.end()), *inner);
   outer.depends_on_order = inner->depends_on_order;
   if (!inner->depends_on_order) outer.over_distinct_rows = inner;
   outer.state_kind = inner->state_kind + " distinct";

@@ -17,7 +17,8 @@ void Distribution::add(const Bucket& bucket, bool is_sketch) {
 std::span<const Distribution::Bucket> Distribution::settle(bool is_sketch) {
   if (loose_keys_.size() + buckets_.size() > kLeastLoose) check_cancelled();
   const auto merge_tail = [&] {
-    std::ranges::inplace_merge(buckets_, buckets_.begin() + static_cast<std::ptrdiff_t>(sorted_), {}, &Bucket::least);
+    std::ranges::inplace_merge(buckets_, buckets_.begin() + static_cast<std::ptrdiff_t>(sorted_),
+                               {}, &Bucket::least);
     sorted_ = buckets_.size();
   };
   std::ranges::sort(std::span(buckets_).subspan(sorted_), {}, &Bucket::least);
@@ -28,7 +29,8 @@ std::span<const Distribution::Bucket> Distribution::settle(bool is_sketch) {
     hwy::VQSort(loose_keys_.data(), loose_keys_.size(), hwy::SortAscending());
   }
   for (const std::int64_t key : loose_keys_) {
-    if (buckets_.size() == sorted_ || (buckets_.back().least ^ key) >> ignored_bits_ != 0) buckets_.push_back({key, key, 0});
+    if (buckets_.size() == sorted_ || (buckets_.back().least ^ key) >> ignored_bits_ != 0)
+      buckets_.push_back({key, key, 0});
     buckets_.back().greatest = key;
     ++buckets_.back().weight;
   }
@@ -47,7 +49,8 @@ void Distribution::join_buckets() {
     }
     Bucket& joined = buckets_[sorted_ - 1];
     joined.greatest = std::max(joined.greatest, bucket.greatest);
-    if (__builtin_add_overflow(joined.weight, bucket.weight, &joined.weight)) fail(ErrorCode::kOutOfRange, "The total weight does not fit UInt64.");
+    if (__builtin_add_overflow(joined.weight, bucket.weight, &joined.weight))
+      fail(ErrorCode::kOutOfRange, "The total weight does not fit UInt64.");
   }
   buckets_.resize(sorted_);
 }
@@ -69,10 +72,12 @@ void Distribution::read(StateReader& in, bool is_sketch) {
   ignored_bits_ = std::max(ignored_bits_, ignored_bits);
   Int128 least = 0;
   for (std::size_t left = in.count(); left > 0; --left) {
-    StateReader::require(!__builtin_add_overflow(least, in.whole(), &least) && fits<std::int64_t>(least));
+    StateReader::require(!__builtin_add_overflow(least, in.whole(), &least) &&
+                         fits<std::int64_t>(least));
     const Int128 greatest = least + (ignored_bits > 0 ? in.natural() : 0);
     StateReader::require((least ^ greatest) >> ignored_bits == 0);
-    add({static_cast<std::int64_t>(least), static_cast<std::int64_t>(greatest), in.natural()}, is_sketch);
+    add({static_cast<std::int64_t>(least), static_cast<std::int64_t>(greatest), in.natural()},
+        is_sketch);
   }
 }
 

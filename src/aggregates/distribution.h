@@ -26,7 +26,8 @@ class Distribution {
 
   void add(std::int64_t key, bool is_sketch) {
     loose_keys_.push_back(key);
-    if (loose_keys_.size() > std::max(kLeastLoose, 2 * sorted_)) [[unlikely]] settle(is_sketch);
+    if (loose_keys_.size() > std::max(kLeastLoose, 2 * sorted_)) [[unlikely]]
+      settle(is_sketch);
   }
   void add(const Bucket& bucket, bool is_sketch);
 

@@ -4,10 +4,10 @@
 #include <bit>
 #include <charconv>
 
+#include <numeric>
 #include "aggregates/event_log.h"
 #include "base/query_context.h"
 #include "base/text.h"
-#include <numeric>
 
 namespace tallystick {
 namespace {
@@ -40,7 +40,8 @@ class Funnel : public TimedConditions {
 
   void add(State& events, std::size_t row) const {
     if (masks[row] == 0 && rules_.stops_at_others) events.push_back({times[row], 0});
-    for (std::uint32_t mask = masks[row]; mask != 0; mask &= mask - 1) events.push_back({times[row], std::countr_zero(mask) + 1});
+    for (std::uint32_t mask = masks[row]; mask != 0; mask &= mask - 1)
+      events.push_back({times[row], std::countr_zero(mask) + 1});
   }
 
   void finish(State& events, Column& out) const {
@@ -61,7 +62,9 @@ class Funnel : public TimedConditions {
         if (rules_.stops_at_others && reached > 0) break;
       } else if (rules_.stops_at_repeats && step <= reached) {
         break;
-      } else if (const Chain& chain = chains[step - 1]; time <= chain.start + rules_.window && (!rules_.needs_later_time || chain.end < time)) {
+      } else if (const Chain& chain = chains[step - 1];
+                 time <= chain.start + rules_.window &&
+                 (!rules_.needs_later_time || chain.end < time)) {
         chains[step] = {chain.start, time};
         reached = std::max(reached, step);
       }
@@ -87,7 +90,8 @@ struct PatternPart {
 /// An event is the mask of its conditions.
 class Sequence : public TimedConditions {
  public:
-  Sequence(std::vector<PatternPart> pattern, bool counts) : pattern_(std::move(pattern)), counts_(counts) {}
+  Sequence(std::vector<PatternPart> pattern, bool counts)
+      : pattern_(std::move(pattern)), counts_(counts) {}
 
   void add(State& events, std::size_t row) const {
     if (masks[row] != 0) events.push_back({times[row], masks[row]});
@@ -97,7 +101,9 @@ class Sequence : public TimedConditions {
     std::ranges::sort(events);
     const Ends ends = match_ends(events);
     std::uint64_t count = 0;
-    for (std::size_t at = 0; at < events.size() && ends[at] != kNone; at = std::max(ends[at], at + 1)) ++count;
+    for (std::size_t at = 0; at < events.size() && ends[at] != kNone;
+         at = std::max(ends[at], at + 1))
+      ++count;
     out.append(counts_ ? count : std::uint64_t{ends[0] != kNone});
   }
 
@@ -116,18 +122,21 @@ class Sequence : public TimedConditions {
       if (size > kBatchRows) check_cancelled();
       const PatternPart& part = pattern_[i];
       if (part.kind == PatternPart::Kind::kEvent) {
-        for (std::size_t at = 0; at < size; ++at) ends[at] = (events[at].what & part.mask) != 0 ? ends[at + 1] : kNone;
+        for (std::size_t at = 0; at < size; ++at)
+          ends[at] = (events[at].what & part.mask) != 0 ? ends[at + 1] : kNone;
         ends[size] = kNone;
         continue;
       }
-      for (std::size_t at = size + 1; at-- > 0;) next_match[at] = ends[at] != kNone ? at : next_match[at + 1];
+      for (std::size_t at = size + 1; at-- > 0;)
+        next_match[at] = ends[at] != kNone ? at : next_match[at + 1];
       const bool follows_event = i > 0 && pattern_[i - 1].kind == PatternPart::Kind::kEvent;
       for (std::size_t at = 0, first = 0; at < size; ++at) {
         const Int128 base = events[follows_event && at > 0 ? at - 1 : at].time;
         first = std::max(first, at);
         while (first < size && events[first].time < base + part.soonest) ++first;
         const std::size_t found = next_match[first];
-        const bool is_in_time = found < size ? events[found].time <= base + part.latest : found == size && part.soonest == 0;
+        const bool is_in_time = found < size ? events[found].time <= base + part.latest
+                                             : found == size && part.soonest == 0;
         ends[at] = is_in_time ? ends[found] : kNone;
       }
       if (part.soonest > 0) ends[size] = kNone;
@@ -146,7 +155,9 @@ std::vector<PatternPart> parse_pattern(const AggregateCall& call) {
   std::string_view rest = text;
   const auto require = [&](bool holds) {
     if (holds) return;
-    fail(ErrorCode::kSyntaxError, "The pattern {} is wrong at byte {}. Its parts are (?1) to (?{}), ., .* and (?t>N), with >, >=, <, <= or ==, and it has at most {} bytes.",
+    fail(ErrorCode::kSyntaxError,
+         "The pattern {} is wrong at byte {}. Its parts are (?1) to (?{}), ., .* and (?t>N), with "
+         ">, >=, <, <= or ==, and it has at most {} bytes.",
          excerpt(text), text.size() - rest.size() + 1, call.arguments.size() - 1, kLongestPattern);
   };
   const auto accept = [&](std::string_view mark) {
@@ -214,7 +225,8 @@ std::int64_t check_timed_conditions(const AggregateCall& call) {
 }
 
 Aggregate bind_funnel(const AggregateCall& call) {
-  FunnelRules rules{Int128{check_timed_conditions(call)} * call.count_parameter(0, 0, UINT64_MAX), call.arguments.size() - 1};
+  FunnelRules rules{Int128{check_timed_conditions(call)} * call.count_parameter(0, 0, UINT64_MAX),
+                    call.arguments.size() - 1};
   for (std::size_t i = 1; i < call.parameters.size(); ++i) {
     const std::string& mode = call.text_parameter(i);
     if (mode == "strict_deduplication") {
@@ -227,14 +239,17 @@ Aggregate bind_funnel(const AggregateCall& call) {
       call.refuse_parameter(i, "'strict_deduplication', 'strict_order' or 'strict_increase'");
     }
   }
-  return of_kind(rules.stops_at_others ? "windowFunnel('strict_order')" : "windowFunnel", simple_aggregate<Funnel>(TypeId::kUInt8, rules));
+  return of_kind(rules.stops_at_others ? "windowFunnel('strict_order')" : "windowFunnel",
+                 simple_aggregate<Funnel>(TypeId::kUInt8, rules));
 }
 
 template <bool kCounts>
 Aggregate bind_sequence(const AggregateCall& call) {
   const std::int64_t ticks = check_timed_conditions(call);
   call.require(0, ticks == 1, "a time in whole seconds, or an integer");
-  return of_kind("sequenceMatch", simple_aggregate<Sequence>(kCounts ? TypeId::kUInt64 : TypeId::kUInt8, parse_pattern(call), kCounts));
+  return of_kind("sequenceMatch",
+                 simple_aggregate<Sequence>(kCounts ? TypeId::kUInt64 : TypeId::kUInt8,
+                                            parse_pattern(call), kCounts));
 }
 
 Aggregate bind_retention(const AggregateCall& call) {
@@ -243,10 +258,15 @@ Aggregate bind_retention(const AggregateCall& call) {
 }
 
 constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
-    {"windowFunnel", 2, kMostConditions + 1, 4, bind_funnel, "windowFunnel(window[, modes...])(time, conditions...): how many conditions were met in turn within the window."},
-    {"retention", 2, kMostConditions, 0, bind_retention, "For each condition, whether some row met it and some row met the first."},
-    {"sequenceMatch", 2, kMostConditions + 1, 1, bind_sequence<false>, "sequenceMatch(pattern)(time, conditions...): whether the events match."},
-    {"sequenceCount", 2, kMostConditions + 1, 1, bind_sequence<true>, "How many times they match, one after another."},
+    {"windowFunnel", 2, kMostConditions + 1, 4, bind_funnel,
+     "windowFunnel(window[, modes...])(time, conditions...): how many conditions were met in turn "
+     "within the window."},
+    {"retention", 2, kMostConditions, 0, bind_retention,
+     "For each condition, whether some row met it and some row met the first."},
+    {"sequenceMatch", 2, kMostConditions + 1, 1, bind_sequence<false>,
+     "sequenceMatch(pattern)(time, conditions...): whether the events match."},
+    {"sequenceCount", 2, kMostConditions + 1, 1, bind_sequence<true>,
+     "How many times they match, one after another."},
 });
 
 }  // namespace

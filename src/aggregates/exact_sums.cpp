@@ -125,7 +125,8 @@ void ExactSums::write(std::size_t index, StateWriter& out) const {
   const std::size_t end = 64 * limbs.size() - std::countl_zero(limbs.back());
   out.whole(exponent + static_cast<int>(first));
   for (std::size_t bit = first; bit < end; bit += 7) {
-    const UInt128 pair = limbs[bit / 64] | UInt128{bit / 64 + 1 < limbs.size() ? limbs[bit / 64 + 1] : 0} << 64;
+    const UInt128 pair =
+        limbs[bit / 64] | UInt128{bit / 64 + 1 < limbs.size() ? limbs[bit / 64 + 1] : 0} << 64;
     out.byte(static_cast<std::uint8_t>((pair >> bit % 64 & 0x7F) | (bit + 7 < end ? 0x80 : 0)));
   }
 }

@@ -4,9 +4,9 @@
 #include <bit>
 #include <cstdint>
 
+#include "aggregates/state_bytes.h"
 #include "base/buffer.h"
 #include "base/numbers.h"
-#include "aggregates/state_bytes.h"
 
 namespace tallystick {
 

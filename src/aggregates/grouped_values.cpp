@@ -1,9 +1,9 @@
 #include "aggregates/grouped_values.h"
 
-
 namespace tallystick {
 
-std::span<const std::uint32_t> GroupedValues::number(std::span<const std::string_view> values, std::span<const GroupId> groups) {
+std::span<const std::uint32_t> GroupedValues::number(std::span<const std::string_view> values,
+                                                     std::span<const GroupId> groups) {
   room_.clear();
   keys_.resize(values.size());
   numbers_.resize(values.size());

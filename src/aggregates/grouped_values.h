@@ -14,8 +14,11 @@ class GroupedValues {
   void resize(std::size_t group_count) { groups_.resize(group_count, {}); }
 
   /// The entry of each value within its group. They hold until the next call.
-  std::span<const std::uint32_t> number(std::span<const std::string_view> values, std::span<const GroupId> groups);
-  std::uint32_t number(std::string_view value, GroupId group) { return number({&value, 1}, {&group, 1})[0]; }
+  std::span<const std::uint32_t> number(std::span<const std::string_view> values,
+                                        std::span<const GroupId> groups);
+  std::uint32_t number(std::string_view value, GroupId group) {
+    return number({&value, 1}, {&group, 1})[0];
+  }
 
   [[nodiscard]] std::size_t size() const { return earlier_.size(); }
   [[nodiscard]] std::size_t group_count() const { return groups_.size(); }
@@ -23,7 +26,9 @@ class GroupedValues {
   /// In rising order.
   [[nodiscard]] BudgetVector<std::uint32_t> entries_of(std::size_t group) const;
   /// Holds until a value is added.
-  [[nodiscard]] std::string_view value(std::uint32_t entry) const { return table_.text(entry).substr(sizeof(GroupId)); }
+  [[nodiscard]] std::string_view value(std::uint32_t entry) const {
+    return table_.text(entry).substr(sizeof(GroupId));
+  }
 
  private:
   struct Group {

@@ -3,9 +3,9 @@
 #include <bit>
 #include <span>
 
-#include "base/budget_containers.h"
-#include <cstdint>
 #include <algorithm>
+#include <cstdint>
+#include "base/budget_containers.h"
 
 namespace tallystick {
 
@@ -19,7 +19,8 @@ class HyperLogLog {
   void add(std::uint64_t hash) {
     const int precision = std::countr_zero(ranks_.size());
     std::uint8_t& rank = ranks_[hash >> (64 - precision)];
-    rank = std::max<int>(rank, std::countl_zero(hash << precision | std::uint64_t{1} << (precision - 1)) + 1);
+    rank = std::max<int>(
+        rank, std::countl_zero(hash << precision | std::uint64_t{1} << (precision - 1)) + 1);
   }
 
   [[nodiscard]] double estimate() const;

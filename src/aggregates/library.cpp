@@ -10,21 +10,27 @@ void AggregateCall::require(std::size_t i, bool holds, std::string_view wanted) 
        arguments.size() > 1 ? fmt::format(" {}", i + 1) : "", arguments[i].name());
 }
 
-void AggregateCall::require_number(std::size_t i) const { require(i, arguments[i].is_number() || arguments[i].is_decimal(), "a number"); }
+void AggregateCall::require_number(std::size_t i) const {
+  require(i, arguments[i].is_number() || arguments[i].is_decimal(), "a number");
+}
 
 void AggregateCall::require_position(std::size_t i) const {
   require(i, arguments[i].is_number() || arguments[i].is_temporal(), "a number, date or time");
 }
 
 void AggregateCall::require_conditions(std::size_t first) const {
-  for (std::size_t i = first; i < arguments.size(); ++i) require(i, arguments[i].physical() == Physical::kUInt8, "a condition");
+  for (std::size_t i = first; i < arguments.size(); ++i)
+    require(i, arguments[i].physical() == Physical::kUInt8, "a condition");
 }
 
-std::uint64_t AggregateCall::count_parameter(std::size_t i, std::uint64_t least, std::uint64_t most, std::optional<std::uint64_t> absent) const {
+std::uint64_t AggregateCall::count_parameter(std::size_t i, std::uint64_t least, std::uint64_t most,
+                                             std::optional<std::uint64_t> absent) const {
   if (i >= parameters.size() && absent) return *absent;
   const auto* count = i < parameters.size() ? std::get_if<std::uint64_t>(&parameters[i]) : nullptr;
   if (count == nullptr || *count < least || *count > most) {
-    refuse_parameter(i, most == UINT64_MAX ? fmt::format("a whole number, {} or more", least) : fmt::format("a whole number from {} to {}", least, most));
+    refuse_parameter(i, most == UINT64_MAX
+                            ? fmt::format("a whole number, {} or more", least)
+                            : fmt::format("a whole number from {} to {}", least, most));
   }
   return *count;
 }
@@ -36,7 +42,9 @@ const std::string& AggregateCall::text_parameter(std::size_t i) const {
 }
 
 void AggregateCall::refuse_parameter(std::size_t i, std::string_view wanted) const {
-  fail(ErrorCode::kBadArguments, "Parameter {0} of {1} must be {2}. Parameters come first: {1}(parameters)(arguments).", i + 1, name, wanted);
+  fail(ErrorCode::kBadArguments,
+       "Parameter {0} of {1} must be {2}. Parameters come first: {1}(parameters)(arguments).",
+       i + 1, name, wanted);
 }
 
 Aggregate summarising(Aggregate aggregate) {

@@ -25,7 +25,9 @@ struct AggregateCall {
 
   /// Parameter i, a whole number in this range, or `absent` if there is none. Without `absent` it
   /// is required.
-  [[nodiscard]] std::uint64_t count_parameter(std::size_t i, std::uint64_t least, std::uint64_t most, std::optional<std::uint64_t> absent = {}) const;
+  [[nodiscard]] std::uint64_t count_parameter(std::size_t i, std::uint64_t least,
+                                              std::uint64_t most,
+                                              std::optional<std::uint64_t> absent = {}) const;
   [[nodiscard]] const std::string& text_parameter(std::size_t i) const;
   [[noreturn]] void refuse_parameter(std::size_t i, std::string_view wanted) const;
 };

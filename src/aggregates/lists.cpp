@@ -4,8 +4,8 @@
 #include "aggregates/exact_sums.h"
 #include "aggregates/simple_states.h"
 #include "column/decimal.h"
-#include "column/value_printer.h"
 #include "column/value_parser.h"
+#include "column/value_printer.h"
 #include "sql/ast.h"
 
 namespace tallystick {
@@ -21,7 +21,8 @@ class List {
     std::uint64_t size = 0;
   };
 
-  List(DataType type, Kept kept, std::uint64_t most) : type_(std::move(type)), kept_(kept), most_(most) {}
+  List(DataType type, Kept kept, std::uint64_t most)
+      : type_(std::move(type)), kept_(kept), most_(most) {}
 
   void take(std::span<const Vector> arguments) { values_ = arguments[0]; }
 
@@ -39,7 +40,8 @@ class List {
   void read(State& state, StateReader& in) const {
     std::string_view rest = in.text();
     if (kept_ == Kept::kFirst && state.size >= most_) return;
-    for (; take_one_more(rest); ++state.size) (state.elements += kOneMore) += take_encoded(type_, rest);
+    for (; take_one_more(rest); ++state.size)
+      (state.elements += kOneMore) += take_encoded(type_, rest);
     if (state.size / 2 > most_) trim(state);
   }
 
@@ -54,7 +56,8 @@ class List {
   [[nodiscard]] Column decoded(State& state) const {
     trim(state);
     Column values(type_.physical());
-    for (std::string_view rest = state.elements; take_one_more(rest);) decode_value(type_, rest, values);
+    for (std::string_view rest = state.elements; take_one_more(rest);)
+      decode_value(type_, rest, values);
     return values;
   }
 
@@ -62,11 +65,14 @@ class List {
   void trim(State& state) const {
     if (state.size <= most_ && kept_ != Kept::kLeast) return;
     BudgetVector<std::string_view> values;
-    for (std::string_view rest = state.elements; take_one_more(rest);) values.push_back(take_encoded(type_, rest));
+    for (std::string_view rest = state.elements; take_one_more(rest);)
+      values.push_back(take_encoded(type_, rest));
     if (kept_ == Kept::kLeast) std::ranges::sort(values);
     state.size = std::min(values.size(), most_);
     Bytes elements;
-    for (const std::string_view value : kept_ == Kept::kLast ? std::span(values).last(state.size) : std::span(values).first(state.size)) (elements += kOneMore) += value;
+    for (const std::string_view value : kept_ == Kept::kLast ? std::span(values).last(state.size)
+                                                             : std::span(values).first(state.size))
+      (elements += kOneMore) += value;
     state.elements = std::move(elements);
   }
 
@@ -78,14 +84,18 @@ class List {
 
 class Concatenation : public List {
  public:
-  Concatenation(const DataType& type, std::uint64_t most, std::string delimiter, ValuePrinter printer)
-      : List(type, Kept::kFirst, most), delimiter_(std::move(delimiter)), printer_(std::move(printer)) {}
+  Concatenation(const DataType& type, std::uint64_t most, std::string delimiter,
+                ValuePrinter printer)
+      : List(type, Kept::kFirst, most),
+        delimiter_(std::move(delimiter)),
+        printer_(std::move(printer)) {}
 
   void finish(State& state, Column& out) const {
     const Column values = decoded(state);
     ValuePrinter printer = printer_;
     Bytes text;
-    for (std::size_t i = 0; i < values.size(); ++i) text.append(i > 0 ? delimiter_ : "").append(printer.text(values.view(), i));
+    for (std::size_t i = 0; i < values.size(); ++i)
+      text.append(i > 0 ? delimiter_ : "").append(printer.text(values.view(), i));
     out.push(std::string_view(text));
   }
 
@@ -98,14 +108,18 @@ class Concatenation : public List {
 class MovingTotal : public List {
  public:
   MovingTotal(const DataType& type, DataType result, std::uint64_t window, bool is_mean)
-      : List(type, Kept::kFirst, UINT64_MAX), result_(std::move(result)), window_(window), is_mean_(is_mean) {}
+      : List(type, Kept::kFirst, UINT64_MAX),
+        result_(std::move(result)),
+        window_(window),
+        is_mean_(is_mean) {}
 
   void finish(State& state, Column& out) const {
     const Column column = decoded(state);
     const Vector values = column.view();
     const std::uint64_t window = window_ == UINT64_MAX ? values.size : window_;
     Column results(result_.physical());
-    const bool is_float = values.physical == Physical::kFloat32 || values.physical == Physical::kFloat64;
+    const bool is_float =
+        values.physical == Physical::kFloat32 || values.physical == Physical::kFloat64;
     is_float ? slide_floats(values, window, results) : slide_units(values, window, results);
     push_array(result_, results, out);
   }
@@ -124,8 +138,9 @@ class MovingTotal : public List {
   void slide_units(const Vector& values, std::uint64_t window, Column& results) const {
     Int128 total = 0;
     for (std::size_t i = 0; i < values.size; ++i) {
-      const bool overflows = __builtin_sub_overflow(total, i >= window ? units_at(values, i - window) : 0, &total) ||
-                             __builtin_add_overflow(total, units_at(values, i), &total);
+      const bool overflows =
+          __builtin_sub_overflow(total, i >= window ? units_at(values, i - window) : 0, &total) ||
+          __builtin_add_overflow(total, units_at(values, i), &total);
       if (!result_.is_decimal()) {
         push_real(static_cast<long double>(total) / (is_mean_ ? window : 1), results);
       } else if (!overflows && fits_decimal(total, result_)) {
@@ -170,14 +185,17 @@ struct Placement {
   void finish(const State& state, Column& out) const {
     Bytes array;
     for (std::size_t i = 0; i < std::max(state.size(), length); ++i) {
-      (array += kOneMore) += i < state.size() && !state[i].empty() ? std::string_view(state[i]) : filler;
+      (array += kOneMore) +=
+          i < state.size() && !state[i].empty() ? std::string_view(state[i]) : filler;
     }
     out.push(std::string_view(array += kNoMore));
   }
 
   Bytes* free_place(State& state, std::uint64_t position) const {
     if (length > 0 && position >= length) return nullptr;
-    if (position >= kLongest) fail(ErrorCode::kOutOfRange, "The position {} is too large: it must be below {}.", position, kLongest);
+    if (position >= kLongest)
+      fail(ErrorCode::kOutOfRange, "The position {} is too large: it must be below {}.", position,
+           kLongest);
     if (position >= state.size()) state.resize(position + 1);
     return state[position].empty() ? &state[position] : nullptr;
   }
@@ -207,7 +225,9 @@ struct Intersection {
     if (in.flag()) narrow(state, in.text());
   }
 
-  static void finish(const State& state, Column& out) { out.push(state.has_rows ? std::string_view(state.common) : std::string_view(&kNoMore, 1)); }
+  static void finish(const State& state, Column& out) {
+    out.push(state.has_rows ? std::string_view(state.common) : std::string_view(&kNoMore, 1));
+  }
 
   void narrow(State& state, std::string_view array) {
     given.clear();
@@ -215,7 +235,8 @@ struct Intersection {
     std::ranges::sort(given);
     given.erase(std::ranges::unique(given).begin(), given.end());
     Bytes common;
-    for (std::size_t i = 0; !state.has_rows && i < given.size(); ++i) (common += kOneMore) += given[i];
+    for (std::size_t i = 0; !state.has_rows && i < given.size(); ++i)
+      (common += kOneMore) += given[i];
     for (std::string_view rest = state.common; take_one_more(rest);) {
       const std::string_view value = take_encoded(element, rest);
       if (std::ranges::binary_search(given, value)) (common += kOneMore) += value;
@@ -230,15 +251,19 @@ struct Intersection {
 
 template <Kept kKept>
 Aggregate bind_list(const AggregateCall& call) {
-  const std::uint64_t most = call.count_parameter(0, 1, UINT64_MAX, kKept == Kept::kFirst ? std::optional(UINT64_MAX) : std::nullopt);
-  Aggregate aggregate = simple_aggregate<List>(DataType::array(call.arguments[0]), call.arguments[0], kKept, most);
+  const std::uint64_t most = call.count_parameter(
+      0, 1, UINT64_MAX, kKept == Kept::kFirst ? std::optional(UINT64_MAX) : std::nullopt);
+  Aggregate aggregate =
+      simple_aggregate<List>(DataType::array(call.arguments[0]), call.arguments[0], kKept, most);
   aggregate.depends_on_order = kKept != Kept::kLeast;
   return aggregate;
 }
 
 Aggregate bind_concatenation(const AggregateCall& call) {
-  return in_order(simple_aggregate<Concatenation>(TypeId::kString, call.arguments[0], call.count_parameter(1, 1, UINT64_MAX, UINT64_MAX),
-      call.parameters.empty() ? "" : call.text_parameter(0), ValuePrinter(call.arguments[0], call.settings)));
+  return in_order(simple_aggregate<Concatenation>(
+      TypeId::kString, call.arguments[0], call.count_parameter(1, 1, UINT64_MAX, UINT64_MAX),
+      call.parameters.empty() ? "" : call.text_parameter(0),
+      ValuePrinter(call.arguments[0], call.settings)));
 }
 
 template <bool kIsMean>
@@ -246,7 +271,9 @@ Aggregate bind_moving(const AggregateCall& call) {
   call.require_number(0);
   const DataType& type = call.arguments[0];
   const DataType result = kIsMean && !type.is_decimal() ? TypeId::kFloat64 : total_type(type);
-  return in_order(simple_aggregate<MovingTotal>(DataType::array(result), type, result, call.count_parameter(0, 1, UINT64_MAX, UINT64_MAX), kIsMean));
+  return in_order(simple_aggregate<MovingTotal>(DataType::array(result), type, result,
+                                                call.count_parameter(0, 1, UINT64_MAX, UINT64_MAX),
+                                                kIsMean));
 }
 
 Aggregate bind_placement(const AggregateCall& call) {
@@ -261,13 +288,15 @@ Aggregate bind_placement(const AggregateCall& call) {
     ValueParser parser(type, call.settings);
     dispatch(type.physical(), [&]<typename T>() {
       T value{};
-      if (parser.parse(written, value) != ParseStatus::kExact) call.refuse_parameter(0, "a value of " + type.name());
+      if (parser.parse(written, value) != ParseStatus::kExact)
+        call.refuse_parameter(0, "a value of " + type.name());
       filler.push(value);
     });
   }
   Bytes encoded;
   encode_value(type, filler.view(), 0, encoded);
-  return in_order(simple_aggregate<Placement>(DataType::array(type), type, std::string(encoded), call.count_parameter(1, 1, Placement::kLongest, 0)));
+  return in_order(simple_aggregate<Placement>(DataType::array(type), type, std::string(encoded),
+                                              call.count_parameter(1, 1, Placement::kLongest, 0)));
 }
 
 Aggregate bind_intersection(const AggregateCall& call) {
@@ -276,14 +305,21 @@ Aggregate bind_intersection(const AggregateCall& call) {
 }
 
 constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
-    {"groupArray array_agg", 1, 1, 1, bind_list<Kept::kFirst>, "groupArray[(n)](x): the values, or the first n."},
+    {"groupArray array_agg", 1, 1, 1, bind_list<Kept::kFirst>,
+     "groupArray[(n)](x): the values, or the first n."},
     {"groupArrayLast", 1, 1, 1, bind_list<Kept::kLast>, "groupArrayLast(n)(x): the last n values."},
-    {"groupArraySorted", 1, 1, 1, bind_list<Kept::kLeast>, "groupArraySorted(n)(x): the least n values, in order."},
-    {"groupArrayMovingSum", 1, 1, 1, bind_moving<false>, "groupArrayMovingSum[(n)](x): at each value, the sum of the last n, or of all so far."},
-    {"groupArrayMovingAvg", 1, 1, 1, bind_moving<true>, "The same divided by n, or by the number of all values."},
-    {"groupArrayInsertAt", 2, 2, 2, bind_placement, "groupArrayInsertAt[(default[, length])](x, position), counted from 0."},
-    {"groupArrayIntersect", 1, 1, 0, bind_intersection, "The elements that all arrays have, in order."},
-    {"groupConcat group_concat", 1, 1, 2, bind_concatenation, "groupConcat[(separator[, n])](x): the values as one string."},
+    {"groupArraySorted", 1, 1, 1, bind_list<Kept::kLeast>,
+     "groupArraySorted(n)(x): the least n values, in order."},
+    {"groupArrayMovingSum", 1, 1, 1, bind_moving<false>,
+     "groupArrayMovingSum[(n)](x): at each value, the sum of the last n, or of all so far."},
+    {"groupArrayMovingAvg", 1, 1, 1, bind_moving<true>,
+     "The same divided by n, or by the number of all values."},
+    {"groupArrayInsertAt", 2, 2, 2, bind_placement,
+     "groupArrayInsertAt[(default[, length])](x, position), counted from 0."},
+    {"groupArrayIntersect", 1, 1, 0, bind_intersection,
+     "The elements that all arrays have, in order."},
+    {"groupConcat group_concat", 1, 1, 2, bind_concatenation,
+     "groupConcat[(separator[, n])](x): the values as one string."},
 });
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "aggregates/library.h"
 #include <array>
+#include "aggregates/library.h"
 #include "aggregates/simple_states.h"
 
 namespace tallystick {
@@ -80,7 +80,8 @@ class NumberExtremes final : public AggregateStates {
 
 class StringExtremes final : public AggregateStates {
  public:
-  StringExtremes(bool is_max, const DataType& type) : is_max_(is_max), default_(std::get<std::string>(default_value(type))) {}
+  StringExtremes(bool is_max, const DataType& type)
+      : is_max_(is_max), default_(std::get<std::string>(default_value(type))) {}
 
   void resize(std::size_t group_count) override { best_.resize(group_count, {}); }
 
@@ -107,7 +108,9 @@ class StringExtremes final : public AggregateStates {
 
   void finish(std::size_t first, std::size_t count, Column& out) const override {
     auto* texts = out.overwrite<std::string_view>(count);
-    for (std::size_t i = 0; i < count; ++i) texts[i] = best_[first + i].bytes != nullptr ? best_[first + i].text() : out.arena().copy(default_);
+    for (std::size_t i = 0; i < count; ++i)
+      texts[i] =
+          best_[first + i].bytes != nullptr ? best_[first + i].text() : out.arena().copy(default_);
   }
 
  private:
@@ -144,7 +147,9 @@ struct Picker {
     encode_value(type, values, row, kept);
   }
 
-  void push(std::string_view kept, Column& out) const { kept.empty() ? out.append(default_value(type)) : decode_value(type, kept, out); }
+  void push(std::string_view kept, Column& out) const {
+    kept.empty() ? out.append(default_value(type)) : decode_value(type, kept, out);
+  }
 
   DataType type;
   Vector values;
@@ -187,7 +192,9 @@ struct SingleValue : Picker {
     offer(state, in.text());
     state.has_others = in.flag() || state.has_others;
   }
-  void finish(const State& state, Column& out) const { state.value.empty() || state.has_others ? out.append(Value()) : push(state.value, out); }
+  void finish(const State& state, Column& out) const {
+    state.value.empty() || state.has_others ? out.append(Value()) : push(state.value, out);
+  }
 
   Bytes room;
 };
@@ -200,7 +207,8 @@ class ValueAtExtreme : Picker {
     Bytes key;
   };
 
-  ValueAtExtreme(const std::vector<DataType>& types, bool is_max) : Picker{types[0]}, is_max_(is_max), keys_({&types[1], 1}) {
+  ValueAtExtreme(const std::vector<DataType>& types, bool is_max)
+      : Picker{types[0]}, is_max_(is_max), keys_({&types[1], 1}) {
     if (!is_max || !types[1].is_float()) return;
     Column nan(types[1].physical());
     nan.append(Value(std::nan("")));
@@ -242,7 +250,9 @@ template <bool kIsMax>
 Aggregate bind_extreme(const AggregateCall& call) {
   const DataType& type = call.arguments[0];
   call.require(0, !type.is_state(), "values that have an order");
-  return type.physical() == Physical::kString ? aggregate_of<StringExtremes>(type, kIsMax, type) : summarising(aggregate_of<NumberExtremes>(type, kIsMax));
+  return type.physical() == Physical::kString
+             ? aggregate_of<StringExtremes>(type, kIsMax, type)
+             : summarising(aggregate_of<NumberExtremes>(type, kIsMax));
 }
 
 template <bool kIsMax>
@@ -253,7 +263,8 @@ Aggregate bind_value_at_extreme(const AggregateCall& call) {
 
 template <bool kIsLast>
 Aggregate bind_any(const AggregateCall& call) {
-  return in_order(simple_aggregate<AnyValue<kIsLast>>(call.arguments[0], Picker{call.arguments[0]}));
+  return in_order(
+      simple_aggregate<AnyValue<kIsLast>>(call.arguments[0], Picker{call.arguments[0]}));
 }
 
 Aggregate bind_single_value(const AggregateCall& call) {
@@ -264,11 +275,14 @@ Aggregate bind_single_value(const AggregateCall& call) {
 constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
     {"min", 1, 1, 0, bind_extreme<false>, "The least value. NaN only if there is no other."},
     {"max", 1, 1, 0, bind_extreme<true>, "The greatest value. NaN only if there is no other."},
-    {"argMin min_by", 2, 2, 0, bind_value_at_extreme<false>, "argMin(a, b): a in the first row with the least b."},
-    {"argMax max_by", 2, 2, 0, bind_value_at_extreme<true>, "argMax(a, b): a in the first row with the greatest b."},
+    {"argMin min_by", 2, 2, 0, bind_value_at_extreme<false>,
+     "argMin(a, b): a in the first row with the least b."},
+    {"argMax max_by", 2, 2, 0, bind_value_at_extreme<true>,
+     "argMax(a, b): a in the first row with the greatest b."},
     {"any any_value first_value", 1, 1, 0, bind_any<false>, "The first value."},
     {"anyLast last_value", 1, 1, 0, bind_any<true>, "The last value."},
-    {"singleValueOrNull", 1, 1, 0, bind_single_value, "The value if all are the same, or else NULL."},
+    {"singleValueOrNull", 1, 1, 0, bind_single_value,
+     "The value if all are the same, or else NULL."},
 });
 
 }  // namespace

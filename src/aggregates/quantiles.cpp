@@ -38,7 +38,11 @@ struct Gathering {
         const T value = values.as<T>()[row] + T{0};
         const auto real = static_cast<double>(value);
         is_kept[row] = keeping == Keeping::kTiming ? real >= 0 : !std::isnan(real);
-        keys[row] = keeping == Keeping::kExact ? to_order_key(value) : to_order_key(keeping == Keeping::kSketch ? real : std::trunc(std::min(real, 30'000.0)));
+        keys[row] =
+            keeping == Keeping::kExact
+                ? to_order_key(value)
+                : to_order_key(keeping == Keeping::kSketch ? real
+                                                           : std::trunc(std::min(real, 30'000.0)));
       }
     });
     weights.clear();
@@ -47,7 +51,8 @@ struct Gathering {
 
   void add(State& state, std::size_t row) const {
     if (is_kept[row] == 0) return;
-    weights.empty() ? state.add(keys[row], is_sketch()) : state.add({keys[row], keys[row], weights[row]}, is_sketch());
+    weights.empty() ? state.add(keys[row], is_sketch())
+                    : state.add({keys[row], keys[row], weights[row]}, is_sketch());
   }
 
   void write(State& state, StateWriter& out) const { state.write(out, is_sketch()); }
@@ -66,7 +71,8 @@ class Ranking {
   explicit Ranking(Buckets buckets) : buckets_(buckets) {
     std::uint64_t total = 0;
     for (const Distribution::Bucket& bucket : buckets) {
-      if (__builtin_add_overflow(total, bucket.weight, &total)) fail(ErrorCode::kOutOfRange, "The total weight does not fit UInt64.");
+      if (__builtin_add_overflow(total, bucket.weight, &total))
+        fail(ErrorCode::kOutOfRange, "The total weight does not fit UInt64.");
       ends_.push_back(total);
     }
   }
@@ -75,11 +81,15 @@ class Ranking {
 
   /// The values of a bucket are taken to be evenly spread.
   [[nodiscard]] std::int64_t key_at(double place) const {
-    const std::uint64_t rank = place >= size() ? ends_.back() - 1 : std::min(static_cast<std::uint64_t>(std::max(place, 0.0)), ends_.back() - 1);
+    const std::uint64_t rank =
+        place >= size()
+            ? ends_.back() - 1
+            : std::min(static_cast<std::uint64_t>(std::max(place, 0.0)), ends_.back() - 1);
     const std::size_t at = std::ranges::upper_bound(ends_, rank) - ends_.begin();
     const auto [least, greatest, weight] = buckets_[at];
     if (weight == 1) return least;
-    return least + static_cast<std::int64_t>(Int128{greatest - least} * (rank - (ends_[at] - weight)) / (weight - 1));
+    return least + static_cast<std::int64_t>(Int128{greatest - least} *
+                                             (rank - (ends_[at] - weight)) / (weight - 1));
   }
 
  private:
@@ -89,25 +99,38 @@ class Ranking {
 
 class Quantiles : public Gathering {
  public:
-  Quantiles(Keeping what, Rule rule, std::vector<double> levels, const DataType& argument, DataType result)
-      : Gathering{what}, rule_(rule), levels_(std::move(levels)), kept_(what == Keeping::kExact ? argument.physical() : Physical::kFloat64), result_(std::move(result)) {}
+  Quantiles(Keeping what, Rule rule, std::vector<double> levels, const DataType& argument,
+            DataType result)
+      : Gathering{what},
+        rule_(rule),
+        levels_(std::move(levels)),
+        kept_(what == Keeping::kExact ? argument.physical() : Physical::kFloat64),
+        result_(std::move(result)) {}
 
   void finish(State& state, Column& out) const {
     const Buckets buckets = state.settle(is_sketch());
     const Ranking ranking(buckets);
     Column elements(result_.is_array() ? result_.parts[0].physical() : out.physical());
     Column& target = result_.is_array() ? elements : out;
-    for (const double level : levels_) push_real(!buckets.empty() ? at(level, ranking) : (target.physical() >= Physical::kFloat32 ? NAN : 0), target);
+    const bool has_nan =
+        target.physical() >= Physical::kFloat32 &&
+        !(result_.is_array() && keeping == Keeping::kExact && rule_ <= Rule::kLowMedian);
+    for (const double level : levels_)
+      push_real(!buckets.empty() ? at(level, ranking) : (has_nan ? NAN : 0), target);
     if (result_.is_array()) push_array(result_.parts[0], elements, out);
   }
 
  private:
   [[nodiscard]] long double at(double level, const Ranking& ranking) const {
-    const auto value_at = [&](double place) { return order_key_to_real(ranking.key_at(place), kept_); };
+    const auto value_at = [&](double place) {
+      return order_key_to_real(ranking.key_at(place), kept_);
+    };
     const double size = ranking.size();
-    if (rule_ == Rule::kCeiling || (rule_ == Rule::kLowMedian && level == 0.5)) return value_at(std::ceil(level * size) - 1);
+    if (rule_ == Rule::kCeiling || (rule_ == Rule::kLowMedian && level == 0.5))
+      return value_at(std::ceil(level * size) - 1);
     if (rule_ <= Rule::kLowMedian) return value_at(level * size);
-    const double place = rule_ == Rule::kInclusive ? level * (size - 1) : std::max(level * (size + 1) - 1, 0.0);
+    const double place =
+        rule_ == Rule::kInclusive ? level * (size - 1) : std::max(level * (size + 1) - 1, 0.0);
     const double fraction = place - std::floor(place);
     const long double low = value_at(place);
     const long double high = value_at(std::floor(place) + 1);
@@ -123,22 +146,27 @@ class Quantiles : public Gathering {
 /// Joins the neighbouring bins that are nearest for their weight, until few enough are left.
 class Histogram : public Gathering {
  public:
-  Histogram(std::size_t most_bins, DataType bin_type) : Gathering{Keeping::kSketch}, most_bins_(most_bins), bin_type_(std::move(bin_type)) {}
+  Histogram(std::size_t most_bins, DataType bin_type)
+      : Gathering{Keeping::kSketch}, most_bins_(most_bins), bin_type_(std::move(bin_type)) {}
 
   void finish(State& state, Column& out) const {
     const Buckets buckets = state.settle(true);
     const std::vector<Bin> bins = joined(buckets);
-    std::array<Column, 3> fields = {Column(Physical::kFloat64), Column(Physical::kFloat64), Column(Physical::kFloat64)};
+    std::array<Column, 3> fields = {Column(Physical::kFloat64), Column(Physical::kFloat64),
+                                    Column(Physical::kFloat64)};
     Bytes array;
     for (std::size_t i = 0; i < bins.size(); ++i) {
       const Bin& before = bins[i - (i > 0 ? 1 : 0)];
       const Bin& after = bins[std::min(i + 1, bins.size() - 1)];
-      fields[0].push(i == 0 ? from_order_key<double>(buckets.front().least) : std::midpoint(before.mean, bins[i].mean));
-      fields[1].push(&after == &bins[i] ? from_order_key<double>(buckets.back().greatest) : std::midpoint(bins[i].mean, after.mean));
+      fields[0].push(i == 0 ? from_order_key<double>(buckets.front().least)
+                            : std::midpoint(before.mean, bins[i].mean));
+      fields[1].push(&after == &bins[i] ? from_order_key<double>(buckets.back().greatest)
+                                        : std::midpoint(bins[i].mean, after.mean));
       // As in ClickHouse, a bin's height is smoothed with its neighbours'.
       fields[2].push((before.weight + 6 * bins[i].weight + after.weight) / 8);
       array += kOneMore;
-      for (std::size_t k = 0; k < fields.size(); ++k) encode_value(bin_type_.parts[k], fields[k].view(), i, array);
+      for (std::size_t k = 0; k < fields.size(); ++k)
+        encode_value(bin_type_.parts[k], fields[k].view(), i, array);
     }
     out.push(std::string_view(array += kNoMore));
   }
@@ -154,8 +182,10 @@ class Histogram : public Gathering {
   [[nodiscard]] std::vector<Bin> joined(Buckets buckets) const {
     std::vector<Bin> bins;
     for (const auto& [least, greatest, weight] : buckets) {
-      const double mean = std::midpoint(from_order_key<double>(least), from_order_key<double>(greatest));
-      if (!std::isfinite(mean)) fail(ErrorCode::kIncorrectData, "A histogram cannot hold an infinite value.");
+      const double mean =
+          std::midpoint(from_order_key<double>(least), from_order_key<double>(greatest));
+      if (!std::isfinite(mean))
+        fail(ErrorCode::kIncorrectData, "A histogram cannot hold an infinite value.");
       bins.push_back({mean, static_cast<double>(weight), bins.size() - 1, bins.size() + 1});
     }
     // The cost of joining a bin with the next.
@@ -163,7 +193,9 @@ class Histogram : public Gathering {
       const Bin& next = bins[bins[i].after];
       return std::pair((bins[i].weight + next.weight) * (next.mean - bins[i].mean), i);
     };
-    const auto has_next = [&](std::size_t i) { return i < bins.size() && bins[i].after < bins.size(); };
+    const auto has_next = [&](std::size_t i) {
+      return i < bins.size() && bins[i].after < bins.size();
+    };
     std::set<std::pair<double, std::size_t>> costs;
     for (std::size_t i = 0; has_next(i); ++i) costs.insert(cost(i));
     while (costs.size() >= most_bins_) {
@@ -196,9 +228,11 @@ std::vector<double> levels_of(const AggregateCall& call, bool is_plural, Rule ru
     double level = -1;
     if (i < call.parameters.size()) {
       if (const auto* real = std::get_if<double>(&call.parameters[i])) level = *real;
-      if (const auto* natural = std::get_if<std::uint64_t>(&call.parameters[i])) level = static_cast<double>(*natural);
+      if (const auto* natural = std::get_if<std::uint64_t>(&call.parameters[i]))
+        level = static_cast<double>(*natural);
     }
-    if (rule == Rule::kExclusive && !(level > 0 && level < 1)) call.refuse_parameter(i, "a level above 0 and below 1");
+    if (rule == Rule::kExclusive && !(level > 0 && level < 1))
+      call.refuse_parameter(i, "a level above 0 and below 1");
     if (!(level >= 0 && level <= 1)) call.refuse_parameter(i, "a level from 0 to 1");
     levels.push_back(level);
   }
@@ -208,59 +242,90 @@ std::vector<double> levels_of(const AggregateCall& call, bool is_plural, Rule ru
 template <Keeping kKeeping, Rule kRule, bool kIsPlural>
 Aggregate bind_quantile(const AggregateCall& call) {
   const DataType& type = call.arguments[0];
-  const bool keeps_type = kKeeping == Keeping::kExact ? kRule < Rule::kInclusive : kKeeping == Keeping::kSketch && !type.is_number();
-  call.require(0, type.is_number() || type.is_temporal() || (type.is_decimal() && keeps_type && !type.is_encoded()),
-               keeps_type ? "a number of at most 18 digits, a date or a time" : "an integer, float, date or time");
-  if (call.arguments.size() > 1) call.require(1, call.arguments[1].is_integer(), "a whole number as the weight");
-  DataType result = keeps_type ? type : (kRule >= Rule::kInclusive ? TypeId::kFloat64 : TypeId::kFloat32);
+  const bool keeps_type = kKeeping == Keeping::kExact
+                              ? kRule < Rule::kInclusive
+                              : kKeeping == Keeping::kSketch && !type.is_number();
+  call.require(0,
+               type.is_number() || type.is_temporal() ||
+                   (type.is_decimal() && keeps_type && !type.is_encoded()),
+               keeps_type ? "a number of at most 18 digits, a date or a time"
+                          : "an integer, float, date or time");
+  if (call.arguments.size() > 1)
+    call.require(1, call.arguments[1].is_integer(), "a whole number as the weight");
+  DataType result =
+      keeps_type ? type : (kRule >= Rule::kInclusive ? TypeId::kFloat64 : TypeId::kFloat32);
   if (kIsPlural) result = DataType::array(result);
   constexpr std::array kKinds = {"quantileExact", "quantile", "quantileTiming"};
-  return of_kind(kKinds[static_cast<int>(kKeeping)], simple_aggregate<Quantiles>(result, kKeeping, kRule, levels_of(call, kIsPlural, kRule), type, result));
+  return of_kind(kKinds[static_cast<int>(kKeeping)],
+                 simple_aggregate<Quantiles>(result, kKeeping, kRule,
+                                             levels_of(call, kIsPlural, kRule), type, result));
 }
 
 Aggregate bind_histogram(const AggregateCall& call) {
   call.require(0, call.arguments[0].is_number(), "an integer or a float");
   const DataType bin = DataType::tuple(std::vector<DataType>(3, TypeId::kFloat64));
-  return of_kind("quantile", simple_aggregate<Histogram>(DataType::array(bin), call.count_parameter(0, 1, 250), bin));
+  return of_kind("quantile", simple_aggregate<Histogram>(DataType::array(bin),
+                                                         call.count_parameter(0, 1, 250), bin));
 }
 
 template <Keeping kKeeping, Rule kRule>
-constexpr AggregateDefinition one(std::string_view names, std::size_t arguments, std::string_view description) {
+constexpr AggregateDefinition one(std::string_view names, std::size_t arguments,
+                                  std::string_view description) {
   return {names, arguments, arguments, 1, bind_quantile<kKeeping, kRule, false>, description};
 }
 
 template <Keeping kKeeping, Rule kRule>
 constexpr AggregateDefinition several(std::string_view names, std::size_t arguments) {
-  return {names, arguments, arguments, kAnyNumber, bind_quantile<kKeeping, kRule, true>, "The same for several levels, as an array."};
+  return {names,
+          arguments,
+          arguments,
+          kAnyNumber,
+          bind_quantile<kKeeping, kRule, true>,
+          "The same for several levels, as an array."};
 }
 
 using enum Keeping;
 using enum Rule;
 
 constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
-    one<kSketch, kInclusive>("quantile median", 1, "quantile[(level)](x), by a sketch, between the two nearest values. The level is 0.5 unless given."),
+    one<kSketch, kInclusive>("quantile median", 1,
+                             "quantile[(level)](x), by a sketch, between the two nearest values. "
+                             "The level is 0.5 unless given."),
     several<kSketch, kInclusive>("quantiles", 1),
-    one<kExact, kFloor>("quantileExact medianExact", 1, "Of n sorted values, the one at floor(level * n), counted from 0."),
+    one<kExact, kFloor>("quantileExact medianExact", 1,
+                        "Of n sorted values, the one at floor(level * n), counted from 0."),
     several<kExact, kFloor>("quantilesExact", 1),
-    one<kExact, kLowMedian>("quantileExactLow medianExactLow", 1, "As quantileExact, but the lower of two medians."),
+    one<kExact, kLowMedian>("quantileExactLow medianExactLow", 1,
+                            "As quantileExact, but the lower of two medians."),
     several<kExact, kLowMedian>("quantilesExactLow", 1),
-    one<kExact, kFloor>("quantileExactHigh medianExactHigh", 1, "As quantileExact, which gives the higher of two medians."),
+    one<kExact, kFloor>("quantileExactHigh medianExactHigh", 1,
+                        "As quantileExact, which gives the higher of two medians."),
     several<kExact, kFloor>("quantilesExactHigh", 1),
     one<kExact, kInclusive>("quantileExactInclusive", 1, "As a spreadsheet's PERCENTILE.INC."),
     several<kExact, kInclusive>("quantilesExactInclusive", 1),
     one<kExact, kExclusive>("quantileExactExclusive", 1, "As a spreadsheet's PERCENTILE.EXC."),
     several<kExact, kExclusive>("quantilesExactExclusive", 1),
-    one<kExact, kCeiling>("quantileExactWeighted medianExactWeighted", 2, "(x, weight): the first value that brings the weight to the level."),
+    one<kExact, kCeiling>("quantileExactWeighted medianExactWeighted", 2,
+                          "(x, weight): the first value that brings the weight to the level."),
     several<kExact, kCeiling>("quantilesExactWeighted", 2),
-    one<kTiming, kFloor>("quantileTiming medianTiming", 1, "As quantileExact, of whole milliseconds. Negative ones are left out, and any above 30,000 count as that."),
+    one<kTiming, kFloor>("quantileTiming medianTiming", 1,
+                         "As quantileExact, of whole milliseconds. Negative ones are left out, and "
+                         "any above 30,000 count as that."),
     several<kTiming, kFloor>("quantilesTiming", 1),
-    one<kTiming, kFloor>("quantileTimingWeighted medianTimingWeighted", 2, "(x, weight): as quantileTiming, with each value that many times."),
-    several<kTiming, kFloor>("quantilesTimingWeighted", 2),
-    one<kSketch, kCeiling>("quantileTDigest medianTDigest", 1, "By the sketch of quantile, the first value that brings the count to the level."),
+    one<kTiming, kCeiling>(
+        "quantileTimingWeighted medianTimingWeighted", 2,
+        "(x, weight): as quantileExactWeighted, of the values that quantileTiming takes."),
+    several<kTiming, kCeiling>("quantilesTimingWeighted", 2),
+    one<kSketch, kCeiling>(
+        "quantileTDigest medianTDigest", 1,
+        "By the sketch of quantile, the first value that brings the count to the level."),
     several<kSketch, kCeiling>("quantilesTDigest", 1),
-    one<kSketch, kCeiling>("quantileTDigestWeighted medianTDigestWeighted", 2, "(x, weight): as quantileTDigest, with each value that many times."),
+    one<kSketch, kCeiling>("quantileTDigestWeighted medianTDigestWeighted", 2,
+                           "(x, weight): as quantileTDigest, with each value that many times."),
     several<kSketch, kCeiling>("quantilesTDigestWeighted", 2),
-    {"histogram", 1, 1, 1, bind_histogram, "histogram(n)(x): up to n bins of (from, to, height) that follow the data, by the sketch of quantile."},
+    {"histogram", 1, 1, 1, bind_histogram,
+     "histogram(n)(x): up to n bins of (from, to, height) that follow the data, by the sketch of "
+     "quantile."},
 });
 
 }  // namespace

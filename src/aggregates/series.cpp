@@ -10,7 +10,8 @@ using Real = long double;
 
 /// Keeps both arguments of each row that has no NaN.
 struct Pairs : EventLog {
-  explicit Pairs(const std::vector<DataType>& types) : firsts(types[0].physical()), seconds(types[1].physical()) {}
+  explicit Pairs(const std::vector<DataType>& types)
+      : firsts(types[0].physical()), seconds(types[1].physical()) {}
 
   void take(std::span<const Vector> arguments) {
     to_order_keys(arguments[0], first_keys);
@@ -22,8 +23,12 @@ struct Pairs : EventLog {
     if (!std::isnan(first(event)) && !std::isnan(second(event))) events.push_back(event);
   }
 
-  [[nodiscard]] Real first(const Event& event) const { return order_key_to_real(event.time, firsts); }
-  [[nodiscard]] Real second(const Event& event) const { return order_key_to_real(event.what, seconds); }
+  [[nodiscard]] Real first(const Event& event) const {
+    return order_key_to_real(event.time, firsts);
+  }
+  [[nodiscard]] Real second(const Event& event) const {
+    return order_key_to_real(event.what, seconds);
+  }
 
   Physical firsts;
   Physical seconds;
@@ -56,7 +61,8 @@ struct Overlap : Pairs {
 
   void finish(const State& intervals, Column& out) const {
     State changes;
-    for (const auto [start, end] : intervals) changes.insert(changes.end(), {{start, 1}, {end, -1}});
+    for (const auto [start, end] : intervals)
+      changes.insert(changes.end(), {{start, 1}, {end, -1}});
     std::ranges::sort(changes);
     std::int64_t open = 0;
     std::int64_t most = 0;
@@ -74,12 +80,15 @@ struct Overlap : Pairs {
 struct TimedRises : Pairs {
   explicit TimedRises(const std::vector<DataType>& types) : Pairs({types[1], types[0]}) {}
 
-  void take(std::span<const Vector> arguments) { Pairs::take(std::array{arguments[1], arguments[0]}); }
+  void take(std::span<const Vector> arguments) {
+    Pairs::take(std::array{arguments[1], arguments[0]});
+  }
 
   void finish(State& events, Column& out) const {
     std::ranges::sort(events);
     Real total = 0;
-    for (std::size_t i = 1; i < events.size(); ++i) total += std::max<Real>(0, second(events[i]) - second(events[i - 1]));
+    for (std::size_t i = 1; i < events.size(); ++i)
+      total += std::max<Real>(0, second(events[i]) - second(events[i - 1]));
     push_real(total, out);
   }
 };
@@ -94,7 +103,10 @@ struct Rises {
 
   static void append(State& state, const State& later) {
     if (!later.has_rows) return;
-    state = state.has_rows ? State{true, state.first, later.last, state.total + std::max<Real>(0, later.first - state.last) + later.total} : later;
+    state = state.has_rows
+                ? State{true, state.first, later.last,
+                        state.total + std::max<Real>(0, later.first - state.last) + later.total}
+                : later;
   }
 
   void take(std::span<const Vector> arguments) { to_reals(arguments[0], type, values); }
@@ -103,7 +115,9 @@ struct Rises {
     out.natural(state.has_rows ? 1 : 0);
     for (const Real number : {state.first, state.last, state.total}) out.real(number);
   }
-  static void read(State& state, StateReader& in) { append(state, {in.flag(), in.real(), in.real(), in.real()}); }
+  static void read(State& state, StateReader& in) {
+    append(state, {in.flag(), in.real(), in.real(), in.real()});
+  }
   static void finish(const State& state, Column& out) { push_real(state.total, out); }
 
   DataType type;
@@ -131,12 +145,15 @@ struct Slope {
   }
   void add(State& state, std::size_t row) const { offer(state, {xs[row], ys[row]}); }
   static void write(const State& state, StateWriter& out) {
-    for (const Real number : {state.left.x, state.left.y, state.right.x, state.right.y}) out.real(number);
+    for (const Real number : {state.left.x, state.left.y, state.right.x, state.right.y})
+      out.real(number);
   }
   static void read(State& state, StateReader& in) {
     for (int end = 0; end < 2; ++end) offer(state, {in.real(), in.real()});
   }
-  static void finish(const State& state, Column& out) { push_real((state.right.y - state.left.y) / (state.right.x - state.left.x), out); }
+  static void finish(const State& state, Column& out) {
+    push_real((state.right.y - state.left.y) / (state.right.x - state.left.x), out);
+  }
 
   std::vector<DataType> types;
   Buffer<Real> xs;
@@ -145,19 +162,23 @@ struct Slope {
 
 void require_interval(const AggregateCall& call) {
   call.require_position(0);
-  call.require(1, stored_form(call.arguments[1]) == stored_form(call.arguments[0]), "a start and an end of one type");
+  call.require(1, stored_form(call.arguments[1]) == stored_form(call.arguments[0]),
+               "a start and an end of one type");
 }
 
 Aggregate bind_covered_length(const AggregateCall& call) {
   require_interval(call);
   call.require(0, call.arguments[0].scale == 0, "a number, a date or a time in whole seconds");
-  return simple_aggregate<CoveredLength>(call.arguments[0].is_float() ? TypeId::kFloat64 : TypeId::kUInt64, call.arguments);
+  return simple_aggregate<CoveredLength>(
+      call.arguments[0].is_float() ? TypeId::kFloat64 : TypeId::kUInt64, call.arguments);
 }
 
 template <bool kGivesPosition>
 Aggregate bind_overlap(const AggregateCall& call) {
   require_interval(call);
-  return of_kind("maxIntersections", simple_aggregate<Overlap<kGivesPosition>>(kGivesPosition ? call.arguments[0] : TypeId::kUInt64, call.arguments));
+  return of_kind("maxIntersections",
+                 simple_aggregate<Overlap<kGivesPosition>>(
+                     kGivesPosition ? call.arguments[0] : TypeId::kUInt64, call.arguments));
 }
 
 Aggregate bind_rises(const AggregateCall& call) {
@@ -176,11 +197,16 @@ Aggregate bind_slope(const AggregateCall& call) {
 }
 
 constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
-    {"deltaSum", 1, 1, 0, bind_rises, "The total of the rises from one value to the next.", kNeverNull},
-    {"deltaSumTimestamp", 2, 2, 0, bind_rises, "(x, time): the same in the order of the times.", kNeverNull},
-    {"boundingRatio", 2, 2, 0, bind_slope, "(x, y): the slope from the leftmost point to the rightmost."},
-    {"intervalLengthSum", 2, 2, 0, bind_covered_length, "(start, end): the length that the intervals cover.", kNeverNull},
-    {"maxIntersections", 2, 2, 0, bind_overlap<false>, "(start, end): the most intervals that overlap."},
+    {"deltaSum", 1, 1, 0, bind_rises, "The total of the rises from one value to the next.",
+     kNeverNull},
+    {"deltaSumTimestamp", 2, 2, 0, bind_rises, "(x, time): the same in the order of the times.",
+     kNeverNull},
+    {"boundingRatio", 2, 2, 0, bind_slope,
+     "(x, y): the slope from the leftmost point to the rightmost."},
+    {"intervalLengthSum", 2, 2, 0, bind_covered_length,
+     "(start, end): the length that the intervals cover.", kNeverNull},
+    {"maxIntersections", 2, 2, 0, bind_overlap<false>,
+     "(start, end): the most intervals that overlap."},
     {"maxIntersectionsPosition", 2, 2, 0, bind_overlap<true>, "Where they first do."},
 });
 

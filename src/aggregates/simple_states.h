@@ -28,7 +28,9 @@ class SimpleStates final : public AggregateStates {
     for (std::size_t row = 0; row < groups.size(); ++row) logic_.add(states_[groups[row]], row);
   }
 
-  void write(std::size_t group, StateWriter& out) const override { logic_.write(states_[group], out); }
+  void write(std::size_t group, StateWriter& out) const override {
+    logic_.write(states_[group], out);
+  }
   void read(GroupId group, StateReader& in) override { logic_.read(states_[group], in); }
 
   void finish(std::size_t first, std::size_t count, Column& out) const override {

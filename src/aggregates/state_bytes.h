@@ -17,9 +17,13 @@ class StateWriter {
     bytes_ += static_cast<char>(value);
   }
   /// With the sign in the least bit.
-  void whole(Int128 value) { natural(static_cast<UInt128>(value) << 1 ^ static_cast<UInt128>(value >> 127)); }
+  void whole(Int128 value) {
+    natural(static_cast<UInt128>(value) << 1 ^ static_cast<UInt128>(value >> 127));
+  }
   /// Eight bytes, the least first.
-  void word(std::uint64_t value) { bytes_.append(reinterpret_cast<const char*>(&value), sizeof(value)); }
+  void word(std::uint64_t value) {
+    bytes_.append(reinterpret_cast<const char*>(&value), sizeof(value));
+  }
   /// As two doubles, whose sum it is.
   void real(long double value);
   void text(std::string_view value) {
@@ -59,7 +63,8 @@ class StateReader {
 
   [[nodiscard]] bool is_at_end() const { return rest_.empty(); }
   static void require(bool holds) {
-    if (!holds) [[unlikely]] refuse();
+    if (!holds) [[unlikely]]
+      refuse();
   }
 
  private:
@@ -75,7 +80,8 @@ class StateReader {
 
 /// A value of the type AggregateFunction: a byte for the format's version, the state, and four
 /// bytes of a hash of the state and its `kind` (Aggregate::state_kind).
-[[nodiscard]] std::string_view seal_state(std::string_view state, std::string_view kind, Arena& room);
+[[nodiscard]] std::string_view seal_state(std::string_view state, std::string_view kind,
+                                          Arena& room);
 /// The state within such a value. Throws if it is damaged, or of another kind.
 [[nodiscard]] std::string_view unseal_state(std::string_view value, std::string_view kind);
 

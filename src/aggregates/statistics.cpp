@@ -69,7 +69,10 @@ struct OneVariable {
 
   void finish(const State& state, Column& out) const {
     const Real variance = is_sample ? of_sample(state.central(2), state.sums[0]) : state.central(2);
-    push_real(kOrder > 2 ? (variance > 0 ? state.central(kOrder) / std::pow(variance, kOrder / 2.0L) : NAN) : (takes_root ? std::sqrt(variance) : variance), out);
+    push_real(kOrder > 2
+                  ? (variance > 0 ? state.central(kOrder) / std::pow(variance, kOrder / 2.0L) : NAN)
+                  : (takes_root ? std::sqrt(variance) : variance),
+              out);
   }
 
   DataType type;
@@ -111,7 +114,8 @@ struct TwoVariables {
     state.y.merge(other.y);
     const Real dx = other.x.origin - state.x.origin;
     const Real dy = other.y.origin - state.y.origin;
-    state.products += other.products + dx * other.y.sums[1] + dy * other.x.sums[1] + dx * dy * other.x.sums[0];
+    state.products +=
+        other.products + dx * other.y.sums[1] + dy * other.x.sums[1] + dx * dy * other.x.sums[0];
   }
 
   void finish(const State& state, Column& out) const {
@@ -120,9 +124,12 @@ struct TwoVariables {
     const Real covariance = (products - x.sums[1] * y.sums[1] / n) / n;
     if (measure == Measure::kRegression) {
       const Real slope = x.central(2) > 0 ? covariance / x.central(2) : NAN;
-      const std::array line = {static_cast<double>(slope), static_cast<double>(y.origin + y.sums[1] / n - slope * (x.origin + x.sums[1] / n))};
+      const std::array line = {
+          static_cast<double>(slope),
+          static_cast<double>(y.origin + y.sums[1] / n - slope * (x.origin + x.sums[1] / n))};
       Bytes pair;
-      for (std::size_t i = 0; i < 2; ++i) encode_value(TypeId::kFloat64, {Physical::kFloat64, 2, line.data()}, i, pair);
+      for (std::size_t i = 0; i < 2; ++i)
+        encode_value(TypeId::kFloat64, {Physical::kFloat64, 2, line.data()}, i, pair);
       out.push(std::string_view(pair));
     } else if (measure == Measure::kCorrelation) {
       const Real spread = std::sqrt(x.central(2) * y.central(2));
@@ -160,7 +167,9 @@ struct WeightedMean {
     state.total += in.real();
     state.weight += in.real();
   }
-  static void finish(const State& state, Column& out) { push_real(state.total / state.weight, out); }
+  static void finish(const State& state, Column& out) {
+    push_real(state.total / state.weight, out);
+  }
 
   std::vector<DataType> types;
   Buffer<Real> values;
@@ -180,13 +189,16 @@ DataType result_of(const AggregateCall& call) {
 template <std::size_t kOrder, bool kIsSample, bool kTakesRoot = false>
 Aggregate bind_moment(const AggregateCall& call) {
   constexpr std::array kKinds = {"varPop", "skewPop", "kurtPop"};
-  return of_kind(kKinds[kOrder - 2], simple_aggregate<OneVariable<kOrder>>(result_of(call), call.arguments[0], kIsSample, kTakesRoot));
+  return of_kind(kKinds[kOrder - 2],
+                 simple_aggregate<OneVariable<kOrder>>(result_of(call), call.arguments[0],
+                                                       kIsSample, kTakesRoot));
 }
 
 template <Measure kMeasure>
 Aggregate bind_pair(const AggregateCall& call) {
   DataType result = result_of(call);
-  if (kMeasure == Measure::kRegression) result = DataType::tuple({TypeId::kFloat64, TypeId::kFloat64}, {"k", "b"});
+  if (kMeasure == Measure::kRegression)
+    result = DataType::tuple({TypeId::kFloat64, TypeId::kFloat64}, {"k", "b"});
   return of_kind("covarPop", simple_aggregate<TwoVariables>(result, call.arguments, kMeasure));
 }
 
@@ -212,13 +224,16 @@ constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
     {"skewSamp", 1, 1, 0, bind_moment<3, true>, "The third central moment over varSamp^1.5."},
     {"kurtPop", 1, 1, 0, bind_moment<4, false>, "The fourth central moment over varPop^2."},
     {"kurtSamp", 1, 1, 0, bind_moment<4, true>, "The fourth central moment over varSamp^2."},
-    {"covarPop covar_pop", 2, 2, 0, bind_pair<Measure::kCovariance>, "The covariance of a population."},
+    {"covarPop covar_pop", 2, 2, 0, bind_pair<Measure::kCovariance>,
+     "The covariance of a population."},
     {"covarPopStable", 2, 2, 0, bind_pair<Measure::kCovariance>, kStable},
-    {"covarSamp covar_samp", 2, 2, 0, bind_pair<Measure::kSampleCovariance>, "The covariance of a sample."},
+    {"covarSamp covar_samp", 2, 2, 0, bind_pair<Measure::kSampleCovariance>,
+     "The covariance of a sample."},
     {"covarSampStable", 2, 2, 0, bind_pair<Measure::kSampleCovariance>, kStable},
     {"corr", 2, 2, 0, bind_pair<Measure::kCorrelation>, "Pearson's correlation."},
     {"corrStable", 2, 2, 0, bind_pair<Measure::kCorrelation>, kStable},
-    {"simpleLinearRegression", 2, 2, 0, bind_pair<Measure::kRegression>, "(k, b) of the line y = k * x + b of least squares."},
+    {"simpleLinearRegression", 2, 2, 0, bind_pair<Measure::kRegression>,
+     "(k, b) of the line y = k * x + b of least squares."},
 });
 
 }  // namespace

@@ -2,17 +2,18 @@
 
 #include <cmath>
 
+#include <array>
 #include "aggregates/exact_sums.h"
 #include "aggregates/library.h"
-#include <array>
-#include "column/decimal.h"
 #include "aggregates/simple_states.h"
+#include "column/decimal.h"
 
 namespace tallystick {
 namespace {
 
 void push_decimal_total(std::optional<Int128> total, const DataType& type, Column& out) {
-  if (!total || !fits_decimal(*total, type)) fail(ErrorCode::kDecimalOverflow, "The sum does not fit {}.", type.name());
+  if (!total || !fits_decimal(*total, type))
+    fail(ErrorCode::kDecimalOverflow, "The sum does not fit {}.", type.name());
   push_units(*total, out);
 }
 
@@ -37,13 +38,17 @@ class IntegerTotals {
 
   void read(GroupId group, StateReader& in) {
     // With room for all the rows that could still come.
-    StateReader::require(!__builtin_add_overflow(totals_[group], in.whole(), &totals_[group]) && fits<std::int64_t>(totals_[group] >> 62));
+    StateReader::require(!__builtin_add_overflow(totals_[group], in.whole(), &totals_[group]) &&
+                         fits<std::int64_t>(totals_[group] >> 62));
   }
 
-  void write_sums(std::size_t first, std::size_t count, const DataType& type, bool checked, Column& out) const {
-    if (type.is_decimal()) {
+  void write_sums(std::size_t first, std::size_t count, const DataType& type, bool checked,
+                  Column& out) const {
+    if (!type.is_integer()) {
       out.clear();
-      for (std::size_t i = 0; i < count; ++i) push_decimal_total(totals_[first + i], type, out);
+      for (const Int128 total : std::span(totals_).subspan(first, count))
+        type.is_float() ? out.push(static_cast<double>(total))
+                        : push_decimal_total(total, type, out);
       return;
     }
     dispatch_integer(out.physical(), [&]<typename T>() {
@@ -63,7 +68,8 @@ class IntegerTotals {
 
   [[nodiscard]] long double mean(std::size_t group, long double divisor) const {
     const Int128 total = totals_[group];
-    if (total > -(Int128{1} << 53) && total < (Int128{1} << 53)) return static_cast<double>(total) / static_cast<double>(divisor);
+    if (total > -(Int128{1} << 53) && total < (Int128{1} << 53))
+      return static_cast<double>(total) / static_cast<double>(divisor);
     return static_cast<long double>(total) / divisor;
   }
 
@@ -77,11 +83,14 @@ class WideTotals {
   void resize(std::size_t count) { totals_.resize(count, {}); }
 
   void update(const Vector& values, std::span<const GroupId> groups) {
-    for (std::size_t row = 0; row < groups.size(); ++row) add(groups[row], {units_at(values, row), 0});
+    for (std::size_t row = 0; row < groups.size(); ++row)
+      add(groups[row], {units_at(values, row), 0});
   }
 
   void absorb(GroupId, const Summary&) { broken_invariant(); }
-  void merge(GroupId group, const WideTotals& other, std::size_t from) { add(group, other.totals_[from]); }
+  void merge(GroupId group, const WideTotals& other, std::size_t from) {
+    add(group, other.totals_[from]);
+  }
 
   void write(std::size_t group, StateWriter& out) const {
     out.whole(totals_[group].rest);
@@ -94,13 +103,17 @@ class WideTotals {
     add(group, total);
   }
 
-  void write_sums(std::size_t first, std::size_t count, const DataType& type, bool /*checked*/, Column& out) const {
+  void write_sums(std::size_t first, std::size_t count, const DataType& type, bool /*checked*/,
+                  Column& out) const {
     out.clear();
-    for (const Total& total : std::span(totals_).subspan(first, count)) push_decimal_total(total.wraps == 0 ? std::optional(total.rest) : std::nullopt, type, out);
+    for (const Total& total : std::span(totals_).subspan(first, count))
+      push_decimal_total(total.wraps == 0 ? std::optional(total.rest) : std::nullopt, type, out);
   }
 
   [[nodiscard]] long double mean(std::size_t group, long double divisor) const {
-    return (static_cast<long double>(totals_[group].wraps) * 0x1p128L + static_cast<long double>(totals_[group].rest)) / divisor;
+    return (static_cast<long double>(totals_[group].wraps) * 0x1p128L +
+            static_cast<long double>(totals_[group].rest)) /
+           divisor;
   }
 
  private:
@@ -112,7 +125,8 @@ class WideTotals {
   void add(GroupId group, const Total& more) {
     Total& total = totals_[group];
     total.wraps += more.wraps;
-    if (__builtin_add_overflow(total.rest, more.rest, &total.rest)) total.wraps += more.rest < 0 ? -1 : 1;
+    if (__builtin_add_overflow(total.rest, more.rest, &total.rest))
+      total.wraps += more.rest < 0 ? -1 : 1;
   }
 
   Buffer<Total> totals_;
@@ -139,7 +153,8 @@ class FloatTotals {
   void write(std::size_t group, StateWriter& out) const { sums_.write(group, out); }
   void read(GroupId group, StateReader& in) { sums_.read(group, in); }
 
-  void write_sums(std::size_t first, std::size_t count, const DataType&, bool /*checked*/, Column& out) const {
+  void write_sums(std::size_t first, std::size_t count, const DataType&, bool /*checked*/,
+                  Column& out) const {
     const auto write_all = [&]<typename T>(T* sums) {
       for (std::size_t i = 0; i < count; ++i) sums[i] = static_cast<T>(sums_.rounded(first + i));
     };
@@ -147,7 +162,8 @@ class FloatTotals {
                                          : write_all(out.overwrite<double>(count));
   }
 
-  [[nodiscard]] long double mean(std::size_t group, long double divisor) const { const double sum = sums_.rounded(group);
+  [[nodiscard]] long double mean(std::size_t group, long double divisor) const {
+    const double sum = sums_.rounded(group);
     if (!std::isinf(sum)) return sum / static_cast<double>(divisor);
     // The total may be too large for a double though the mean is not.
     return std::ldexp(sums_.rounded(group, -64) / static_cast<double>(divisor), 64);
@@ -162,7 +178,10 @@ enum class Result : std::uint8_t { kCheckedSum, kWrappedSum, kMean, kSumAndCount
 template <typename Totals>
 class SumStates final : public AggregateStates {
  public:
-  SumStates(Result result, DataType type, int scale) : result_(result), type_(std::move(type)), unit_(type_.is_temporal() ? 1 : static_cast<long double>(kWidePowersOfTen[scale])) {}
+  SumStates(Result result, DataType type, int scale)
+      : result_(result),
+        type_(std::move(type)),
+        unit_(type_.is_temporal() ? 1 : static_cast<long double>(kWidePowersOfTen[scale])) {}
 
   void resize(std::size_t group_count) override {
     totals_.resize(group_count);
@@ -210,7 +229,8 @@ class SumStates final : public AggregateStates {
       out.clear();
       for (std::size_t group = first; group < first + count; ++group) {
         const long double mean = totals_.mean(group, unit_ * counts_[group]);
-        type_.is_float() ? out.push(static_cast<double>(mean)) : push_real(counts_[group] == 0 ? 0 : std::rint(mean), out);
+        type_.is_float() ? out.push(static_cast<double>(mean))
+                         : push_real(counts_[group] == 0 ? 0 : std::rint(mean), out);
       }
     }
   }
@@ -223,7 +243,9 @@ class SumStates final : public AggregateStates {
     totals_.write_sums(first, count, type_.parts[0], true, sums);
     RowEncoder pairs(type_.parts);
     out.clear();
-    for (const std::string_view pair : pairs.encode(std::array{sums.view(), Vector{Physical::kUInt64, count, counts_.data() + first}})) out.push(pair);
+    for (const std::string_view pair : pairs.encode(
+             std::array{sums.view(), Vector{Physical::kUInt64, count, counts_.data() + first}}))
+      out.push(pair);
   }
 
   Result result_;
@@ -264,20 +286,26 @@ class CountStates final : public AggregateStates {
 
 Aggregate bind_count(const AggregateCall& call) {
   Aggregate count = count_rows();
-  count.takes_summaries = call.arguments.empty() || call.arguments[0].physical() != Physical::kString;
+  count.takes_summaries =
+      call.arguments.empty() || call.arguments[0].physical() != Physical::kString;
   return count;
 }
 
 Aggregate bind_total(const AggregateCall& call, const DataType& type, Result result) {
   const DataType& argument = call.arguments[0];
-  if (argument.is_encoded()) return aggregate_of<SumStates<WideTotals>>(type, result, type, argument.scale);
-  return summarising(argument.is_float() ? aggregate_of<SumStates<FloatTotals>>(type, result, type, argument.scale)
-                                         : aggregate_of<SumStates<IntegerTotals>>(type, result, type, argument.scale));
+  if (argument.is_encoded())
+    return aggregate_of<SumStates<WideTotals>>(type, result, type, argument.scale);
+  return summarising(
+      argument.is_float()
+          ? aggregate_of<SumStates<FloatTotals>>(type, result, type, argument.scale)
+          : aggregate_of<SumStates<IntegerTotals>>(type, result, type, argument.scale));
 }
 
 Aggregate bind_sum(const AggregateCall& call) {
   call.require_number(0);
-  return of_kind("sum", bind_total(call, total_type(call.arguments[0]), call.settings.strict_values ? Result::kCheckedSum : Result::kWrappedSum));
+  return of_kind(
+      "sum", bind_total(call, total_type(call.arguments[0]),
+                        call.settings.strict_values ? Result::kCheckedSum : Result::kWrappedSum));
 }
 
 Aggregate bind_sum_with_overflow(const AggregateCall& call) {
@@ -285,6 +313,12 @@ Aggregate bind_sum_with_overflow(const AggregateCall& call) {
   DataType type = call.arguments[0].id == TypeId::kBool ? TypeId::kUInt8 : call.arguments[0];
   if (type.is_decimal()) type.precision = stored_digits(type.precision);
   return of_kind("sum", bind_total(call, type, Result::kWrappedSum));
+}
+
+Aggregate bind_float_sum(const AggregateCall& call) {
+  return call.arguments[0].is_number()
+             ? of_kind("sum", bind_total(call, TypeId::kFloat64, Result::kCheckedSum))
+             : bind_sum(call);
 }
 
 Aggregate bind_avg(const AggregateCall& call) {
@@ -295,15 +329,22 @@ Aggregate bind_avg(const AggregateCall& call) {
 
 Aggregate bind_sum_count(const AggregateCall& call) {
   call.require_number(0);
-  return of_kind("avg", bind_total(call, DataType::tuple({total_type(call.arguments[0]), TypeId::kUInt64}), Result::kSumAndCount));
+  return of_kind("avg",
+                 bind_total(call, DataType::tuple({total_type(call.arguments[0]), TypeId::kUInt64}),
+                            Result::kSumAndCount));
 }
 
 constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
-    {"count", 0, 1, 0, bind_count, "The number of rows, or of values that are not NULL.", kNeverNull},
-    {"sum", 1, 1, 0, bind_sum, "The exact total. An integer or decimal total that does not fit is an error."},
-    {"sumWithOverflow", 1, 1, 0, bind_sum_with_overflow, "The total in the argument's type. Integers wrap around."},
-    {"sumKahan", 1, 1, 0, bind_sum, "The same as sum, which is exact."},
-    {"avg", 1, 1, 0, bind_avg, "The exact total divided by the count. Of dates or times, the nearest one."},
+    {"count", 0, 1, 0, bind_count, "The number of rows, or of values that are not NULL.",
+     kNeverNull},
+    {"sum", 1, 1, 0, bind_sum,
+     "The exact total. An integer or decimal total that does not fit is an error."},
+    {"sumWithOverflow", 1, 1, 0, bind_sum_with_overflow,
+     "The total in the argument's type. Integers wrap around."},
+    {"sumKahan", 1, 1, 0, bind_float_sum,
+     "As sum, which is exact, but a Float64 for integers too."},
+    {"avg", 1, 1, 0, bind_avg,
+     "The exact total divided by the count. Of dates or times, the nearest one."},
     {"sumCount", 1, 1, 0, bind_sum_count, "(sum, count)", kNeverNull},
 });
 

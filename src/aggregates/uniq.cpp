@@ -21,12 +21,18 @@ class Uniq {
   };
 
   Uniq(const std::vector<DataType>& types, int precision, std::size_t most_hashes)
-      : is_one_string_(types.size() == 1 && types[0].is_string()), precision_(precision), most_hashes_(most_hashes), encoder_(types) {}
+      : is_one_string_(types.size() == 1 && types[0].is_string()),
+        precision_(precision),
+        most_hashes_(most_hashes),
+        encoder_(types) {}
 
   void take(std::span<const Vector> arguments) {
-    const std::span<const std::string_view> rows = is_one_string_ ? std::span(arguments[0].as<std::string_view>(), arguments[0].size) : encoder_.encode(arguments);
+    const std::span<const std::string_view> rows =
+        is_one_string_ ? std::span(arguments[0].as<std::string_view>(), arguments[0].size)
+                       : encoder_.encode(arguments);
     hashes_.resize(rows.size());
-    std::ranges::transform(rows, hashes_.begin(), [](std::string_view row) { return stable_hash(row) | 1; });
+    std::ranges::transform(rows, hashes_.begin(),
+                           [](std::string_view row) { return stable_hash(row) | 1; });
   }
 
   void add(State& state, std::size_t row) const { insert(state, hashes_[row]); }
@@ -54,7 +60,10 @@ class Uniq {
     }
   }
 
-  static void finish(State& state, Column& out) { out.push<std::uint64_t>(state.is_sketch() ? std::llround(std::min(state.sketch.estimate(), 0x1p62)) : state.count); }
+  static void finish(State& state, Column& out) {
+    out.push<std::uint64_t>(
+        state.is_sketch() ? std::llround(std::min(state.sketch.estimate(), 0x1p62)) : state.count);
+  }
 
  private:
   void insert(State& state, std::uint64_t hash) const {
@@ -63,12 +72,14 @@ class Uniq {
       return;
     }
     if (2 * state.count >= state.slots.size()) {
-      const auto old = std::exchange(state.slots, BudgetVector<std::uint64_t>(std::max<std::size_t>(2, 2 * state.slots.size())));
+      const auto old = std::exchange(state.slots, BudgetVector<std::uint64_t>(std::max<std::size_t>(
+                                                      2, 2 * state.slots.size())));
       for (const std::uint64_t known : old) {
         if (known != 0) slot_of(state, known) = known;
       }
     }
-    if (std::exchange(slot_of(state, hash), hash) == 0 && ++state.count > most_hashes_) start_sketch(state);
+    if (std::exchange(slot_of(state, hash), hash) == 0 && ++state.count > most_hashes_)
+      start_sketch(state);
   }
 
   std::uint64_t& slot_of(State& state, std::uint64_t hash) const {
@@ -95,7 +106,8 @@ class Uniq {
 };
 
 Aggregate bind_sketch(const AggregateCall& call, std::uint64_t precision, std::size_t most_hashes) {
-  return simple_aggregate<Uniq>(TypeId::kUInt64, call.arguments, static_cast<int>(precision), most_hashes);
+  return simple_aggregate<Uniq>(TypeId::kUInt64, call.arguments, static_cast<int>(precision),
+                                most_hashes);
 }
 
 Aggregate bind_uniq(const AggregateCall& call) { return bind_sketch(call, 17, 65'535); }
@@ -107,10 +119,14 @@ Aggregate bind_combined(const AggregateCall& call) {
 }
 
 constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
-    {"uniq", 1, kManyArguments, 0, bind_uniq, "Exact below 65,536, and then with a standard error of 0.29%.", kNeverNull},
-    {"uniqCombined", 1, kManyArguments, 1, bind_combined, "uniqCombined[(p)](x): exact below 2^p / 16, and then with a standard error of 1.04 / sqrt(2^p). p is 17 unless given.", kNeverNull},
-    {"uniqCombined64", 1, kManyArguments, 1, bind_combined, "The same.", kNeverNull},
-    {"uniqHLL12", 1, kManyArguments, 0, bind_hll12, "Exact below 256, and then with a standard error of 1.63%.", kNeverNull},
+    {"uniq", 1, kManyArguments, 0, bind_uniq,
+     "Exact below 65,536, and then with a standard error of 0.29%.", kNeverNull},
+    {"uniqCombined", 1, kManyArguments, 1, bind_combined,
+     "uniqCombined[(p)](x): exact below 2^p / 16, and then with a standard error of 1.04 / "
+     "sqrt(2^p). p is 17 unless given."},
+    {"uniqCombined64", 1, kManyArguments, 1, bind_combined, "The same."},
+    {"uniqHLL12", 1, kManyArguments, 0, bind_hll12,
+     "Exact below 256, and then with a standard error of 1.63%.", kNeverNull},
 });
 
 }  // namespace

@@ -19,7 +19,9 @@ struct BudgetAllocator {
   template <typename Other>
   BudgetAllocator(const BudgetAllocator<Other>&) {}
 
-  [[nodiscard]] T* allocate(std::size_t count) { return static_cast<T*>(allocate_counted(count * sizeof(T))); }
+  [[nodiscard]] T* allocate(std::size_t count) {
+    return static_cast<T*>(allocate_counted(count * sizeof(T)));
+  }
   void deallocate(T* memory, std::size_t) { free_counted(memory); }
   friend bool operator==(BudgetAllocator, BudgetAllocator) { return true; }
 };

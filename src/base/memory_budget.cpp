@@ -32,7 +32,7 @@ void MemoryBudget::reserve(std::size_t bytes) {
          "Raise max_memory_usage.",
          readable_size(static_cast<double>(wanted)), readable_size(static_cast<double>(limit_)));
   }
-  }
+}
 
 void MemoryBudget::release(std::size_t bytes) {
   if (whole_ != nullptr) whole_->release(bytes);

@@ -31,7 +31,9 @@ QueryContext::QueryContext(Settings settings, QueryMonitor& monitor)
       monitor_(monitor),
       budget_(settings_.max_memory_usage != 0 ? settings_.max_memory_usage
                                               : MemoryBudget::default_limit()),
-      thread_count_(std::clamp<std::size_t>(budget_.limit() / kLeastBytesPerThread, 1, settings_.max_threads != 0 ? settings_.max_threads : usable_cores())),
+      thread_count_(std::clamp<std::size_t>(
+          budget_.limit() / kLeastBytesPerThread, 1,
+          settings_.max_threads != 0 ? settings_.max_threads : usable_cores())),
       start_(std::chrono::steady_clock::now()) {}
 
 void QueryContext::check_cancelled() const {
@@ -81,11 +83,10 @@ void QueryContext::run_tasks(std::size_t task_count,
   if (error) std::rethrow_exception(error);
 }
 
-QueryScope::QueryScope(QueryContext& context) : outer_(std::exchange(current_context, &context)), budget_(context.budget()) {}
+QueryScope::QueryScope(QueryContext& context)
+    : outer_(std::exchange(current_context, &context)), budget_(context.budget()) {}
 
 QueryScope::~QueryScope() { current_context = outer_; }
-
-
 
 void check_cancelled() {
   if (current_context != nullptr) current_context->check_cancelled();

@@ -47,15 +47,13 @@ class QueryContext {
 };
 
 /// Makes this thread work for a statement: what it allocates counts against that statement's
-/// budget, and check_cancelled() asks that statement. 
+/// budget, and check_cancelled() asks that statement.
 class QueryScope {
  public:
   explicit QueryScope(QueryContext& context);
   QueryScope(const QueryScope&) = delete;
   QueryScope& operator=(const QueryScope&) = delete;
   ~QueryScope();
-
-  
 
  private:
   QueryContext* outer_;

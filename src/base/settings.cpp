@@ -19,7 +19,8 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      "Bytes for one query, such as 500000000 or '2Gi'. 0 is three quarters of the memory."},
     {"max_bytes_before_external_group_by", &Settings::max_bytes_before_external_group_by,
      "Makes a grouping spill sooner than max_memory_usage does."},
-    {"max_bytes_before_external_sort", &Settings::max_bytes_before_external_sort, "The same for a sort."},
+    {"max_bytes_before_external_sort", &Settings::max_bytes_before_external_sort,
+     "The same for a sort."},
     {"tmp_path", &Settings::tmp_path, "The folder to spill to. Empty is TMPDIR, or else /var/tmp."},
     {"max_execution_time", &Settings::max_execution_time, "Seconds for one query. 0 is no limit."},
     {"strict_values", &Settings::strict_values,
@@ -52,9 +53,12 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"use_statistics_pruning", &Settings::use_statistics_pruning,
      "Fast path: files and row groups that cannot pass the filter are not read."},
     {"use_top_n", &Settings::use_top_n, "Fast path: ORDER BY with LIMIT keeps only the best rows."},
-    {"use_partitioned_grouping", &Settings::use_partitioned_grouping, "Fast path: millions of groups are made one hash partition at a time."},
-    {"use_distinct_grouping", &Settings::use_distinct_grouping, "Fast path: uniqExact and -Distinct are a grouping on their arguments, which can spill."},
-    {"use_streaming_grouping", &Settings::use_streaming_grouping, "Fast path: sorted rows are grouped as they pass."},
+    {"use_partitioned_grouping", &Settings::use_partitioned_grouping,
+     "Fast path: millions of groups are made one hash partition at a time."},
+    {"use_distinct_grouping", &Settings::use_distinct_grouping,
+     "Fast path: uniqExact and -Distinct are a grouping on their arguments, which can spill."},
+    {"use_streaming_grouping", &Settings::use_streaming_grouping,
+     "Fast path: sorted rows are grouped as they pass."},
 });
 
 /// These tune ClickHouse and cannot change a result.

@@ -34,7 +34,8 @@ CancelOnInterrupt::CancelOnInterrupt(QueryMonitor& monitor) {
   for (std::size_t i = 0; i < kSignals.size(); ++i) {
     sigaction(kSignals[i], nullptr, &before_[i]);
     // nohup has asked for a hang-up to be ignored.
-    if (kSignals[i] == SIGINT || before_[i].sa_handler != SIG_IGN) sigaction(kSignals[i], &action, nullptr);
+    if (kSignals[i] == SIGINT || before_[i].sa_handler != SIG_IGN)
+      sigaction(kSignals[i], &action, nullptr);
   }
 }
 

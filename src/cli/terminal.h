@@ -3,8 +3,8 @@
 #include <csignal>
 #include <exception>
 
-#include "base/query_context.h"
 #include <array>
+#include "base/query_context.h"
 
 namespace tallystick {
 

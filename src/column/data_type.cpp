@@ -35,7 +35,8 @@ std::optional<DataType> common_decimal(const DataType& left, const DataType& rig
   for (const DataType* type : {&left, &right}) {
     if (!type->is_decimal() && !type->is_integer()) return std::nullopt;
     const int bits = static_cast<int>(type->width()) * 8 - (type->is_signed() ? 1 : 0);
-    whole_digits = std::max(whole_digits, type->is_decimal() ? type->precision - type->scale : bits * 302 / 1000 + 1);
+    whole_digits = std::max(
+        whole_digits, type->is_decimal() ? type->precision - type->scale : bits * 302 / 1000 + 1);
   }
   const int scale = std::max(left.scale, right.scale);
   return DataType::decimal(stored_digits(whole_digits + scale), scale);
@@ -104,8 +105,11 @@ DataType DataType::date_time64(int digits, std::string zone) {
 }
 
 DataType DataType::decimal(int digits, int fraction_digits) {
-  if (digits < 1 || digits > kMostDecimalDigits || fraction_digits < 0 || fraction_digits > digits) {
-    fail(ErrorCode::kDecimalOverflow, "There is no Decimal({}, {}). A Decimal has from 1 to {} digits, of which at most all follow the point.",
+  if (digits < 1 || digits > kMostDecimalDigits || fraction_digits < 0 ||
+      fraction_digits > digits) {
+    fail(ErrorCode::kDecimalOverflow,
+         "There is no Decimal({}, {}). A Decimal has from 1 to {} digits, of which at most all "
+         "follow the point.",
          digits, fraction_digits, kMostDecimalDigits);
   }
   DataType type = kDecimal;
@@ -117,9 +121,12 @@ DataType DataType::decimal(int digits, int fraction_digits) {
 DataType DataType::nested(TypeId kind, std::vector<DataType> of) {
   DataType type = kind;
   type.parts = std::move(of);
-  if (depth_of(type) > kDeepestType) fail(ErrorCode::kQueryTooDeep, "A type may be nested at most {} deep.", kDeepestType);
-  if (size_of(type) > kMostTypeParts) fail(ErrorCode::kQueryTooBig, "A type may have at most {} parts.", kMostTypeParts);
-  if (kind == kMap && type.parts[0].nullable) fail(ErrorCode::kIllegalArgumentType, "The keys of a Map cannot be {}.", type.parts[0].name());
+  if (depth_of(type) > kDeepestType)
+    fail(ErrorCode::kQueryTooDeep, "A type may be nested at most {} deep.", kDeepestType);
+  if (size_of(type) > kMostTypeParts)
+    fail(ErrorCode::kQueryTooBig, "A type may have at most {} parts.", kMostTypeParts);
+  if (kind == kMap && type.parts[0].nullable)
+    fail(ErrorCode::kIllegalArgumentType, "The keys of a Map cannot be {}.", type.parts[0].name());
   return type;
 }
 

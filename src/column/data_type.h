@@ -7,8 +7,8 @@
 #include <string_view>
 #include <type_traits>
 
-#include "base/error.h"
 #include <vector>
+#include "base/error.h"
 
 namespace tallystick {
 
@@ -61,9 +61,9 @@ struct DataType {
   bool nullable = false;
   /// Shows in the name only. Whether a vector has a dictionary is decided by its data.
   bool low_cardinality = false;
-  std::uint8_t scale = 0;  ///< Digits of a DateTime64 or Decimal after the point.
+  std::uint8_t scale = 0;      ///< Digits of a DateTime64 or Decimal after the point.
   std::uint8_t precision = 0;  ///< All digits of a Decimal.
-  std::string time_zone;   ///< Empty for the session's.
+  std::string time_zone;       ///< Empty for the session's.
   /// An array's element, a tuple's fields, a map's key and value, or an aggregate's arguments.
   std::vector<DataType> parts;
   std::vector<std::string> field_names;  ///< Of a tuple that has them.
@@ -80,8 +80,11 @@ struct DataType {
   [[nodiscard]] static DataType decimal(int digits, int fraction_digits);
   /// Throws if it would be nested deeper than kDeepestType.
   [[nodiscard]] static DataType nested(TypeId kind, std::vector<DataType> of);
-  [[nodiscard]] static DataType array(DataType element) { return nested(TypeId::kArray, {std::move(element)}); }
-  [[nodiscard]] static DataType tuple(std::vector<DataType> fields, std::vector<std::string> names = {});
+  [[nodiscard]] static DataType array(DataType element) {
+    return nested(TypeId::kArray, {std::move(element)});
+  }
+  [[nodiscard]] static DataType tuple(std::vector<DataType> fields,
+                                      std::vector<std::string> names = {});
   /// Reads a name such as "Nullable(DateTime64(3, 'UTC'))", and throws if it is no type of ours.
   [[nodiscard]] static DataType parse(std::string_view text);
   [[nodiscard]] std::string name() const;
@@ -117,7 +120,9 @@ struct DataType {
 };
 
 /// The digits of the narrowest of ClickHouse's kinds of Decimal that has this many.
-[[nodiscard]] constexpr int stored_digits(int digits) { return digits <= 9 ? 9 : (digits <= 18 ? 18 : kMostDecimalDigits); }
+[[nodiscard]] constexpr int stored_digits(int digits) {
+  return digits <= 9 ? 9 : (digits <= 18 ? 18 : kMostDecimalDigits);
+}
 
 /// The smallest type that holds every value of both, if there is one.
 [[nodiscard]] std::optional<DataType> common_type(const DataType& left, const DataType& right);

@@ -43,14 +43,16 @@ T take_number(std::string_view& bytes) {
   std::memcpy(&bits, taken.data(), sizeof(T));
   bits = __builtin_bswap64(bits) >> (64 - 8 * sizeof(T));
   if constexpr (std::is_floating_point_v<T>) {
-    return std::bit_cast<T>(static_cast<FloatBits<T>>((bits & kSignBit<T>) != 0 ? bits ^ kSignBit<T> : ~bits));
+    return std::bit_cast<T>(
+        static_cast<FloatBits<T>>((bits & kSignBit<T>) != 0 ? bits ^ kSignBit<T> : ~bits));
   } else {
     return static_cast<T>(bits ^ (std::is_signed_v<T> ? kSignBit<T> : 0));
   }
 }
 
 void put_text(std::string_view text, Bytes& out) {
-  for (std::size_t zero = 0; (zero = text.find('\0')) != std::string_view::npos; text.remove_prefix(zero + 1)) {
+  for (std::size_t zero = 0; (zero = text.find('\0')) != std::string_view::npos;
+       text.remove_prefix(zero + 1)) {
     out.append(text.substr(0, zero + 1)) += '\xFF';
   }
   out.append(text).append(2, '\0');
@@ -59,13 +61,16 @@ void put_text(std::string_view text, Bytes& out) {
 /// With its escapes.
 std::string_view take_text(std::string_view& bytes) {
   std::size_t end = bytes.find('\0');
-  while (end < bytes.size() - 1 && end != std::string_view::npos && bytes[end + 1] != '\0') end = bytes.find('\0', end + 2);
+  while (end < bytes.size() - 1 && end != std::string_view::npos && bytes[end + 1] != '\0')
+    end = bytes.find('\0', end + 2);
   const std::string_view text = take_bytes(bytes, end);
   take_bytes(bytes, 2);
   return text;
 }
 
-bool take_null(const DataType& type, std::string_view& bytes) { return type.nullable && take_one_more(bytes); }
+bool take_null(const DataType& type, std::string_view& bytes) {
+  return type.nullable && take_one_more(bytes);
+}
 
 void skip_present(const DataType& type, std::string_view& bytes) {
   const auto skip_parts = [&] {
@@ -122,7 +127,8 @@ void encode_value(const DataType& type, const Vector& flat, std::size_t row, Byt
 }
 
 void encode_array(const DataType& element, const Vector& flat, Bytes& out) {
-  for (std::size_t row = 0; row < flat.size; ++row) encode_value(element, flat, row, out += kOneMore);
+  for (std::size_t row = 0; row < flat.size; ++row)
+    encode_value(element, flat, row, out += kOneMore);
   out += kNoMore;
 }
 
@@ -172,14 +178,17 @@ Value default_value(const DataType& type) {
 std::span<const std::string_view> RowEncoder::encode(std::span<const Vector> columns) {
   const std::size_t rows = columns[0].size;
   rows_.resize(rows);
-  const auto is_fixed = [](const DataType& type) { return !type.nullable && type.physical() != Physical::kString; };
+  const auto is_fixed = [](const DataType& type) {
+    return !type.nullable && type.physical() != Physical::kString;
+  };
   if (std::ranges::all_of(types_, is_fixed)) {
     std::size_t width = 0;
     for (const DataType& type : types_) width += type.width();
     bytes_.resize(rows * width);
     for (char* field = bytes_.data(); const Vector column : columns) {
       dispatch_number(column.physical, [&]<typename T>() {
-        for (std::size_t row = 0; row < rows; ++row) put_number<T>(column, row, field + row * width);
+        for (std::size_t row = 0; row < rows; ++row)
+          put_number<T>(column, row, field + row * width);
         field += sizeof(T);
       });
     }
@@ -189,10 +198,12 @@ std::span<const std::string_view> RowEncoder::encode(std::span<const Vector> col
   bytes_.clear();
   ends_.resize(rows);
   for (std::size_t row = 0; row < rows; ++row) {
-    for (std::size_t i = 0; i < types_.size(); ++i) encode_value(types_[i], columns[i], row, bytes_);
+    for (std::size_t i = 0; i < types_.size(); ++i)
+      encode_value(types_[i], columns[i], row, bytes_);
     ends_[row] = bytes_.size();
   }
-  for (std::size_t row = 0, start = 0; row < rows; start = ends_[row++]) rows_[row] = {&bytes_[start], ends_[row] - start};
+  for (std::size_t row = 0, start = 0; row < rows; start = ends_[row++])
+    rows_[row] = {&bytes_[start], ends_[row] - start};
   return rows_;
 }
 

@@ -36,7 +36,9 @@ class PackedIndex final : public KeyIndex {
     table_.number(packed_, numbers);
   }
 
-  [[nodiscard]] Kind kind() const override { return sizeof(Key) == 8 ? Kind::kPacked64 : Kind::kPacked128; }
+  [[nodiscard]] Kind kind() const override {
+    return sizeof(Key) == 8 ? Kind::kPacked64 : Kind::kPacked128;
+  }
   [[nodiscard]] std::size_t size() const override { return table_.keys().size(); }
 
   void read(std::size_t first, std::size_t count, std::span<Column> keys) const override {
@@ -205,7 +207,8 @@ class SpelledIndex final : public KeyIndex {
 
 std::unique_ptr<KeyIndex> KeyIndex::make(std::span<const DataType> types) {
   expect(!types.empty());
-  if (types.size() == 1 && types[0].physical() == Physical::kString) return std::make_unique<StringIndex>();
+  if (types.size() == 1 && types[0].physical() == Physical::kString)
+    return std::make_unique<StringIndex>();
   std::size_t bytes = 0;
   for (const DataType& type : types) bytes += type.width() + (type.nullable ? 1 : 0);
   if (bytes <= sizeof(std::uint64_t)) return std::make_unique<PackedIndex<std::uint64_t>>(types);

@@ -102,7 +102,8 @@ const Batch& Selection::apply(const Batch& batch, BatchRoom& room) {
   room.columns.resize(batch.columns.size());
   room.batch.rows = count_;
   room.batch.columns.clear();
-  for (std::size_t i = 0; i < batch.columns.size(); ++i) room.batch.columns.push_back(apply(batch.columns[i], room.columns[i]));
+  for (std::size_t i = 0; i < batch.columns.size(); ++i)
+    room.batch.columns.push_back(apply(batch.columns[i], room.columns[i]));
   return room.batch;
 }
 

@@ -18,8 +18,10 @@ using Arguments = std::vector<std::string_view>;
 
 /// In the order of TypeId.
 constexpr auto kNames = std::to_array<std::string_view>(
-    {"UInt8", "UInt16", "UInt32", "UInt64", "Int8", "Int16", "Int32", "Int64", "Float32", "Float64",
-     "String", "Bool", "Date", "Date32", "DateTime", "DateTime64", "Nothing", "Decimal", "Array", "Tuple", "Map", "AggregateFunction"});
+    {"UInt8", "UInt16", "UInt32",   "UInt64",           "Int8",    "Int16",
+     "Int32", "Int64",  "Float32",  "Float64",          "String",  "Bool",
+     "Date",  "Date32", "DateTime", "DateTime64",       "Nothing", "Decimal",
+     "Array", "Tuple",  "Map",      "AggregateFunction"});
 
 constexpr auto kAliases =
     std::to_array<std::pair<std::string_view, TypeId>>({{"tinyint", kInt8},
@@ -34,7 +36,8 @@ constexpr auto kAliases =
                                                         {"text", kString},
                                                         {"char", kString},
                                                         {"boolean", kBool},
-                                                        {"timestamp", kDateTime}, {"numeric", kDecimal}});
+                                                        {"timestamp", kDateTime},
+                                                        {"numeric", kDecimal}});
 
 TypeId find_type_id(std::string_view name) {
   for (std::size_t i = 0; i < kNames.size(); ++i) {
@@ -73,7 +76,8 @@ std::pair<std::string_view, Arguments> split_call(std::string_view text) {
 }
 
 bool is_word(std::string_view text) {
-  return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, [](char c) { return is_letter(c) || is_digit(c) || c == '_'; });
+  return !text.empty() && !is_digit(text[0]) &&
+         std::ranges::all_of(text, [](char c) { return is_letter(c) || is_digit(c) || c == '_'; });
 }
 
 /// Takes the name off "name Type". Empty if there is none.
@@ -89,7 +93,8 @@ std::string take_field_name(std::string_view& field) {
 class TypeParser {
  public:
   TypeParser(std::string_view text, std::size_t depth) : text_(trim(text)), depth_(depth) {
-    if (depth > 3 * kDeepestType) fail(ErrorCode::kQueryTooDeep, "A type may be nested at most {} deep.", kDeepestType);
+    if (depth > 3 * kDeepestType)
+      fail(ErrorCode::kQueryTooDeep, "A type may be nested at most {} deep.", kDeepestType);
     std::tie(name_, arguments_) = split_call(text_);
   }
 
@@ -149,7 +154,8 @@ class TypeParser {
     std::vector<DataType> fields;
     std::vector<std::string> names;
     for (std::size_t i = 0; i < arguments_.size(); ++i) {
-      if (std::string name = take_field_name(arguments_[i]); !name.empty()) names.push_back(std::move(name));
+      if (std::string name = take_field_name(arguments_[i]); !name.empty())
+        names.push_back(std::move(name));
       fields.push_back(part(i));
     }
     require(names.empty() || names.size() == fields.size());
@@ -165,7 +171,9 @@ class TypeParser {
     return type;
   }
 
-  [[nodiscard]] DataType part(std::size_t i) const { return TypeParser(arguments_[i], depth_ + 1).parse(); }
+  [[nodiscard]] DataType part(std::size_t i) const {
+    return TypeParser(arguments_[i], depth_ + 1).parse();
+  }
 
   [[nodiscard]] int number(std::size_t i) const {
     const Int128 value = parse_integer(arguments_[i]).value_or(-1);
@@ -194,14 +202,19 @@ std::string DataType::name() const {
   if (is_decimal() || id == kDateTime64) arguments.push_back(std::to_string(scale));
   if (!time_zone.empty()) arguments.push_back(fmt::format("'{}'", time_zone));
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    const std::string label = field_names.empty() ? "" : (is_word(field_names[i]) ? field_names[i] + ' ' : '`' + field_names[i] + "` ");
+    const std::string label =
+        field_names.empty()
+            ? ""
+            : (is_word(field_names[i]) ? field_names[i] + ' ' : '`' + field_names[i] + "` ");
     arguments.push_back(label + parts[i].name());
   }
   std::string text(kNames[static_cast<std::size_t>(id)]);
   if (!arguments.empty() || is_tuple()) text += fmt::format("({})", fmt::join(arguments, ", "));
   if (nullable) text = fmt::format("Nullable({})", text);
   if (low_cardinality) text = fmt::format("LowCardinality({})", text);
-  return function.empty() || is_state() ? text : fmt::format("SimpleAggregateFunction({}, {})", function, text);
+  return function.empty() || is_state()
+             ? text
+             : fmt::format("SimpleAggregateFunction({}, {})", function, text);
 }
 
 }  // namespace tallystick

@@ -93,7 +93,9 @@ ParseStatus ValueParser::parse(std::string_view text, T& value) {
   } else {
     Int128 whole = 0;
     const ParseStatus status =
-        type_.is_temporal() ? parse_temporal(text, whole) : (type_.is_decimal() ? parse_units(text, whole) : parse_whole(text, whole));
+        type_.is_temporal()
+            ? parse_temporal(text, whole)
+            : (type_.is_decimal() ? parse_units(text, whole) : parse_whole(text, whole));
     value = static_cast<T>(whole);
     return status == ParseStatus::kExact && !fits<T>(whole) ? ParseStatus::kAltered : status;
   }
@@ -112,7 +114,8 @@ template ParseStatus ValueParser::parse(std::string_view, double&);
 template ParseStatus ValueParser::parse(std::string_view, std::string_view&);
 
 ParseStatus ValueParser::parse_units(std::string_view text, Int128& value) {
-  const std::optional<ParsedDecimal> parsed = parse_decimal(to_plain_style(text, spelling_.numbers, room_), type_.scale);
+  const std::optional<ParsedDecimal> parsed =
+      parse_decimal(to_plain_style(text, spelling_.numbers, room_), type_.scale);
   if (!parsed) return ParseStatus::kUnreadable;
   if (!parsed->units || !fits_decimal(*parsed->units, type_)) return ParseStatus::kTooLarge;
   value = *parsed->units;
@@ -131,13 +134,16 @@ ParseStatus ValueParser::take_nested(std::string_view& text, Bytes& out) {
   ParseStatus worst = ParseStatus::kExact;
   std::size_t count = 0;
   for (; !accept(brackets[1]); ++count) {
-    if (worst == ParseStatus::kUnreadable || (count > 0 && !accept(',')) || (type_.is_tuple() && count == parts_.size())) return ParseStatus::kUnreadable;
+    if (worst == ParseStatus::kUnreadable || (count > 0 && !accept(',')) ||
+        (type_.is_tuple() && count == parts_.size()))
+      return ParseStatus::kUnreadable;
     if (!type_.is_tuple()) out += kOneMore;
     if (type_.is_map()) {
       worst = std::max(worst, parts_[0].take_literal(text, out));
       if (!accept(':')) return ParseStatus::kUnreadable;
     }
-    worst = std::max(worst, parts_[type_.is_tuple() ? count : parts_.size() - 1].take_literal(text, out));
+    worst = std::max(worst,
+                     parts_[type_.is_tuple() ? count : parts_.size() - 1].take_literal(text, out));
   }
   if (!type_.is_tuple()) out += kNoMore;
   return type_.is_tuple() && count < parts_.size() ? ParseStatus::kUnreadable : worst;

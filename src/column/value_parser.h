@@ -7,9 +7,9 @@
 #include "base/settings.h"
 #include "column/data_type.h"
 #include "column/date_text.h"
+#include "column/encoding.h"
 #include "column/number_text.h"
 #include "column/time_zone.h"
-#include "column/encoding.h"
 
 namespace tallystick {
 
@@ -24,7 +24,7 @@ enum class ParseStatus : std::uint8_t {
   kExact,
   kAltered,     ///< The value does not fit, and was wrapped, cut or clamped as ClickHouse would.
   kNoSuchDay,   ///< 30 February, which was moved into March.
-  kTooLarge,  ///< For a Decimal, which never wraps around.
+  kTooLarge,    ///< For a Decimal, which never wraps around.
   kUnreadable,  ///< Nothing was written.
 };
 

@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "column/calendar.h"
-#include "column/number_text.h"
-#include <cmath>
 #include <algorithm>
+#include <cmath>
 #include "base/text.h"
+#include "column/calendar.h"
 #include "column/decimal.h"
 #include "column/encoding.h"
+#include "column/number_text.h"
 
 namespace tallystick {
 namespace {
@@ -30,11 +30,13 @@ void append_date(std::int64_t day, std::string& out) {
 
 ValuePrinter::ValuePrinter(DataType type, const Settings& settings, Notation notation)
     : type_(std::move(type)), notation_(notation), zone_(type_, settings) {
-  const bool is_long = type_.is_integer() && type_.width() == 8 && settings.output_format_json_quote_64bit_integers;
+  const bool is_long =
+      type_.is_integer() && type_.width() == 8 && settings.output_format_json_quote_64bit_integers;
   if (notation == Notation::kJson && (type_.is_temporal() || is_long)) quote_ = "\"";
   if (notation == Notation::kSql && type_.is_temporal()) quote_ = "'";
   if (!type_.is_nested()) return;
-  for (const DataType& part : type_.parts) parts_.emplace_back(part, settings, std::max(notation, Notation::kSql));
+  for (const DataType& part : type_.parts)
+    parts_.emplace_back(part, settings, std::max(notation, Notation::kSql));
 }
 
 void ValuePrinter::append(const Vector& vector, std::size_t row, std::string& out) {
@@ -84,9 +86,12 @@ void ValuePrinter::append_string(std::string_view bytes, std::string& out) {
 void ValuePrinter::append_nested(std::string_view bytes, std::string& out) {
   const bool is_json = notation_ == Notation::kJson;
   const bool has_names = is_json && !type_.field_names.empty();
-  const std::string_view brackets = type_.is_map() || has_names ? "{}" : (type_.is_array() || is_json ? "[]" : "()");
+  const std::string_view brackets =
+      type_.is_map() || has_names ? "{}" : (type_.is_array() || is_json ? "[]" : "()");
   DecodedValue room;
-  const auto append_part = [&](std::size_t i) { parts_[i].append(room.take(type_.parts[i], bytes), 0, out); };
+  const auto append_part = [&](std::size_t i) {
+    parts_[i].append(room.take(type_.parts[i], bytes), 0, out);
+  };
   out += brackets[0];
   for (std::size_t i = 0; type_.is_tuple() ? i < parts_.size() : take_one_more(bytes); ++i) {
     if (i > 0) out += ',';

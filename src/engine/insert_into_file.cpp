@@ -108,7 +108,8 @@ void insert_into_file(const sql::InsertIntoFunction& insert, BindContext& contex
     fail(ErrorCode::kBadArguments, "{} is a pattern, but INSERT writes one file.", excerpt(path));
   const Format& format = choose_format(request);
   const Query query = plan_query(insert.select, context);
-  if (!query.totals.empty()) fail(ErrorCode::kNotImplemented, "INSERT has no place for the row of WITH TOTALS.");
+  if (!query.totals.empty())
+    fail(ErrorCode::kNotImplemented, "INSERT has no place for the row of WITH TOTALS.");
   const Schema schema = choose_schema(request, query, format);
 
   const std::optional<char> last = last_byte(path, format, context);

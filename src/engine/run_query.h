@@ -1,8 +1,8 @@
 #pragma once
 
+#include "exec/pipeline.h"
 #include "formats/format.h"
 #include "plan/binder.h"
-#include "exec/pipeline.h"
 
 namespace tallystick {
 

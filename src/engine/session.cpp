@@ -84,7 +84,9 @@ struct Executor {
     if (explain.kind == kAnalyze) run_measured(pipelines, context.query);
     std::vector<std::vector<Value>> rows;
     for (const std::string& line : explain.kind == kAnalyze ? explain_measures(pipelines)
-                                   : explain.kind == kPipeline ? explain_pipelines(pipelines, context.query.thread_count()) : explain_plan(query.plan, context.settings())) {
+                                   : explain.kind == kPipeline
+                                       ? explain_pipelines(pipelines, context.query.thread_count())
+                                       : explain_plan(query.plan, context.settings())) {
       rows.push_back({line});
     }
     write_texts({"explain"}, rows);

@@ -30,8 +30,10 @@ class Aggregation final : public BlockingStage {
     const auto& inputs = work_.grouping.inputs;
     std::vector<Fork::Branch> branches;
     // Every key also comes back with the distinct rows.
-    if (!inputs[0].feeds.empty() || distinct_.empty()) branches.push_back({inputs[0].picks, feed(0)});
-    for (std::size_t i = 0; i < distinct_.size(); ++i) branches.push_back({inputs[i + 1].picks, distinct_[i]->make_operator(nullptr)});
+    if (!inputs[0].feeds.empty() || distinct_.empty())
+      branches.push_back({inputs[0].picks, feed(0)});
+    for (std::size_t i = 0; i < distinct_.size(); ++i)
+      branches.push_back({inputs[i + 1].picks, distinct_[i]->make_operator(nullptr)});
     return std::make_unique<Fork>(std::move(branches));
   }
 
@@ -47,8 +49,11 @@ class Aggregation final : public BlockingStage {
 
     std::size_t groups = 0;
     for (const auto& aggregator : *all) groups += aggregator->table().size();
-    const bool is_large = all->size() > 1 && groups > kMostGroupsMergedAlone && context.settings().use_partitioned_grouping;
-    return is_large || std::ranges::any_of(*all, &Aggregator::has_partitions) ? merge_by_partition(all) : merge_alone(all);
+    const bool is_large = all->size() > 1 && groups > kMostGroupsMergedAlone &&
+                          context.settings().use_partitioned_grouping;
+    return is_large || std::ranges::any_of(*all, &Aggregator::has_partitions)
+               ? merge_by_partition(all)
+               : merge_alone(all);
   }
 
   [[nodiscard]] std::string remark() const override {
@@ -61,7 +66,8 @@ class Aggregation final : public BlockingStage {
   using Aggregators = std::vector<std::unique_ptr<Aggregator>>;
 
   std::unique_ptr<Operator> feed(std::size_t input) {
-    if (next_aggregator_ == aggregators_.size()) aggregators_.push_back(std::make_unique<Aggregator>(work_));
+    if (next_aggregator_ == aggregators_.size())
+      aggregators_.push_back(std::make_unique<Aggregator>(work_));
     return make_sink([input, &aggregator = *aggregators_[next_aggregator_++]](const Batch& batch) {
       aggregator.add(input, batch);
       return true;
@@ -69,12 +75,14 @@ class Aggregation final : public BlockingStage {
   }
 
   std::unique_ptr<Scan> merge_alone(const std::shared_ptr<Aggregators>& all) const {
-    std::ranges::sort(*all, std::greater(), [](const auto& aggregator) { return aggregator->table().size(); });
+    std::ranges::sort(*all, std::greater(),
+                      [](const auto& aggregator) { return aggregator->table().size(); });
     GroupTable& table = all->front()->table();
     for (; all->size() > 1; all->pop_back()) table.merge(all->back()->table());
     table.flush();
     return make_range_scan(table.size(), work_.grouping.result_types(),
-                           [all, &table](std::uint64_t first, std::size_t count, std::span<Column> out) { table.read(first, count, out); });
+                           [all, &table](std::uint64_t first, std::size_t count,
+                                         std::span<Column> out) { table.read(first, count, out); });
   }
 
   std::unique_ptr<Scan> merge_by_partition(const std::shared_ptr<Aggregators>& all) const {
@@ -84,9 +92,10 @@ class Aggregation final : public BlockingStage {
     });
     std::vector<Aggregator*> sources;
     for (const auto& aggregator : *all) sources.push_back(aggregator.get());
-    return make_scan(Partitions::count_at(0), [all, sources](std::size_t partition, const BatchSink& sink) {
-      return Aggregator::emit_partition(sources, partition, sink);
-    });
+    return make_scan(Partitions::count_at(0),
+                     [all, sources](std::size_t partition, const BatchSink& sink) {
+                       return Aggregator::emit_partition(sources, partition, sink);
+                     });
   }
 
   GroupingWork work_;
@@ -97,7 +106,8 @@ class Aggregation final : public BlockingStage {
 
 }  // namespace
 
-std::shared_ptr<BlockingStage> make_aggregation(const AggregationPlan& plan, QueryContext& context, std::size_t sharers) {
+std::shared_ptr<BlockingStage> make_aggregation(const AggregationPlan& plan, QueryContext& context,
+                                                std::size_t sharers) {
   Grouping grouping(plan, context.settings().use_distinct_grouping);
   // The main table is small beside the distinct rows of one call.
   sharers *= std::max<std::size_t>(grouping.inputs.size() - 1, 1);

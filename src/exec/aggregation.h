@@ -23,11 +23,15 @@ struct AggregationPlan {
 
 /// Each thread groups by itself. Few groups are merged at the end; many are merged, and given out,
 /// one hash partition at a time. `sharers` such stages are filled at once.
-[[nodiscard]] std::shared_ptr<BlockingStage> make_aggregation(const AggregationPlan& plan, QueryContext& context, std::size_t sharers = 1);
+[[nodiscard]] std::shared_ptr<BlockingStage> make_aggregation(const AggregationPlan& plan,
+                                                              QueryContext& context,
+                                                              std::size_t sharers = 1);
 
 /// For rows that come sorted by the first `sorted_keys` keys. A group is given out once its last
 /// row has passed.
-[[nodiscard]] std::shared_ptr<Stage> make_streaming_aggregation(const AggregationPlan& plan, std::size_t sorted_keys, QueryContext& context);
+[[nodiscard]] std::shared_ptr<Stage> make_streaming_aggregation(const AggregationPlan& plan,
+                                                                std::size_t sorted_keys,
+                                                                QueryContext& context);
 
 struct GroupingSet {
   std::uint64_t absent;  ///< A bit for each key that it leaves out, which has its default value.
@@ -35,6 +39,8 @@ struct GroupingSet {
 };
 
 /// One grouping for each set.
-[[nodiscard]] std::shared_ptr<BlockingStage> make_grouping_sets(const AggregationPlan& plan, std::span<const GroupingSet> sets, QueryContext& context);
+[[nodiscard]] std::shared_ptr<BlockingStage> make_grouping_sets(const AggregationPlan& plan,
+                                                                std::span<const GroupingSet> sets,
+                                                                QueryContext& context);
 
 }  // namespace tallystick

@@ -26,7 +26,10 @@ std::string GroupingWork::remark() const {
 }
 
 Aggregator::Aggregator(GroupingWork& work, int level)
-    : work_(work), level_(level), table_memory_(work.workspace.context().budget()), codecs_(work.grouping.inputs.size() + 1) {
+    : work_(work),
+      level_(level),
+      table_memory_(work.workspace.context().budget()),
+      codecs_(work.grouping.inputs.size() + 1) {
   start_table();
 }
 
@@ -40,7 +43,8 @@ void Aggregator::start_table() {
 }
 
 RowCodec& Aggregator::codec(std::size_t input) {
-  if (!codecs_[input]) codecs_[input] = std::make_unique<RowCodec>(work_.grouping.types_of_input(input), input);
+  if (!codecs_[input])
+    codecs_[input] = std::make_unique<RowCodec>(work_.grouping.types_of_input(input), input);
   return *codecs_[input];
 }
 
@@ -60,13 +64,16 @@ void Aggregator::add(std::size_t input, const Batch& batch) {
 
 void Aggregator::judge_table() {
   const std::size_t groups = table_->size();
-  const bool is_full = table_memory_.used() > work_.workspace.share() && groups > 1 && level_ < kDeepestLevel;
+  const bool is_full =
+      table_memory_.used() > work_.workspace.share() && groups > 1 && level_ < kDeepestLevel;
   if (!is_full && groups < std::max(kFirstJudgedGroups, 2 * checkpoint_.groups)) return;
 
   // If this share of the latest rows found their group, the table has that share of all groups.
   const Checkpoint before = std::exchange(checkpoint_, {table_rows_, groups});
-  const double found = 1 - static_cast<double>(groups - before.groups) / static_cast<double>(table_rows_ - before.rows);
-  const bool has_many_more = found < 0.75 && static_cast<double>(groups + before.groups) / 2 > found * kTooManyGroups;
+  const double found = 1 - static_cast<double>(groups - before.groups) /
+                               static_cast<double>(table_rows_ - before.rows);
+  const bool has_many_more =
+      found < 0.75 && static_cast<double>(groups + before.groups) / 2 > found * kTooManyGroups;
   const bool is_futile = is_full ? table_rows_ < 2 * groups : has_many_more && bypassed_rows_ == 0;
   bypasses_table_ = is_futile && level_ == 0 && work_.workspace.settings().use_partitioned_grouping;
   if (is_full || bypasses_table_) set_aside();
@@ -74,13 +81,15 @@ void Aggregator::judge_table() {
 
 void Aggregator::scatter(std::size_t input, const Batch& batch) {
   constexpr std::uint64_t kRowsBetweenEstimates = 1 << 18;
-  for (const std::uint64_t hash : partitions_->scatter(batch, work_.grouping.keys.size(), codec(input))) {
+  for (const std::uint64_t hash :
+       partitions_->scatter(batch, work_.grouping.keys.size(), codec(input))) {
     bypassed_keys_.add(std::rotl(hash, 32));
   }
   bypassed_rows_ += batch.rows;
   if (bypassed_rows_ < rows_until_estimate_) return;
   rows_until_estimate_ = bypassed_rows_ + kRowsBetweenEstimates;
-  bypasses_table_ = static_cast<double>(bypassed_rows_) < kMostRowsPerKey * bypassed_keys_.estimate();
+  bypasses_table_ =
+      static_cast<double>(bypassed_rows_) < kMostRowsPerKey * bypassed_keys_.estimate();
 }
 
 void Aggregator::set_aside() {
@@ -123,10 +132,12 @@ bool Aggregator::emit(const BatchSink& sink) {
   return true;
 }
 
-bool Aggregator::emit_partition(std::span<Aggregator* const> sources, std::size_t partition, const BatchSink& sink) {
+bool Aggregator::emit_partition(std::span<Aggregator* const> sources, std::size_t partition,
+                                const BatchSink& sink) {
   Aggregator merged(sources[0]->work_, sources[0]->level_ + 1);
   std::vector<RowCodec> readers;
-  for (std::size_t input = 0; input < merged.codecs_.size(); ++input) readers.emplace_back(merged.work_.grouping.types_of_input(input), input);
+  for (std::size_t input = 0; input < merged.codecs_.size(); ++input)
+    readers.emplace_back(merged.work_.grouping.types_of_input(input), input);
   for (Aggregator* source : sources) {
     source->partitions_->take(partition, [&](std::string_view rows) {
       check_cancelled();

@@ -14,7 +14,8 @@ namespace tallystick {
 /// What all the aggregators of one grouping share.
 struct GroupingWork {
   GroupingWork(Grouping what, QueryContext& context, std::size_t sharers)
-      : grouping(std::move(what)), workspace(context, context.settings().max_bytes_before_external_group_by, sharers) {}
+      : grouping(std::move(what)),
+        workspace(context, context.settings().max_bytes_before_external_group_by, sharers) {}
 
   /// For EXPLAIN ANALYZE: the groupers that were chosen, and the bytes spilled.
   [[nodiscard]] std::string remark() const;
@@ -44,7 +45,8 @@ class Aggregator {
   /// Gives the final rows of its own groups. Returns false if `sink` did.
   bool emit(const BatchSink& sink);
   /// The same for one partition of several aggregators, which have set all their groups aside.
-  static bool emit_partition(std::span<Aggregator* const> sources, std::size_t partition, const BatchSink& sink);
+  static bool emit_partition(std::span<Aggregator* const> sources, std::size_t partition,
+                             const BatchSink& sink);
 
  private:
   void start_table();

@@ -17,9 +17,11 @@ GroupTable::Summarised::Summarised(GroupTable& table, std::size_t position)
 GroupTable::GroupTable(const Grouping& grouping, const Settings& settings, bool may_summarise)
     : grouping_(grouping), grouper_(grouping.keys, settings, [this] { flush(); }) {
   one_value_.append(std::int64_t{0});
-  for (const Grouping::Call& call : grouping.calls) states_.emplace_back(call.aggregate.make_states())->resize(size());
+  for (const Grouping::Call& call : grouping.calls)
+    states_.emplace_back(call.aggregate.make_states())->resize(size());
   for (const Grouping::Feed& feed : grouping.inputs[0].feeds) {
-    if (!grouping.calls[feed.call].aggregate.takes_summaries || !settings.use_numeric_summary || !may_summarise) {
+    if (!grouping.calls[feed.call].aggregate.takes_summaries || !settings.use_numeric_summary ||
+        !may_summarise) {
       plain_feeds_.push_back(feed);
     } else if (feed.arguments.empty()) {
       riding_feeds_.push_back({feed.call, {}});
@@ -46,7 +48,8 @@ void GroupTable::add(std::size_t input, const Batch& batch) {
     grouper_.to_groups(slots.of_rows, groups_.data());
     for (std::size_t call = 0; call < states_.size(); ++call) {
       const auto* states = batch.columns[grouping_.keys.size() + call].as<std::string_view>();
-      for (std::size_t row = 0; row < batch.rows; ++row) states_[call]->load(groups_[row], states[row]);
+      for (std::size_t row = 0; row < batch.rows; ++row)
+        states_[call]->load(groups_[row], states[row]);
     }
     return;
   }
@@ -133,11 +136,13 @@ std::size_t GroupTable::save(std::size_t first, std::span<Column> out) const {
   for (Column& column : state_columns) column.clear();
   StateWriter writer;
   std::size_t count = 0;
-  for (std::size_t bytes = 0; count < std::min(kBatchRows, size() - first) && bytes < kBatchBytes; ++count) {
+  for (std::size_t bytes = 0; count < std::min(kBatchRows, size() - first) && bytes < kBatchBytes;
+       ++count) {
     for (std::size_t call = 0; call < states_.size(); ++call) {
       writer.clear();
       states_[call]->write(first + count, writer);
-      *state_columns[call].extend<std::string_view>(1) = state_columns[call].arena().copy(writer.bytes());
+      *state_columns[call].extend<std::string_view>(1) =
+          state_columns[call].arena().copy(writer.bytes());
       bytes += writer.bytes().size();
     }
   }

@@ -25,7 +25,8 @@ class GroupTable {
   [[nodiscard]] std::size_t size() const { return grouper_.group_count(); }
   /// Overwrites a column for each key, and then one for each call.
   void read(std::size_t first, std::size_t count, std::span<Column> out) const;
-  /// The same with states in place of results, for as many groups as suit a batch. Returns how many.
+  /// The same with states in place of results, for as many groups as suit a batch. Returns how
+  /// many.
   std::size_t save(std::size_t first, std::span<Column> out) const;
   [[nodiscard]] unsigned methods() const { return grouper_.methods(); }
 

@@ -20,8 +20,8 @@ Grouper::Grouper(std::span<const DataType> key_types, const Settings& settings,
       on_new_slots_(std::move(on_new_slots)),
       index_(key_types.empty() ? nullptr : KeyIndex::make(key_types)),
       ranges_(key_types.size()),
- coded_keys_(key_types.size()),
- rooms_(key_types.size()),
+      coded_keys_(key_types.size()),
+      rooms_(key_types.size()),
       flat_keys_(key_types.size()) {
   slots_.assign(kBatchRows, 0);
 }
@@ -30,7 +30,9 @@ Slots Grouper::assign(std::span<const Vector> keys, std::size_t rows) {
   const bool is_run = settings_.use_runs && std::ranges::all_of(keys, &Vector::is_run);
   if (keys.empty()) return {{slots_.data(), rows}, 1, is_run};
   if (is_run) methods_ |= bit_of(GroupingMethod::kRuns);
-  const auto may_have_codes = [](const Vector& key) { return key.has_dictionary() || key.physical < Physical::kFloat32; };
+  const auto may_have_codes = [](const Vector& key) {
+    return key.has_dictionary() || key.physical < Physical::kFloat32;
+  };
   if (settings_.use_array_grouping && std::ranges::all_of(keys, may_have_codes)) {
     for (std::size_t i = 0; i < keys.size(); ++i) coded_keys_[i] = ranges_[i].encode(keys[i]);
     if (fit_array(coded_keys_)) {

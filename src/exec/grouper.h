@@ -12,9 +12,19 @@
 namespace tallystick {
 
 /// The first three are the kinds of KeyIndex.
-enum class GroupingMethod : std::uint8_t { kPacked64, kPacked128, kBytes, kArray, kRuns, kPartitions };
-inline constexpr std::array kGroupingMethodNames = {"64-bit keys", "128-bit keys", "byte keys", "array", "runs", "partitions"};
-[[nodiscard]] constexpr unsigned bit_of(GroupingMethod method) { return 1U << static_cast<int>(method); }
+enum class GroupingMethod : std::uint8_t {
+  kPacked64,
+  kPacked128,
+  kBytes,
+  kArray,
+  kRuns,
+  kPartitions
+};
+inline constexpr std::array kGroupingMethodNames = {"64-bit keys", "128-bit keys", "byte keys",
+                                                    "array",       "runs",         "partitions"};
+[[nodiscard]] constexpr unsigned bit_of(GroupingMethod method) {
+  return 1U << static_cast<int>(method);
+}
 
 /// Finds the group of each row. Groups are numbered in order of first appearance.
 ///

@@ -24,10 +24,12 @@ Grouping::Grouping(const AggregationPlan& plan, bool splits_distinct) {
   const Input only_keys{plan.keys, keys, {}};
   inputs.push_back(only_keys);
   for (const AggregationPlan::Call& call : plan.calls) {
-    const bool is_split = splits_distinct && call.aggregate.over_distinct_rows && inputs.size() < kMostInputs;
+    const bool is_split =
+        splits_distinct && call.aggregate.over_distinct_rows && inputs.size() < kMostInputs;
     Input& input = is_split ? inputs.emplace_back(only_keys) : inputs[0];
     Feed feed{calls.size(), {}};
-    for (const std::size_t column : call.arguments) feed.arguments.push_back(position_in(input, column, plan));
+    for (const std::size_t column : call.arguments)
+      feed.arguments.push_back(position_in(input, column, plan));
     input.feeds.push_back(std::move(feed));
     calls.push_back({is_split ? *call.aggregate.over_distinct_rows : call.aggregate, call.name});
   }

@@ -23,8 +23,8 @@ struct Grouping {
     std::vector<Feed> feeds;
   };
 
-  /// Input 0 is the plan's rows. With `splits_distinct`, a call that needs only the distinct rows of
-  /// its arguments has an input of its own, which must be given just those.
+  /// Input 0 is the plan's rows. With `splits_distinct`, a call that needs only the distinct rows
+  /// of its arguments has an input of its own, which must be given just those.
   Grouping(const AggregationPlan& plan, bool splits_distinct);
 
   /// One more input: groups that were set aside, with a string of state for each call.

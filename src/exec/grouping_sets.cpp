@@ -10,7 +10,8 @@ namespace {
 
 class GroupingSets final : public BlockingStage {
  public:
-  GroupingSets(const AggregationPlan& plan, std::span<const GroupingSet> sets, QueryContext& context)
+  GroupingSets(const AggregationPlan& plan, std::span<const GroupingSet> sets,
+               QueryContext& context)
       : all_columns_(plan.input.size()) {
     std::iota(all_columns_.begin(), all_columns_.end(), 0);
     for (const std::size_t key : plan.keys) key_types_.push_back(plan.input[key]);
@@ -25,7 +26,8 @@ class GroupingSets final : public BlockingStage {
 
   [[nodiscard]] std::unique_ptr<Operator> make_operator(Operator*) override {
     std::vector<Fork::Branch> branches;
-    for (const Set& set : sets_) branches.push_back({all_columns_, set.stage->make_operator(nullptr)});
+    for (const Set& set : sets_)
+      branches.push_back({all_columns_, set.stage->make_operator(nullptr)});
     return std::make_unique<Fork>(std::move(branches));
   }
 
@@ -33,7 +35,8 @@ class GroupingSets final : public BlockingStage {
     std::vector<std::pair<const Set*, std::size_t>> splits;
     for (Set& set : sets_) {
       set.result = set.stage->finish();
-      for (std::size_t split = 0; split < set.result->split_count(); ++split) splits.emplace_back(&set, split);
+      for (std::size_t split = 0; split < set.result->split_count(); ++split)
+        splits.emplace_back(&set, split);
     }
     return make_scan(splits.size(), [this, splits](std::size_t i, const BatchSink& sink) {
       return read(*splits[i].first, splits[i].second, sink);
@@ -54,16 +57,21 @@ class GroupingSets final : public BlockingStage {
 
   [[nodiscard]] bool read(const Set& set, std::size_t split, const BatchSink& sink) const {
     std::vector<Column> constants = columns_for(key_types_);
-    for (std::size_t i = 0; i < constants.size(); ++i) constants[i].append(default_value(key_types_[i]));
-    for (const std::uint64_t label : set.labels) constants.emplace_back(Physical::kUInt64).append(label);
+    for (std::size_t i = 0; i < constants.size(); ++i)
+      constants[i].append(default_value(key_types_[i]));
+    for (const std::uint64_t label : set.labels)
+      constants.emplace_back(Physical::kUInt64).append(label);
     const std::uint64_t id = new_dictionary_id();
     Batch whole;
     return set.result->make_reader()->read(split, [&](const Batch& batch) {
       whole = batch;
       for (std::size_t i = 0; i < key_types_.size(); ++i) {
-        if ((set.absent >> i & 1) != 0) whole.columns.insert(whole.columns.begin() + i, constants[i].view().repeated(batch.rows, id));
+        if ((set.absent >> i & 1) != 0)
+          whole.columns.insert(whole.columns.begin() + i,
+                               constants[i].view().repeated(batch.rows, id));
       }
-      for (const Column& label : std::span(constants).last(set.labels.size())) whole.columns.push_back(label.view().repeated(batch.rows, id));
+      for (const Column& label : std::span(constants).last(set.labels.size()))
+        whole.columns.push_back(label.view().repeated(batch.rows, id));
       return sink(whole);
     });
   }
@@ -75,7 +83,9 @@ class GroupingSets final : public BlockingStage {
 
 }  // namespace
 
-std::shared_ptr<BlockingStage> make_grouping_sets(const AggregationPlan& plan, std::span<const GroupingSet> sets, QueryContext& context) {
+std::shared_ptr<BlockingStage> make_grouping_sets(const AggregationPlan& plan,
+                                                  std::span<const GroupingSet> sets,
+                                                  QueryContext& context) {
   return std::make_shared<GroupingSets>(plan, sets, context);
 }
 

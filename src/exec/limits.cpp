@@ -19,14 +19,16 @@ class Limit final : public Operator {
     to_skip_ -= first;
     to_take_ -= end - first;
     if (!ties_.empty() && to_take_ == 0 && end > first) remember(batch, end - 1);
-    while (last_.rows > 0 && end < batch.rows && compare_rows(last_, 0, batch, end, ties_) == 0) ++end;
+    while (last_.rows > 0 && end < batch.rows && compare_rows(last_, 0, batch, end, ties_) == 0)
+      ++end;
     const bool wants_more = to_take_ > 0 || (last_.rows > 0 && end == batch.rows);
     return (end == first || next_.push(slice(batch, first, end - first, output_))) && wants_more;
   }
 
  private:
   void remember(const Batch& batch, std::size_t row) {
-    for (const Vector& column : batch.columns) last_columns_.emplace_back(column.physical).append(column.slice(row, 1));
+    for (const Vector& column : batch.columns)
+      last_columns_.emplace_back(column.physical).append(column.slice(row, 1));
     last_.rows = 1;
     view_columns(last_columns_, last_);
   }
@@ -42,11 +44,19 @@ class Limit final : public Operator {
 
 class LimitBy final : public Operator {
  public:
-  LimitBy(Operator& next, std::uint64_t offset, std::uint64_t count, std::span<const std::size_t> keys, std::span<const DataType> types)
-      : next_(next), offset_(offset), count_(count), keys_(keys), index_(KeyIndex::make(types)), key_rooms_(keys.size()), flat_keys_(keys.size()) {}
+  LimitBy(Operator& next, std::uint64_t offset, std::uint64_t count,
+          std::span<const std::size_t> keys, std::span<const DataType> types)
+      : next_(next),
+        offset_(offset),
+        count_(count),
+        keys_(keys),
+        index_(KeyIndex::make(types)),
+        key_rooms_(keys.size()),
+        flat_keys_(keys.size()) {}
 
   bool push(const Batch& batch) override {
-    for (std::size_t i = 0; i < keys_.size(); ++i) flat_keys_[i] = flatten(batch.columns[keys_[i]], key_rooms_[i]);
+    for (std::size_t i = 0; i < keys_.size(); ++i)
+      flat_keys_[i] = flatten(batch.columns[keys_[i]], key_rooms_[i]);
     index_->number(flat_keys_, numbers_.data());
     seen_.resize(index_->size(), 0);
     flags_.resize(batch.rows);
@@ -76,17 +86,20 @@ class LimitBy final : public Operator {
 
 }  // namespace
 
-std::shared_ptr<Stage> make_limit(std::uint64_t offset, std::uint64_t count, std::vector<SortColumn> ties, bool drains) {
+std::shared_ptr<Stage> make_limit(std::uint64_t offset, std::uint64_t count,
+                                  std::vector<SortColumn> ties, bool drains) {
   return make_stage(true, [=, ties = std::move(ties)](Operator* next) -> std::unique_ptr<Operator> {
     if (!drains) return std::make_unique<Limit>(*next, offset, count, ties);
-    return make_sink([limit = std::make_shared<Limit>(*next, offset, count, ties), is_wanted = true](const Batch& batch) mutable {
+    return make_sink([limit = std::make_shared<Limit>(*next, offset, count, ties),
+                      is_wanted = true](const Batch& batch) mutable {
       is_wanted = is_wanted && limit->push(batch);
       return true;
     });
   });
 }
 
-std::shared_ptr<Stage> make_limit_by(std::uint64_t offset, std::uint64_t count, std::vector<std::size_t> keys, std::vector<DataType> types) {
+std::shared_ptr<Stage> make_limit_by(std::uint64_t offset, std::uint64_t count,
+                                     std::vector<std::size_t> keys, std::vector<DataType> types) {
   return make_stage(true, [=, keys = std::move(keys), types = std::move(types)](Operator* next) {
     return std::make_unique<LimitBy>(*next, offset, count, keys, types);
   });

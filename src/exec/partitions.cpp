@@ -11,7 +11,8 @@ Partitions::Partitions(Workspace& workspace, int level)
     : workspace_(workspace),
       level_(level),
       // The chunks that are not full take half of the share at most.
-      largest_chunk_(std::min<std::size_t>(std::bit_floor(workspace.share() / count_at(level) / 2), 64 << 10)),
+      largest_chunk_(
+          std::min<std::size_t>(std::bit_floor(workspace.share() / count_at(level) / 2), 64 << 10)),
       partitions_(count_at(level)),
       rooms_(count_at(level)) {}
 
@@ -34,16 +35,20 @@ void Partitions::hash_keys(const Batch& batch, std::span<const Vector> flat_keys
       };
       if (kIsString<T> && given.has_dictionary() && given.entry_count < rows) {
         entry_hashes_.resize(given.entry_count);
-        for (std::size_t code = 0; code < given.entry_count; ++code) entry_hashes_[code] = word_of(given.entries(), code);
-        for (std::size_t row = 0; row < rows; ++row) hashes[row] = hasher(entry_hashes_[given.codes[row]], hashes[row]);
+        for (std::size_t code = 0; code < given.entry_count; ++code)
+          entry_hashes_[code] = word_of(given.entries(), code);
+        for (std::size_t row = 0; row < rows; ++row)
+          hashes[row] = hasher(entry_hashes_[given.codes[row]], hashes[row]);
       } else {
-        for (std::size_t row = 0; row < rows; ++row) hashes[row] = hasher(word_of(key, row), hashes[row]);
+        for (std::size_t row = 0; row < rows; ++row)
+          hashes[row] = hasher(word_of(key, row), hashes[row]);
       }
     });
   }
 }
 
-std::span<const std::uint64_t> Partitions::scatter(const Batch& batch, std::size_t key_count, RowCodec& codec) {
+std::span<const std::uint64_t> Partitions::scatter(const Batch& batch, std::size_t key_count,
+                                                   RowCodec& codec) {
   const std::span<const std::uint32_t> sizes = codec.measure(batch);
   hash_keys(batch, codec.flat().first(key_count));
   places_.resize(batch.rows);
@@ -54,7 +59,8 @@ std::span<const std::uint64_t> Partitions::scatter(const Batch& batch, std::size
   for (std::size_t row = 0; row < sizes.size(); ++row) {
     const std::size_t partition = hashes[row] >> shift;
     Room& room = rooms[partition];
-    if (room.end - room.next < sizes[row]) [[unlikely]] add_chunk(partition, sizes[row]);
+    if (room.end - room.next < sizes[row]) [[unlikely]]
+      add_chunk(partition, sizes[row]);
     places[row] = room.next;
     __builtin_prefetch(room.next + 192, 1);
     room.next += sizes[row];
@@ -68,7 +74,8 @@ void Partitions::add_chunk(std::size_t partition, std::size_t least_bytes) {
   constexpr std::size_t kFirstChunk = 8 << 10;
   close_chunk(partition);
   std::vector<Buffer<char>>& chunks = partitions_[partition].chunks;
-  const std::size_t usual = chunks.empty() && !file_ ? std::min(kFirstChunk, largest_chunk_) : largest_chunk_;
+  const std::size_t usual =
+      chunks.empty() && !file_ ? std::min(kFirstChunk, largest_chunk_) : largest_chunk_;
   Buffer<char>& chunk = chunks.emplace_back(std::max(usual - kPaddingBytes, least_bytes));
   rooms_[partition] = {chunk.begin(), chunk.end()};
   held_bytes_ += chunk.size();

@@ -21,7 +21,8 @@ class Partitions {
   [[nodiscard]] static std::size_t count_at(int level) { return level == 0 ? 256 : 16; }
 
   /// The keys are the first columns. Returns the hash of each row.
-  std::span<const std::uint64_t> scatter(const Batch& batch, std::size_t key_count, RowCodec& codec);
+  std::span<const std::uint64_t> scatter(const Batch& batch, std::size_t key_count,
+                                         RowCodec& codec);
   /// Gives a partition's rows in the order they came, as padded pieces, and frees them.
   void take(std::size_t partition, const std::function<void(std::string_view)>& visit);
 

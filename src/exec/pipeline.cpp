@@ -35,10 +35,13 @@ class Chain {
     for (const Pipeline::Step& step : steps | std::views::reverse) {
       first_ = operators_.emplace_back(step.stage->make_operator(first_)).get();
       if (!step.measure) continue;
-      first_ = operators_.emplace_back(make_sink([inner = first_, measure = step.measure.get()](const Batch& batch) {
-        measure->rows += batch.rows;
-        return timed(measure, [&] { return inner->push(batch); });
-      })).get();
+      first_ = operators_
+                   .emplace_back(make_sink(
+                       [inner = first_, measure = step.measure.get()](const Batch& batch) {
+                         measure->rows += batch.rows;
+                         return timed(measure, [&] { return inner->push(batch); });
+                       }))
+                   .get();
     }
   }
 
@@ -68,7 +71,8 @@ class Worker {
         return chain_.first()->push(batch);
       });
     };
-    const bool wants_more = timed(measure, [&] { return queue_ ? queue_->run(split, read) : read(); });
+    const bool wants_more =
+        timed(measure, [&] { return queue_ ? queue_->run(split, read) : read(); });
     if (progress != nullptr) ++progress->splits_done;
     return wants_more;
   }
@@ -90,9 +94,12 @@ class Sink final : public Operator {
 
 class PlainStage final : public Stage {
  public:
-  PlainStage(bool needs_order, MakeOperator make) : needs_order_(needs_order), make_(std::move(make)) {}
+  PlainStage(bool needs_order, MakeOperator make)
+      : needs_order_(needs_order), make_(std::move(make)) {}
   [[nodiscard]] bool needs_order() const override { return needs_order_; }
-  [[nodiscard]] std::unique_ptr<Operator> make_operator(Operator* next) override { return make_(next); }
+  [[nodiscard]] std::unique_ptr<Operator> make_operator(Operator* next) override {
+    return make_(next);
+  }
 
  private:
   bool needs_order_;
@@ -101,16 +108,21 @@ class PlainStage final : public Stage {
 
 }  // namespace
 
-std::unique_ptr<Operator> make_sink(BatchSink sink) { return std::make_unique<Sink>(std::move(sink)); }
+std::unique_ptr<Operator> make_sink(BatchSink sink) {
+  return std::make_unique<Sink>(std::move(sink));
+}
 
-std::shared_ptr<Stage> make_stage(bool needs_order, MakeOperator make) { return std::make_shared<PlainStage>(needs_order, std::move(make)); }
+std::shared_ptr<Stage> make_stage(bool needs_order, MakeOperator make) {
+  return std::make_shared<PlainStage>(needs_order, std::move(make));
+}
 
 void run_pipeline(const Pipeline& pipeline, QueryContext& context) {
   const std::unique_ptr<Scan> scan = timed(pipeline.measure.get(), pipeline.start);
   QueryMonitor* progress = pipeline.counts_progress ? &context.monitor() : nullptr;
   if (progress != nullptr) progress->splits_total += scan->split_count();
 
-  const auto first_ordered = std::ranges::find_if(pipeline.steps, &Stage::needs_order, &Pipeline::Step::stage);
+  const auto first_ordered =
+      std::ranges::find_if(pipeline.steps, &Stage::needs_order, &Pipeline::Step::stage);
   const Steps parallel(pipeline.steps.begin(), first_ordered);
   const Chain ordered(Steps(first_ordered, pipeline.steps.end()), nullptr);
   std::optional<Turnstile> turnstile;

@@ -32,7 +32,9 @@ bool RangeDictionary::cover(const Vector& flat) {
   if (has_given_up_) return false;
   if (id_ == 0 || first < first_) {
     // Codes change when the start moves, so it moves further than it must.
-    if (id_ != 0) first = std::max({first - (last - first) / 2, last - kWidestRange + 1, Int128{to_order_key(std::numeric_limits<T>::min())}});
+    if (id_ != 0)
+      first = std::max({first - (last - first) / 2, last - kWidestRange + 1,
+                        Int128{to_order_key(std::numeric_limits<T>::min())}});
     first_ = static_cast<std::int64_t>(first);
     id_ = new_dictionary_id();
     entries_.reset(flat.physical);
@@ -42,7 +44,8 @@ bool RangeDictionary::cover(const Vector& flat) {
   const std::size_t known = entries_.size() - 1;
   const auto count = static_cast<std::size_t>(last_ - first_) + 1;
   T* added = entries_.extend<T>(count - known);
-  for (std::size_t i = known; i < count; ++i) *added++ = from_order_key<T>(first_ + static_cast<std::int64_t>(i));
+  for (std::size_t i = known; i < count; ++i)
+    *added++ = from_order_key<T>(first_ + static_cast<std::int64_t>(i));
   return true;
 }
 
@@ -69,7 +72,8 @@ Vector RangeDictionary::encode(const Vector& flat) {
       if (!cover<T>(flat)) return flat;
       write_codes();
     }
-    for (std::size_t row = 0; flat.nulls != nullptr && row < rows; ++row) codes[row] = flat.nulls[row] != 0 ? 0 : codes[row];
+    for (std::size_t row = 0; flat.nulls != nullptr && row < rows; ++row)
+      codes[row] = flat.nulls[row] != 0 ? 0 : codes[row];
     return entries_.view().with_codes(codes_, id_);
   });
 }

@@ -7,7 +7,10 @@
 namespace tallystick {
 
 RowCodec::RowCodec(std::vector<DataType> types, std::uint8_t tag)
-    : types_(std::move(types)), tag_(static_cast<char>(tag)), rooms_(types_.size()), flat_(types_.size()) {
+    : types_(std::move(types)),
+      tag_(static_cast<char>(tag)),
+      rooms_(types_.size()),
+      flat_(types_.size()) {
   for (const DataType& type : types_) {
     const bool is_string = type.physical() == Physical::kString;
     has_strings_ = has_strings_ || is_string;
@@ -30,7 +33,9 @@ std::span<const std::uint32_t> RowCodec::measure(const Batch& batch) {
       sizes[row] = size;
       all_bits |= size;
     }
-    if (all_bits > UINT32_MAX) fail(ErrorCode::kMemoryLimitExceeded, "A row or a group of more than 4 GiB cannot be set aside.");
+    if (all_bits > UINT32_MAX)
+      fail(ErrorCode::kMemoryLimitExceeded,
+           "A row or a group of more than 4 GiB cannot be set aside.");
   }
   return sizes_;
 }
@@ -43,7 +48,8 @@ void RowCodec::write(std::span<char* const> places) {
   std::uint32_t* __restrict text_offsets = nullptr;
   if (has_strings_) {
     const std::uint32_t* sizes = sizes_.data();
-    for (std::size_t row = 0; row < rows; ++row) std::memcpy(at[row] + 1, sizes + row, sizeof(*sizes));
+    for (std::size_t row = 0; row < rows; ++row)
+      std::memcpy(at[row] + 1, sizes + row, sizeof(*sizes));
     text_offsets_.assign(rows, fixed_size_);
     text_offsets = text_offsets_.data();
   }
@@ -65,7 +71,8 @@ void RowCodec::write(std::span<char* const> places) {
       return kIsString<T> ? sizeof(std::uint32_t) : sizeof(T);
     });
     if (!types_[i].nullable) continue;
-    for (std::size_t row = 0; row < rows; ++row) at[row][field] = static_cast<char>(column.is_null(row));
+    for (std::size_t row = 0; row < rows; ++row)
+      at[row][field] = static_cast<char>(column.is_null(row));
     ++field;
   }
 }

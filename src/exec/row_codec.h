@@ -27,7 +27,9 @@ class RowCodec {
   /// Strings point into `bytes`.
   [[nodiscard]] const Batch& read(std::string_view& bytes);
   /// The bytes of a row that was just read.
-  [[nodiscard]] std::string_view bytes_of(std::size_t row) const { return {starts_[row], starts_[row + 1]}; }
+  [[nodiscard]] std::string_view bytes_of(std::size_t row) const {
+    return {starts_[row], starts_[row + 1]};
+  }
 
  private:
   [[nodiscard]] std::size_t header_size() const { return has_strings_ ? 5 : 1; }

@@ -121,7 +121,8 @@ Buffer<std::uint32_t> sorted_rows(const RowStore& rows, std::span<const SortColu
   return order;
 }
 
-int compare_rows(const Batch& left, std::size_t a, const Batch& right, std::size_t b, std::span<const SortColumn> keys) {
+int compare_rows(const Batch& left, std::size_t a, const Batch& right, std::size_t b,
+                 std::span<const SortColumn> keys) {
   for (const SortColumn& key : keys) {
     const int order = dispatch(left.columns[key.position].physical, [&]<typename T>() {
       // The rank is 0 for a value, 1 for NaN and 2 for NULL.
@@ -135,7 +136,8 @@ int compare_rows(const Batch& left, std::size_t a, const Batch& right, std::size
       };
       const auto [left_rank, x] = ranked(left, a);
       const auto [right_rank, y] = ranked(right, b);
-      if (left_rank != 0 || right_rank != 0) return key.nulls_first ? right_rank - left_rank : left_rank - right_rank;
+      if (left_rank != 0 || right_rank != 0)
+        return key.nulls_first ? right_rank - left_rank : left_rank - right_rank;
       return x == y ? 0 : ((x < y) != key.descending ? -1 : 1);
     });
     if (order != 0) return order;

@@ -19,7 +19,8 @@ struct SortColumn {
                                                 std::span<const SortColumn> keys);
 
 /// Negative, 0 or positive as row `a` of `left` sorts before, with or after row `b` of `right`.
-[[nodiscard]] int compare_rows(const Batch& left, std::size_t a, const Batch& right, std::size_t b, std::span<const SortColumn> keys);
+[[nodiscard]] int compare_rows(const Batch& left, std::size_t a, const Batch& right, std::size_t b,
+                               std::span<const SortColumn> keys);
 
 /// For each row of a flat vector, a number that does not fall as the rows rise in sorted order.
 void sort_prefixes(const Vector& values, const SortColumn& key, Buffer<UInt128>& prefixes);

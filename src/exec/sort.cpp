@@ -27,7 +27,10 @@ void gather(const RowStore& rows, std::span<const std::uint32_t> wanted, std::sp
 class Collector {
  public:
   Collector(const SortPlan& plan, Workspace& workspace)
-      : plan_(plan), workspace_(workspace), memory_(workspace.context().budget()), rows_(plan.types) {}
+      : plan_(plan),
+        workspace_(workspace),
+        memory_(workspace.context().budget()),
+        rows_(plan.types) {}
 
   void add(const Batch& given) {
     const Batch& batch = worst_kept_ ? contenders(given) : given;
@@ -53,7 +56,8 @@ class Collector {
   const Batch& contenders(const Batch& batch) {
     sort_prefixes(flatten(batch.columns[plan_.keys[0].position], flat_), plan_.keys[0], prefixes_);
     flags_.resize(batch.rows);
-    std::ranges::transform(prefixes_, flags_.begin(), [worst = worst_kept_](UInt128 prefix) { return prefix <= worst; });
+    std::ranges::transform(prefixes_, flags_.begin(),
+                           [worst = worst_kept_](UInt128 prefix) { return prefix <= worst; });
     selection_.choose(flags_);
     return selection_.apply(batch, chosen_);
   }
@@ -77,7 +81,8 @@ class Collector {
     RowStore kept(plan_.types);
     for_best_batches([&](const Batch& batch) { kept.append(batch); });
     rows_ = std::move(kept);
-    sort_prefixes(rows_.columns()[plan_.keys[0].position].view().slice(rows_.size() - 1, 1), plan_.keys[0], prefixes_);
+    sort_prefixes(rows_.columns()[plan_.keys[0].position].view().slice(rows_.size() - 1, 1),
+                  plan_.keys[0], prefixes_);
     worst_kept_ = prefixes_[0];
   }
 
@@ -98,19 +103,23 @@ class Collector {
 
 class Sort final : public BlockingStage {
  public:
-  Sort(SortPlan plan, QueryContext& context) : plan_(std::move(plan)), workspace_(context, context.settings().max_bytes_before_external_sort, 1) {}
+  Sort(SortPlan plan, QueryContext& context)
+      : plan_(std::move(plan)),
+        workspace_(context, context.settings().max_bytes_before_external_sort, 1) {}
 
   [[nodiscard]] std::unique_ptr<Operator> make_operator(Operator*) override {
-    return make_sink([this, &collector = collectors_.emplace_back(plan_, workspace_)](const Batch& batch) {
-      if (plan_.limit > 0) collector.add(batch);
-      return plan_.limit > 0;
-    });
+    return make_sink(
+        [this, &collector = collectors_.emplace_back(plan_, workspace_)](const Batch& batch) {
+          if (plan_.limit > 0) collector.add(batch);
+          return plan_.limit > 0;
+        });
   }
 
   [[nodiscard]] std::unique_ptr<Scan> finish() override {
     const auto all = std::make_shared<std::deque<Collector>>(std::move(collectors_));
     if (all->empty()) all->emplace_back(plan_, workspace_);
-    const bool has_runs = std::ranges::any_of(*all, [](const Collector& one) { return !one.runs().empty(); });
+    const bool has_runs =
+        std::ranges::any_of(*all, [](const Collector& one) { return !one.runs().empty(); });
     return has_runs ? merge_from_disk(*all) : sort_in_memory(all);
   }
 
@@ -128,10 +137,11 @@ class Sort final : public BlockingStage {
       }
     }
     const auto order = std::make_shared<const Buffer<std::uint32_t>>(sorted_rows(rows, plan_.keys));
-    return make_range_scan(std::min<std::uint64_t>(order->size(), plan_.limit), plan_.types,
-                           [all, order, &rows](std::uint64_t first, std::size_t count, std::span<Column> out) {
-                             gather(rows, {order->data() + first, count}, out);
-                           });
+    return make_range_scan(
+        std::min<std::uint64_t>(order->size(), plan_.limit), plan_.types,
+        [all, order, &rows](std::uint64_t first, std::size_t count, std::span<Column> out) {
+          gather(rows, {order->data() + first, count}, out);
+        });
   }
 
   std::unique_ptr<Scan> merge_from_disk(std::deque<Collector>& all) {
@@ -141,7 +151,9 @@ class Sort final : public BlockingStage {
     });
     std::vector<SortedRun> runs;
     for (const Collector& one : all) runs.insert(runs.end(), one.runs().begin(), one.runs().end());
-    return make_scan(1, [this, runs](std::size_t, const BatchSink& sink) { return merge_runs(runs, plan_.types, plan_.keys, workspace_, sink); });
+    return make_scan(1, [this, runs](std::size_t, const BatchSink& sink) {
+      return merge_runs(runs, plan_.types, plan_.keys, workspace_, sink);
+    });
   }
 
   SortPlan plan_;
@@ -152,8 +164,10 @@ class Sort final : public BlockingStage {
 }  // namespace
 
 std::shared_ptr<BlockingStage> make_sort(std::vector<DataType> types, std::vector<SortColumn> keys,
-                                         std::optional<std::uint64_t> limit, QueryContext& context) {
-  return std::make_shared<Sort>(SortPlan{std::move(types), std::move(keys), limit.value_or(UINT64_MAX)}, context);
+                                         std::optional<std::uint64_t> limit,
+                                         QueryContext& context) {
+  return std::make_shared<Sort>(
+      SortPlan{std::move(types), std::move(keys), limit.value_or(UINT64_MAX)}, context);
 }
 
 }  // namespace tallystick

@@ -9,7 +9,9 @@ namespace tallystick {
 
 /// Rows past a thread's share of memory go to disk as sorted runs. With a `limit`, the caller wants
 /// only that many rows, and few more are held.
-[[nodiscard]] std::shared_ptr<BlockingStage> make_sort(std::vector<DataType> types, std::vector<SortColumn> keys,
-                                                       std::optional<std::uint64_t> limit, QueryContext& context);
+[[nodiscard]] std::shared_ptr<BlockingStage> make_sort(std::vector<DataType> types,
+                                                       std::vector<SortColumn> keys,
+                                                       std::optional<std::uint64_t> limit,
+                                                       QueryContext& context);
 
 }  // namespace tallystick

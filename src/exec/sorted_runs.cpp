@@ -12,7 +12,8 @@ constexpr std::size_t kBytesOfOpenRun = 6 * kBlockBytes;
 
 /// The next row of a run.
 struct Cursor {
-  Cursor(const SortedRun& sorted, const std::vector<DataType>& types, std::size_t position) : run(sorted), rank(position), codec(types, 0) {}
+  Cursor(const SortedRun& sorted, const std::vector<DataType>& types, std::size_t position)
+      : run(sorted), rank(position), codec(types, 0) {}
 
   /// False at the end of the run.
   bool load(const SortColumn& first_key) {
@@ -39,14 +40,17 @@ struct Cursor {
   std::size_t row = 0;
 };
 
-bool merge_at_once(std::span<const SortedRun> runs, const std::vector<DataType>& types, std::span<const SortColumn> keys, const BatchSink& sink) {
+bool merge_at_once(std::span<const SortedRun> runs, const std::vector<DataType>& types,
+                   std::span<const SortColumn> keys, const BatchSink& sink) {
   std::deque<Cursor> cursors;
   std::vector<Cursor*> heap;
   for (const SortedRun& run : runs) {
-    if (cursors.emplace_back(run, types, cursors.size()).load(keys[0])) heap.push_back(&cursors.back());
+    if (cursors.emplace_back(run, types, cursors.size()).load(keys[0]))
+      heap.push_back(&cursors.back());
   }
   const auto comes_later = [&](const Cursor* a, const Cursor* b) {
-    if (a->prefixes[a->row] != b->prefixes[b->row]) return a->prefixes[a->row] > b->prefixes[b->row];
+    if (a->prefixes[a->row] != b->prefixes[b->row])
+      return a->prefixes[a->row] > b->prefixes[b->row];
     const int order = compare_rows(*a->batch, a->row, *b->batch, b->row, keys);
     return order != 0 ? order > 0 : a->rank > b->rank;
   };
@@ -75,7 +79,9 @@ bool merge_at_once(std::span<const SortedRun> runs, const std::vector<DataType>&
 }  // namespace
 
 RunWriter::RunWriter(std::vector<DataType> types, Workspace& workspace)
-    : workspace_(workspace), codec_(std::move(types), 0), run_{std::make_shared<TemporaryFile>(workspace.settings().tmp_path), {}} {}
+    : workspace_(workspace),
+      codec_(std::move(types), 0),
+      run_{std::make_shared<TemporaryFile>(workspace.settings().tmp_path), {}} {}
 
 void RunWriter::add(const Batch& batch) {
   const std::span<const std::uint32_t> sizes = codec_.measure(batch);
@@ -83,7 +89,8 @@ void RunWriter::add(const Batch& batch) {
   for (const std::uint32_t size : sizes) total += size;
   batch_bytes_.resize(total);
   places_.clear();
-  for (char* place = batch_bytes_.data(); const std::uint32_t size : sizes) places_.push_back(std::exchange(place, place + size));
+  for (char* place = batch_bytes_.data(); const std::uint32_t size : sizes)
+    places_.push_back(std::exchange(place, place + size));
   codec_.write(places_);
   for (std::size_t row = 0; row < batch.rows; ++row) {
     if (block_.size() + sizes[row] > kBlockBytes) write_block();
@@ -103,11 +110,12 @@ SortedRun RunWriter::finish_run() {
   return {run_.file, std::exchange(run_.blocks, {})};
 }
 
-bool merge_runs(std::vector<SortedRun> runs, const std::vector<DataType>& types, std::span<const SortColumn> keys,
-                Workspace& workspace, const BatchSink& sink) {
+bool merge_runs(std::vector<SortedRun> runs, const std::vector<DataType>& types,
+                std::span<const SortColumn> keys, Workspace& workspace, const BatchSink& sink) {
   std::size_t largest_block = 0;
   for (const SortedRun& run : runs) {
-    for (const TemporaryFile::Extent& block : run.blocks) largest_block = std::max<std::size_t>(largest_block, block.size);
+    for (const TemporaryFile::Extent& block : run.blocks)
+      largest_block = std::max<std::size_t>(largest_block, block.size);
   }
   const std::size_t room = 2 * workspace.share() * workspace.context().thread_count();
   const std::size_t most_open = std::max<std::size_t>(room / (kBytesOfOpenRun + largest_block), 2);
@@ -115,10 +123,11 @@ bool merge_runs(std::vector<SortedRun> runs, const std::vector<DataType>& types,
     RunWriter writer(types, workspace);
     std::vector<SortedRun> longer;
     for (std::size_t first = 0; first < runs.size(); first += most_open) {
-      merge_at_once(std::span(runs).subspan(first, std::min(most_open, runs.size() - first)), types, keys, [&](const Batch& batch) {
-        writer.add(batch);
-        return true;
-      });
+      merge_at_once(std::span(runs).subspan(first, std::min(most_open, runs.size() - first)), types,
+                    keys, [&](const Batch& batch) {
+                      writer.add(batch);
+                      return true;
+                    });
       longer.push_back(writer.finish_run());
     }
     runs = std::move(longer);

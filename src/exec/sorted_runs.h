@@ -38,7 +38,7 @@ class RunWriter {
 
 /// Gives the rows of all runs in order. Of equal rows, those of an earlier run come first.
 /// Runs too many to be open at once are merged in passes. Returns false if `sink` did.
-bool merge_runs(std::vector<SortedRun> runs, const std::vector<DataType>& types, std::span<const SortColumn> keys,
-                Workspace& workspace, const BatchSink& sink);
+bool merge_runs(std::vector<SortedRun> runs, const std::vector<DataType>& types,
+                std::span<const SortColumn> keys, Workspace& workspace, const BatchSink& sink);
 
 }  // namespace tallystick

@@ -8,7 +8,10 @@ namespace {
 class StreamingOperator final : public Operator {
  public:
   StreamingOperator(GroupingWork& work, std::size_t sorted_keys, Operator& next)
-      : work_(work), next_(next), held_(std::make_unique<Aggregator>(work)), last_row_(std::span(work.grouping.keys).first(sorted_keys)) {
+      : work_(work),
+        next_(next),
+        held_(std::make_unique<Aggregator>(work)),
+        last_row_(std::span(work.grouping.keys).first(sorted_keys)) {
     for (std::size_t i = 0; i < sorted_keys; ++i) order_.push_back({i});
   }
 
@@ -16,9 +19,11 @@ class StreamingOperator final : public Operator {
     const Batch& batch = pick(given, work_.grouping.inputs[0].picks, picked_);
     // The rows from `boundary` on share their sorted keys with the last.
     std::size_t boundary = batch.rows - 1;
-    while (boundary > 0 && compare_rows(batch, boundary - 1, batch, boundary, order_) == 0) --boundary;
+    while (boundary > 0 && compare_rows(batch, boundary - 1, batch, boundary, order_) == 0)
+      --boundary;
     last_row_.read(0, part_);
-    const bool continues = boundary == 0 && part_.rows > 0 && compare_rows(part_, 0, batch, 0, order_) == 0;
+    const bool continues =
+        boundary == 0 && part_.rows > 0 && compare_rows(part_, 0, batch, 0, order_) == 0;
     if (boundary > 0) held_->add(0, slice(batch, 0, boundary, part_));
     if (!continues && !emit()) return false;
     held_->add(0, slice(batch, boundary, batch.rows - boundary, part_));
@@ -31,7 +36,8 @@ class StreamingOperator final : public Operator {
 
  private:
   bool emit() {
-    return std::exchange(held_, std::make_unique<Aggregator>(work_))->emit([&](const Batch& groups) { return next_.push(groups); });
+    return std::exchange(held_, std::make_unique<Aggregator>(work_))
+        ->emit([&](const Batch& groups) { return next_.push(groups); });
   }
 
   GroupingWork& work_;
@@ -61,7 +67,8 @@ class StreamingAggregation final : public Stage {
 
 }  // namespace
 
-std::shared_ptr<Stage> make_streaming_aggregation(const AggregationPlan& plan, std::size_t sorted_keys, QueryContext& context) {
+std::shared_ptr<Stage> make_streaming_aggregation(const AggregationPlan& plan,
+                                                  std::size_t sorted_keys, QueryContext& context) {
   return std::make_shared<StreamingAggregation>(plan, sorted_keys, context);
 }
 

@@ -11,12 +11,14 @@ namespace {
 
 class Filter final : public Operator {
  public:
-  Filter(Operator& next, const ExpressionPtr& condition, const ColumnLayout& input, std::span<const std::size_t> kept)
+  Filter(Operator& next, const ExpressionPtr& condition, const ColumnLayout& input,
+         std::span<const std::size_t> kept)
       : next_(next), evaluator_({&condition, 1}, input), kept_(kept) {}
 
   bool push(const Batch& batch) override {
     selection_.choose_true(evaluator_.evaluate(batch).columns[0]);
-    return selection_.size() == 0 || next_.push(selection_.apply(pick(batch, kept_, picked_), room_));
+    return selection_.size() == 0 ||
+           next_.push(selection_.apply(pick(batch, kept_, picked_), room_));
   }
 
  private:
@@ -30,7 +32,8 @@ class Filter final : public Operator {
 
 class Projection final : public Operator {
  public:
-  Projection(Operator& next, const std::vector<ExpressionPtr>& values, const ColumnLayout& input) : next_(next), evaluator_(values, input) {}
+  Projection(Operator& next, const std::vector<ExpressionPtr>& values, const ColumnLayout& input)
+      : next_(next), evaluator_(values, input) {}
 
   bool push(const Batch& batch) override { return next_.push(evaluator_.evaluate(batch)); }
 
@@ -41,10 +44,12 @@ class Projection final : public Operator {
 
 }  // namespace
 
-std::shared_ptr<Stage> make_filter(ExpressionPtr condition, ColumnLayout input, const ColumnLayout& kept) {
+std::shared_ptr<Stage> make_filter(ExpressionPtr condition, ColumnLayout input,
+                                   const ColumnLayout& kept) {
   std::vector<std::size_t> positions;
   for (const ColumnId id : kept) positions.push_back(std::ranges::find(input, id) - input.begin());
-  return make_stage(false, [positions, condition = std::move(condition), input = std::move(input)](Operator* next) {
+  return make_stage(false, [positions, condition = std::move(condition),
+                            input = std::move(input)](Operator* next) {
     return std::make_unique<Filter>(*next, condition, input, positions);
   });
 }
@@ -67,7 +72,9 @@ std::shared_ptr<Stage> make_side_branch(std::shared_ptr<Stage> first, std::share
 }
 
 std::shared_ptr<Stage> make_ordering() {
-  return make_stage(true, [](Operator* next) { return make_sink([next](const Batch& batch) { return next->push(batch); }); });
+  return make_stage(true, [](Operator* next) {
+    return make_sink([next](const Batch& batch) { return next->push(batch); });
+  });
 }
 
 std::shared_ptr<Stage> make_output(Writer& writer, bool is_totals) {

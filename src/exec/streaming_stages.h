@@ -15,10 +15,10 @@ using ColumnLayout = std::vector<ColumnId>;
 [[nodiscard]] std::shared_ptr<Stage> make_projection(std::vector<ExpressionPtr> values,
                                                      ColumnLayout input);
 
-
-
-/// Gives every batch to two stages that end a pipeline, and passes it on for as long as it is wanted.
-[[nodiscard]] std::shared_ptr<Stage> make_side_branch(std::shared_ptr<Stage> first, std::shared_ptr<Stage> last);
+/// Gives every batch to two stages that end a pipeline, and passes it on for as long as it is
+/// wanted.
+[[nodiscard]] std::shared_ptr<Stage> make_side_branch(std::shared_ptr<Stage> first,
+                                                      std::shared_ptr<Stage> last);
 
 /// Passes all rows on, in order.
 [[nodiscard]] std::shared_ptr<Stage> make_ordering();

@@ -16,9 +16,11 @@ class Workspace {
   ///
   /// A thread's tables may take its share, and its buffers as much again. Arrays that double
   /// overshoot by half as much and more, and two stages are alive at once, hence the eighth.
-  Workspace(QueryContext& context, std::uint64_t threshold, std::size_t sharers) : context_(context) {
+  Workspace(QueryContext& context, std::uint64_t threshold, std::size_t sharers)
+      : context_(context) {
     constexpr std::size_t kLeastShare = 1 << 20;
-    const std::size_t bytes = std::min<std::uint64_t>(context.budget().limit() / 8, threshold > 0 ? threshold : UINT64_MAX);
+    const std::size_t bytes = std::min<std::uint64_t>(context.budget().limit() / 8,
+                                                      threshold > 0 ? threshold : UINT64_MAX);
     share_ = std::max(kLeastShare, bytes / context.thread_count() / sharers);
   }
 
@@ -28,7 +30,9 @@ class Workspace {
   [[nodiscard]] std::size_t share() const { return share_; }
 
   void count_spilled(std::uint64_t bytes) { spilled_bytes_ += bytes; }
-  [[nodiscard]] std::string spill_remark() const { return "spilled " + readable_size(static_cast<double>(spilled_bytes_)); }
+  [[nodiscard]] std::string spill_remark() const {
+    return "spilled " + readable_size(static_cast<double>(spilled_bytes_));
+  }
 
  private:
   QueryContext& context_;

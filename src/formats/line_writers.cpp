@@ -47,8 +47,10 @@ class LineWriter final : public Writer {
       : style_(std::move(style)), output_(target.output), flat_(target.schema.size()) {
     for (const auto& [name, type] : target.schema) {
       const bool is_text = type.is_string() || type.is_state();
-      columns_.push_back({{type, target.settings, style_.is_json ? Notation::kJson : Notation::kPlain},
-                          is_text, style_.is_csv && (type.is_temporal() || type.is_nested())});
+      columns_.push_back(
+          {{type, target.settings, style_.is_json ? Notation::kJson : Notation::kPlain},
+           is_text,
+           style_.is_csv && (type.is_temporal() || type.is_nested())});
     }
     for (int row = 0; row < target.format.header_rows && !target.continues_file; ++row) {
       for (std::size_t i = 0; i < target.schema.size(); ++i) {
@@ -89,7 +91,7 @@ class LineWriter final : public Writer {
   struct ColumnStyle {
     ValuePrinter printer;
     bool is_text;
- bool is_quoted;
+    bool is_quoted;
     Column room;
   };
 

@@ -23,7 +23,8 @@ class PrettyWriter final : public Writer {
   explicit PrettyWriter(const WriterTarget& target)
       : output_(target.output), most_rows_(target.settings.output_format_pretty_max_rows) {
     for (const auto& [name, type] : target.schema) {
-      const bool is_right = (type.physical() != Physical::kString || type.is_decimal()) && type.id != TypeId::kBool;
+      const bool is_right =
+          (type.physical() != Physical::kString || type.is_decimal()) && type.id != TypeId::kBool;
       std::string title = printable(name);
       const std::size_t width = display_width(title);
       columns_.push_back({{type, target.settings}, is_right, std::move(title), width});
@@ -41,7 +42,9 @@ class PrettyWriter final : public Writer {
   void finish() override {
     const std::size_t shown = std::min(rows_, most_rows_);
     if (rows_ > 0) write_table(0, shown, shown);
-    if (shown < rows_) output_.write(fmt::format("Showed {} of {} rows (output_format_pretty_max_rows).\n", shown, rows_));
+    if (shown < rows_)
+      output_.write(
+          fmt::format("Showed {} of {} rows (output_format_pretty_max_rows).\n", shown, rows_));
     if (columns_.empty() || columns_[0].cells.size() == shown) return;
     output_.write("\nTotals:\n");
     write_table(shown, 1, shown);
@@ -65,7 +68,8 @@ class PrettyWriter final : public Writer {
     const std::size_t digits = std::to_string(last_number).size();
     const std::string margin(digits + 2, ' ');
     write_line(margin + "┌─", "─┬─", "─┐", "─", [](const Shown& column) { return column.title; });
-    for (std::size_t row = 0; row < count; ++row) { write_line(fmt::format("{:>{}}. │ ", row + 1, digits), " │ ", " │", " ",
+    for (std::size_t row = 0; row < count; ++row) {
+      write_line(fmt::format("{:>{}}. │ ", row + 1, digits), " │ ", " │", " ",
                  [&](const Shown& column) { return column.cells[first + row]; });
     }
     write_line(margin + "└─", "─┴─", "─┘", "─", [](const Shown&) { return ""; });

@@ -5,8 +5,8 @@
 
 #include "column/calendar.h"
 #include "functions/cast.h"
-#include "functions/library.h"
 #include "functions/decimals.h"
+#include "functions/library.h"
 
 namespace tallystick {
 namespace {
@@ -68,9 +68,12 @@ ExpressionPtr minus(Call& call) {
   if (!call.type(1).is_temporal()) return shift_temporal(call, -1);
   if (call.type(0).id == kDateTime64 || call.type(1).id == kDateTime64) {
     call.require(1, call.type(0).is_time() && call.type(1).is_time(), "of the first one's type");
-    for (std::size_t i = 0; i < 2; ++i) call.convert(i, DataType::decimal(kMostDecimalDigits, call.type(i).scale));
+    for (std::size_t i = 0; i < 2; ++i)
+      call.convert(i, DataType::decimal(kMostDecimalDigits, call.type(i).scale));
     const ExpressionPtr seconds = call.other("minus", call.arguments);
-    return make_cast(seconds, DataType::decimal(18, seconds->type.scale).or_null(seconds->type.nullable), CastMode::kImplicit, call.settings);
+    return make_cast(seconds,
+                     DataType::decimal(18, seconds->type.scale).or_null(seconds->type.nullable),
+                     CastMode::kImplicit, call.settings);
   }
   call.require(1, call.type(0).is_date() == call.type(1).is_date(), "of the first one's type");
   call.convert_all(kInt64);
@@ -80,7 +83,8 @@ ExpressionPtr minus(Call& call) {
 
 ExpressionPtr multiply(Call& call) {
   if (ExpressionPtr decimal = decimal_arithmetic(call, DecimalOperation::kMultiply)) return decimal;
- return widening<std::multiplies<>>(call, false); }
+  return widening<std::multiplies<>>(call, false);
+}
 
 ExpressionPtr divide(Call& call) {
   if (ExpressionPtr decimal = decimal_arithmetic(call, DecimalOperation::kDivide)) return decimal;
@@ -188,7 +192,8 @@ ExpressionPtr negate(Call& call) {
 }
 
 ExpressionPtr absolute(Call& call) {
-  if (call.type(0).is_decimal()) return change_units(call, [](Int128 units) { return std::max(units, negated_units(units)); });
+  if (call.type(0).is_decimal())
+    return change_units(call, [](Int128 units) { return std::max(units, negated_units(units)); });
   call.require_numbers();
   const DataType type = call.type(0).plain();
   return call.computed_by(type.is_float() ? type : DataType::integer(false, type.width()),

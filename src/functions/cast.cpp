@@ -6,13 +6,13 @@
 #include <array>
 #include <cmath>
 
+#include "aggregates/aggregate.h"
 #include "column/calendar.h"
 #include "column/value_parser.h"
 #include "column/value_printer.h"
-#include "functions/library.h"
 #include "functions/decimals.h"
 #include "functions/evaluator.h"
-#include "aggregates/aggregate.h"
+#include "functions/library.h"
 
 namespace tallystick {
 namespace {
@@ -108,8 +108,11 @@ Computation from_string(const Cast& cast) {
       T* values = out.overwrite<T>(input.rows);
       for (std::size_t row = 0; row < input.rows; ++row) {
         const ParseStatus status = parser.parse(texts[row], values[row]);
-        const bool is_taken = status == ParseStatus::kExact || (status == ParseStatus::kNoSuchDay && moves_days) || (status == ParseStatus::kAltered && takes_altered);
-        if constexpr (kIsString<T>) values[row] = out.arena().copy(is_taken ? values[row] : std::get<std::string>(zero));
+        const bool is_taken = status == ParseStatus::kExact ||
+                              (status == ParseStatus::kNoSuchDay && moves_days) ||
+                              (status == ParseStatus::kAltered && takes_altered);
+        if constexpr (kIsString<T>)
+          values[row] = out.arena().copy(is_taken ? values[row] : std::get<std::string>(zero));
         if (is_taken) continue;
         if constexpr (!kIsString<T>) values[row] = 0;
         if (gives_null) out.edit_nulls()[row] = 1;
@@ -198,7 +201,9 @@ Computation nested_to_nested(const Cast& cast) {
   std::vector<ExpressionPtr> casts;
   for (std::size_t i = 0; i < cast.from.parts.size(); ++i) {
     const DataType& part = cast.from.parts[i];
-    casts.push_back(make_cast(make_column(0, part, ""), cast.to.parts[i], cast.mode == CastMode::kOrNull ? CastMode::kExplicit : cast.mode, cast.settings));
+    casts.push_back(make_cast(make_column(0, part, ""), cast.to.parts[i],
+                              cast.mode == CastMode::kOrNull ? CastMode::kExplicit : cast.mode,
+                              cast.settings));
   }
   Kernel kernel = [casts, from = cast.from, to = cast.to](const KernelInput& input, Column& out) {
     Vector given = input.arguments[0];
@@ -209,7 +214,8 @@ Computation nested_to_nested(const Cast& cast) {
     for (std::size_t i = 0; i < parts.size(); ++i) {
       Evaluator evaluator({&casts[i], 1}, std::array<ColumnId, 1>{0});
       for (std::size_t first = 0; first < elements.rows.size(); first += kBatchRows) {
-        const Vector some = elements.parts[i].view().slice(first, std::min(kBatchRows, elements.rows.size() - first));
+        const Vector some = elements.parts[i].view().slice(
+            first, std::min(kBatchRows, elements.rows.size() - first));
         try {
           parts[i].append(evaluator.evaluate({some.size, {some}}).columns[0]);
         } catch (const RowError& error) {
@@ -222,12 +228,14 @@ Computation nested_to_nested(const Cast& cast) {
     for (std::size_t row = 0, at = 0; row < input.rows; ++row) {
       for (bytes.clear(); at < elements.rows.size() && elements.rows[at] == row; ++at) {
         if (!to.is_tuple()) bytes += kOneMore;
-        for (std::size_t i = 0; i < parts.size(); ++i) encode_value(to.parts[i], parts[i].view(), at, bytes);
+        for (std::size_t i = 0; i < parts.size(); ++i)
+          encode_value(to.parts[i], parts[i].view(), at, bytes);
       }
       out.push(std::string_view(to.is_tuple() ? bytes : bytes += kNoMore));
     }
   };
-  return {.kernel = std::move(kernel), .may_fail = std::ranges::any_of(casts, &Expression::may_fail)};
+  return {.kernel = std::move(kernel),
+          .may_fail = std::ranges::any_of(casts, &Expression::may_fail)};
 }
 
 Computation choose_computation(Cast cast) {
@@ -242,13 +250,19 @@ Computation choose_computation(Cast cast) {
       out.append(Value(), input.rows);
     }};
   }
-  if (from.plain() == to.plain() || (from.id == to.id && from.is_time() && from.scale == to.scale)) return {copy_values};
+  if (from.plain() == to.plain() || (from.id == to.id && from.is_time() && from.scale == to.scale))
+    return {copy_values};
   if (to.is_string()) return to_string(cast);
   if (from.is_string()) return from_string(cast);
-  if (from.is_nested() && from.id == to.id && from.parts.size() == to.parts.size()) return nested_to_nested(cast);
-  if (from.is_state() && to.is_state() && bind_state(from, cast.settings).state_kind == bind_state(to, cast.settings).state_kind) return {copy_values};
-  if (!from.can_be_null() || !to.can_be_null() || (from.is_decimal() && to.is_date()) || (from.is_date() && to.is_decimal())) {
-    fail(ErrorCode::kCannotConvertType, "{} cannot be converted to {}.", from.plain().name(), to.plain().name());
+  if (from.is_nested() && from.id == to.id && from.parts.size() == to.parts.size())
+    return nested_to_nested(cast);
+  if (from.is_state() && to.is_state() &&
+      bind_state(from, cast.settings).state_kind == bind_state(to, cast.settings).state_kind)
+    return {copy_values};
+  if (!from.can_be_null() || !to.can_be_null() || (from.is_decimal() && to.is_date()) ||
+      (from.is_date() && to.is_decimal())) {
+    fail(ErrorCode::kCannotConvertType, "{} cannot be converted to {}.", from.plain().name(),
+         to.plain().name());
   }
   if (from.is_decimal() || to.is_decimal()) return decimal_cast(from, to, cast.mode);
   if (to.is_temporal()) return to_temporal(cast);
@@ -272,7 +286,9 @@ ExpressionPtr without_nulls(const ExpressionPtr& value, const DataType& type, bo
             row);
       }
       std::fill_n(out.edit<std::byte>() + row * width, width, std::byte{0});
-      if (type.is_encoded()) out.edit<std::string_view>()[row] = out.arena().copy(std::get<std::string>(default_value(type)));
+      if (type.is_encoded())
+        out.edit<std::string_view>()[row] =
+            out.arena().copy(std::get<std::string>(default_value(type)));
     }
   };
   return make_computed(

@@ -15,9 +15,10 @@ using enum TypeId;
 /// otherwise of a wider one, so that `day < '2024-01-01 12:00'` means what it says.
 ExpressionPtr read_as(const ExpressionPtr& text, const DataType& type, const Settings& settings) {
   const std::vector<DataType> candidates =
-      type.is_nested() ? std::vector{type.plain()} : type.is_temporal() ? std::vector{type.plain(), DataType::date_time64(6, type.time_zone),
-                                       DataType::date_time64(9, type.time_zone)}
-                         : std::vector<DataType>{type.plain(), kInt64, kUInt64, kFloat64};
+      type.is_nested()     ? std::vector{type.plain()}
+      : type.is_temporal() ? std::vector{type.plain(), DataType::date_time64(6, type.time_zone),
+                                         DataType::date_time64(9, type.time_zone)}
+                           : std::vector<DataType>{type.plain(), kInt64, kUInt64, kFloat64};
   for (const DataType& candidate : candidates) {
     if (ExpressionPtr value = convert_exactly(text, candidate, settings)) return value;
   }
@@ -28,7 +29,9 @@ ExpressionPtr read_as(const ExpressionPtr& text, const DataType& type, const Set
 void adapt_constant(ExpressionPtr& constant, const DataType& other, const Settings& settings) {
   if (!constant->is_literal() || is_null(constant->value) || other.is_string()) return;
   if (constant->type.is_string()) constant = read_as(constant, other, settings);
-  if (constant->type.is_nested() || other.is_nested() || (constant->type.is_number() != other.is_number() && !other.is_decimal())) return;
+  if (constant->type.is_nested() || other.is_nested() ||
+      (constant->type.is_number() != other.is_number() && !other.is_decimal()))
+    return;
   if (constant->type.is_time() && other.is_date()) return;  // The day would depend on the zone.
   const DataType wanted = other.plain().or_null(constant->type.nullable);
   if (ExpressionPtr same = convert_exactly(constant, wanted, settings)) constant = same;
@@ -80,7 +83,8 @@ ExpressionPtr compare_tuples(const Call& call) {
   call.require(1, call.type(1).parts.size() == size, "a tuple of the same size");
   const auto compared = [&](std::string_view function, std::size_t i) {
     const ExpressionPtr position = make_literal(std::uint64_t{i + 1});
-    return call.other(function, {call.other("tupleElement", {call.arguments[0], position}), call.other("tupleElement", {call.arguments[1], position})});
+    return call.other(function, {call.other("tupleElement", {call.arguments[0], position}),
+                                 call.other("tupleElement", {call.arguments[1], position})});
   };
   const std::string_view strict = call.name.substr(0, call.name.find("OrEquals"));
   ExpressionPtr result = compared(call.name, size - 1);
@@ -93,7 +97,8 @@ ExpressionPtr compare_tuples(const Call& call) {
 
 template <typename Compare>
 ExpressionPtr compare(Call& call) {
-  if (call.type(0).is_tuple() && call.type(1).is_tuple() && !call.type(0).parts.empty()) return compare_tuples(call);
+  if (call.type(0).is_tuple() && call.type(1).is_tuple() && !call.type(0).parts.empty())
+    return compare_tuples(call);
   make_comparable(call);
   if (call.type(0).physical() == call.type(1).physical()) {
     return call.computed_by(kUInt8, {dispatch(call.type(0).physical(), []<typename T>() {

@@ -99,7 +99,8 @@ ExpressionPtr multi_if(Call& call) {
   type = type.plain().or_null(type.nullable);
   for (std::size_t i = 0; i < call.size(); ++i) {
     if (is_branch(i) && !common_type(type, call.type(i))) {
-      call.arguments[i] = make_cast(call.arguments[i], type.plain().or_null(call.type(i).nullable), CastMode::kExact, call.settings);
+      call.arguments[i] = make_cast(call.arguments[i], type.plain().or_null(call.type(i).nullable),
+                                    CastMode::kExact, call.settings);
     }
     is_branch(i) ? call.convert(i, type) : call.convert_to_condition(i);
   }

@@ -1,9 +1,9 @@
 #include <array>
 
+#include <fmt/format.h>
 #include "column/time_zone.h"
 #include "functions/cast.h"
 #include "functions/library.h"
-#include <fmt/format.h>
 
 namespace tallystick {
 namespace {
@@ -105,7 +105,8 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"toInt64", 1, 1, to_type<kInt64>, kWraps},
     {"toFloat32", 1, 1, to_type<kFloat32>, "The nearest Float32."},
     {"toFloat64", 1, 1, to_type<kFloat64>, "The nearest Float64."},
-    {"toDecimal32", 2, 2, to_decimal<9>, "toDecimal32(x, scale): a Decimal of 9 digits. A longer fraction is cut off."},
+    {"toDecimal32", 2, 2, to_decimal<9>,
+     "toDecimal32(x, scale): a Decimal of 9 digits. A longer fraction is cut off."},
     {"toDecimal64", 2, 2, to_decimal<18>, "The same with 18 digits."},
     {"toDecimal128", 2, 2, to_decimal<38>, "The same with 38 digits."},
     {"toBool", 1, 1, to_type<kBool>, "Whether a number is not 0, or a string says true."},
@@ -139,13 +140,19 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     or_zero<kDate>("toDateOrZero"),
     or_null<kDateTime>("toDateTimeOrNull"),
     or_zero<kDateTime>("toDateTimeOrZero"),
-    {"toDecimal32OrNull", 2, 2, to_decimal<9, CastMode::kOrNull>, "Reads a string; NULL if it cannot."},
-{"toDecimal32OrZero", 2, 2, to_decimal<9, CastMode::kOrZero>, "Reads a string; 0 if it cannot."},
-{"toDecimal64OrNull", 2, 2, to_decimal<18, CastMode::kOrNull>, "Reads a string; NULL if it cannot."},
-{"toDecimal64OrZero", 2, 2, to_decimal<18, CastMode::kOrZero>, "Reads a string; 0 if it cannot."},
-{"toDecimal128OrNull", 2, 2, to_decimal<38, CastMode::kOrNull>, "Reads a string; NULL if it cannot."},
-{"toDecimal128OrZero", 2, 2, to_decimal<38, CastMode::kOrZero>, "Reads a string; 0 if it cannot."},
-{"toNullable", 1, 1, to_nullable, "The same value, with a Nullable type."},
+    {"toDecimal32OrNull", 2, 2, to_decimal<9, CastMode::kOrNull>,
+     "Reads a string; NULL if it cannot."},
+    {"toDecimal32OrZero", 2, 2, to_decimal<9, CastMode::kOrZero>,
+     "Reads a string; 0 if it cannot."},
+    {"toDecimal64OrNull", 2, 2, to_decimal<18, CastMode::kOrNull>,
+     "Reads a string; NULL if it cannot."},
+    {"toDecimal64OrZero", 2, 2, to_decimal<18, CastMode::kOrZero>,
+     "Reads a string; 0 if it cannot."},
+    {"toDecimal128OrNull", 2, 2, to_decimal<38, CastMode::kOrNull>,
+     "Reads a string; NULL if it cannot."},
+    {"toDecimal128OrZero", 2, 2, to_decimal<38, CastMode::kOrZero>,
+     "Reads a string; 0 if it cannot."},
+    {"toNullable", 1, 1, to_nullable, "The same value, with a Nullable type."},
     {"toLowCardinality", 1, 1, to_low_cardinality, "The same value, with a LowCardinality type."},
     {"toTypeName", 1, 1, to_type_name, "The name of the argument's type.", kHandlesNulls},
     {"materialize", 1, 1, materialize, "The same value, no longer a constant."},

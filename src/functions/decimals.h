@@ -1,8 +1,8 @@
 #pragma once
 
+#include "base/numbers.h"
 #include "functions/cast.h"
 #include "functions/function.h"
-#include "base/numbers.h"
 
 namespace tallystick {
 
@@ -16,6 +16,7 @@ enum class DecimalOperation : std::uint8_t { kPlus, kMinus, kMultiply, kDivide, 
 [[nodiscard]] ExpressionPtr decimal_arithmetic(Call& call, DecimalOperation operation);
 
 /// Applies `operation` to the units of the first argument. It gives nothing for an overflow.
-[[nodiscard]] ExpressionPtr change_units(Call& call, std::function<std::optional<Int128>(Int128)> operation);
+[[nodiscard]] ExpressionPtr change_units(Call& call,
+                                         std::function<std::optional<Int128>(Int128)> operation);
 
 }  // namespace tallystick

@@ -13,9 +13,9 @@ namespace tallystick {
 
 std::span<const FunctionFamily> function_families() {
   static const std::array kFamilies = {
-      arithmetic_functions(),  math_functions(),       comparison_functions(),
-      conditional_functions(), conversion_functions(), date_functions(),
-      string_functions(),      pattern_functions(),    nested_functions(), state_functions(), random_functions()};
+      arithmetic_functions(), math_functions(),  comparison_functions(), conditional_functions(),
+      conversion_functions(), date_functions(),  string_functions(),     pattern_functions(),
+      nested_functions(),     state_functions(), random_functions()};
   return kFamilies;
 }
 

@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "base/numbers.h"
-#include "functions/library.h"
-#include "functions/decimals.h"
 #include "column/decimal.h"
+#include "functions/decimals.h"
+#include "functions/library.h"
 
 namespace tallystick {
 namespace {
@@ -53,7 +53,8 @@ ExpressionPtr round(Call& call) {
   if (!call.type(0).is_float() && digits >= call.type(0).scale) return call.arguments[0];
   if (call.type(0).is_decimal()) {
     const Int128 step = kWidePowersOfTen[std::min(call.type(0).scale - digits, kMostDecimalDigits)];
-    return change_units(call, [=](Int128 units) { return round_to_multiple(units, step, kRounding); });
+    return change_units(call,
+                        [=](Int128 units) { return round_to_multiple(units, step, kRounding); });
   }
   Int128 step = 1;
   for (int i = 0; i < std::min(-digits, 21); ++i) step *= 10;
@@ -68,7 +69,8 @@ ExpressionPtr round(Call& call) {
 }
 
 void convert_to_doubles(Call& call) {
-  for (std::size_t i = 0; i < call.size(); ++i) call.require(i, call.type(i).is_number() || call.type(i).is_decimal(), "a number");
+  for (std::size_t i = 0; i < call.size(); ++i)
+    call.require(i, call.type(i).is_number() || call.type(i).is_decimal(), "a number");
   call.convert_all(TypeId::kFloat64);
 }
 

@@ -3,8 +3,8 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "functions/library.h"
 #include "column/encoding.h"
+#include "functions/library.h"
 
 namespace tallystick {
 namespace {
@@ -36,13 +36,14 @@ ExpressionPtr concat(Call& call) {
 
 ExpressionPtr length(Call& call) {
   if (call.type(0).is_array() || call.type(0).is_map()) {
-    return call.computed_by(kUInt64, {unary_kernel<std::uint64_t, Text>([parts = call.type(0).parts](Text rest) {
-      std::uint64_t count = 0;
-      for (; take_one_more(rest); ++count) {
-        for (const DataType& part : parts) take_encoded(part, rest);
-      }
-      return count;
-    })});
+    return call.computed_by(
+        kUInt64, {unary_kernel<std::uint64_t, Text>([parts = call.type(0).parts](Text rest) {
+          std::uint64_t count = 0;
+          for (; take_one_more(rest); ++count) {
+            for (const DataType& part : parts) take_encoded(part, rest);
+          }
+          return count;
+        })});
   }
   require_strings(call);
   return call.computed_by(
@@ -52,7 +53,8 @@ ExpressionPtr length(Call& call) {
 template <bool kWanted>
 ExpressionPtr empty(Call& call) {
   if (call.type(0).is_array() || call.type(0).is_map()) {
-    return call.computed_by(kUInt8, {unary_kernel<std::uint8_t, Text>([](Text rest) { return take_one_more(rest) != kWanted; })});
+    return call.computed_by(kUInt8, {unary_kernel<std::uint8_t, Text>(
+                                        [](Text rest) { return take_one_more(rest) != kWanted; })});
   }
   require_strings(call);
   return call.computed_by(

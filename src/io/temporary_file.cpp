@@ -22,7 +22,8 @@ std::string default_folder() {
 
 }  // namespace
 
-TemporaryFile::TemporaryFile(const std::string& folder) : folder_(folder.empty() ? default_folder() : folder) {
+TemporaryFile::TemporaryFile(const std::string& folder)
+    : folder_(folder.empty() ? default_folder() : folder) {
   std::string path = folder_ + "/tallystick-XXXXXX";
   descriptor_ = ::mkostemp(path.data(), O_CLOEXEC);
   if (descriptor_ < 0) fail_to("create");
@@ -34,8 +35,10 @@ TemporaryFile::~TemporaryFile() { ::close(descriptor_); }
 void TemporaryFile::fail_to(std::string_view verb) const {
   const std::string reason = std::generic_category().message(errno);
   fail(ErrorCode::kNotEnoughSpace,
-       "The query does not fit its memory, and cannot {} a temporary file in {}: {}. Point tmp_path at a folder "
-       "with room, or raise max_memory_usage.", verb, printable(folder_), reason);
+       "The query does not fit its memory, and cannot {} a temporary file in {}: {}. Point "
+       "tmp_path at a folder "
+       "with room, or raise max_memory_usage.",
+       verb, printable(folder_), reason);
 }
 
 TemporaryFile::Extent TemporaryFile::append(std::span<const char> bytes) {
@@ -49,7 +52,8 @@ TemporaryFile::Extent TemporaryFile::append(std::span<const char> bytes) {
 
 void TemporaryFile::read(Extent extent, char* out) const {
   for (std::uint64_t done = 0; done < extent.size;) {
-    const ssize_t count = ::pread(descriptor_, out + done, extent.size - done, static_cast<off_t>(extent.offset + done));
+    const ssize_t count = ::pread(descriptor_, out + done, extent.size - done,
+                                  static_cast<off_t>(extent.offset + done));
     if (count == 0 || (count < 0 && errno != EINTR)) fail_to("read");
     if (count > 0) done += count;
   }

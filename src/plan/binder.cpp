@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "functions/cast.h"
 #include "plan/expression_binder.h"
-#include "plan/table_functions.h"
 #include "plan/subtotals.h"
+#include "plan/table_functions.h"
 
 namespace tallystick {
 namespace {
@@ -80,7 +80,8 @@ class SelectBinder {
       ComputedColumns distinct(context_);
       for (const Output& output : outputs_) distinct.add(readable(output), output.about.name);
       const AggregateStep step{distinct.list()};
-      restate_over(step, distinct, "is in ORDER BY or LIMIT BY, but not in the list of SELECT DISTINCT");
+      restate_over(step, distinct,
+                   "is in ORDER BY or LIMIT BY, but not in the list of SELECT DISTINCT");
       plan.add(step);
     }
     std::vector<Scope::Entry> columns = add_projection_sort_and_limits(plan);
@@ -165,7 +166,8 @@ class SelectBinder {
     ComputedColumns keys(context_);
     const auto add = [&](const ExpressionPtr& value) {
       const ExpressionPtr column = keys.add(value, to_text(*value, context_.settings()));
-      written_keys_.push_back(std::ranges::find(keys.list(), column, &Computed::column) - keys.list().begin());
+      written_keys_.push_back(std::ranges::find(keys.list(), column, &Computed::column) -
+                              keys.list().begin());
     };
     for (const sql::Expression& key : select_.group_by) {
       const ExpressionPtr value = by_position(key);
@@ -222,7 +224,8 @@ class SelectBinder {
   }
 
   /// Restates all that comes after a grouping over its keys and calls.
-  void restate_over(const AggregateStep& step, const ComputedColumns& keys, std::string_view complaint) {
+  void restate_over(const AggregateStep& step, const ComputedColumns& keys,
+                    std::string_view complaint) {
     std::unordered_set<ColumnId> available;
     for (const Computed& key : step.keys) available.insert(key.column->column);
     for (const AggregateStep::Call& call : step.calls) available.insert(call.column->column);
@@ -242,7 +245,8 @@ class SelectBinder {
   }
 
   LimitStep bind_limit(const sql::Limit& limit) {
-    return {limit.offset ? binder_.bind_count(*limit.offset, "OFFSET") : 0, limit.count ? binder_.bind_count(*limit.count, "LIMIT") : UINT64_MAX};
+    return {limit.offset ? binder_.bind_count(*limit.offset, "OFFSET") : 0,
+            limit.count ? binder_.bind_count(*limit.count, "LIMIT") : UINT64_MAX};
   }
 
   std::vector<Scope::Entry> add_projection_sort_and_limits(Plan& plan) {
@@ -260,7 +264,8 @@ class SelectBinder {
                            key.written->descending, key.written->nulls_first});
     }
     LimitStep limit_by = bind_limit(select_.limit_by);
-    for (const Placed& key : limit_keys_) limit_by.by.push_back(projection.add(key.value, to_text(*key.value, context_.settings())));
+    for (const Placed& key : limit_keys_)
+      limit_by.by.push_back(projection.add(key.value, to_text(*key.value, context_.settings())));
     LimitStep limit = bind_limit(select_.limit);
     if (select_.with_ties) limit.ties = sort.keys;
     plan.add(ProjectStep{projection.list()});
@@ -289,7 +294,8 @@ Scope bind_table(const sql::Table& table, BindContext& context) {
     }
     BoundSelect inner =
         SelectBinder(*std::get<std::shared_ptr<const sql::Select>>(table.source), context).bind();
-    if (!inner.totals.empty()) fail(ErrorCode::kNotImplemented, "WITH TOTALS is not supported in a subquery.");
+    if (!inner.totals.empty())
+      fail(ErrorCode::kNotImplemented, "WITH TOTALS is not supported in a subquery.");
     return Scope(std::move(inner.plan), std::move(inner.columns), context);
   }();
   scope.alias = table.alias;

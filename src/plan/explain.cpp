@@ -58,10 +58,13 @@ struct StepText {
                        sort.limit ? fmt::format(", keeping the top {}", *sort.limit) : "");
   }
   std::string operator()(const LimitStep& limit) const {
-    return fmt::format("Limit {}{}{}{}",
-                       limit.count < UINT64_MAX ? std::to_string(limit.count) : "none",
-                       limit.offset > 0 ? fmt::format(" after {}", limit.offset) : "", limit.ties.empty() ? "" : " with ties",
-        limit.by.empty() ? "" : " by " + list_of(limit.by, [](const ExpressionPtr& key) { return key->name; }));
+    return fmt::format(
+        "Limit {}{}{}{}", limit.count < UINT64_MAX ? std::to_string(limit.count) : "none",
+        limit.offset > 0 ? fmt::format(" after {}", limit.offset) : "",
+        limit.ties.empty() ? "" : " with ties",
+        limit.by.empty() ? "" : " by " + list_of(limit.by, [](const ExpressionPtr& key) {
+                                  return key->name;
+                                }));
   }
 };
 
@@ -93,12 +96,15 @@ std::vector<std::string> explain_pipelines(std::span<const Pipeline> pipelines,
 
 std::vector<std::string> explain_measures(std::span<const Pipeline> pipelines) {
   const auto line = [](const std::string& name, const Measure& measure, const std::string& remark) {
-    return fmt::format("{}: {} rows, {:.3f} s{}{}", name, measure.rows.load(), static_cast<double>(measure.nanoseconds) / 1e9, remark.empty() ? "" : "; ", remark);
+    return fmt::format("{}: {} rows, {:.3f} s{}{}", name, measure.rows.load(),
+                       static_cast<double>(measure.nanoseconds) / 1e9, remark.empty() ? "" : "; ",
+                       remark);
   };
   std::vector<std::string> lines;
   for (const Pipeline& pipeline : pipelines) {
     lines.push_back(line(pipeline.source_name, *pipeline.measure, ""));
-    for (const Pipeline::Step& step : pipeline.steps) lines.push_back("  " + line(step.name, *step.measure, step.stage->remark()));
+    for (const Pipeline::Step& step : pipeline.steps)
+      lines.push_back("  " + line(step.name, *step.measure, step.stage->remark()));
   }
   return lines;
 }

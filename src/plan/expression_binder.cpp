@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <ranges>
 
+#include "aggregates/library.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "functions/cast.h"
 #include "functions/function.h"
-#include "aggregates/library.h"
-
 
 namespace tallystick {
 namespace {
@@ -25,7 +24,9 @@ constexpr std::size_t kMostListedColumns = 12;
 bool is_list_for(const DataType& type, const sql::Expression& written) {
   if (!written.is_call_of("tuple") && !written.is_call_of("array")) return false;
   const bool is_alike = type.is_nested() && written.name == (type.is_tuple() ? "tuple" : "array");
-  return !is_alike || std::ranges::all_of(written.arguments, [&](const sql::Expression& member) { return member.is_call_of(written.name); });
+  return !is_alike || std::ranges::all_of(written.arguments, [&](const sql::Expression& member) {
+    return member.is_call_of(written.name);
+  });
 }
 
 /// Gives a variable another value until the end of the block.
@@ -130,7 +131,8 @@ ExpressionPtr ExpressionBinder::bind_unaliased(const sql::Expression& expression
       break;
   }
   if (equal_ignoring_case(expression.name, "grouping")) return bind_grouping_call(expression);
-  return is_aggregate_name(expression.name) ? bind_aggregate_call(expression) : bind_function(expression);
+  return is_aggregate_name(expression.name) ? bind_aggregate_call(expression)
+                                            : bind_function(expression);
 }
 
 ExpressionPtr ExpressionBinder::bind_alias(const std::string& name, sql::Position position) {
@@ -184,7 +186,9 @@ ExpressionPtr ExpressionBinder::bind_column(const sql::Expression& name, bool ex
 ExpressionPtr ExpressionBinder::bind_field(const sql::Expression& name) {
   const std::string head = name.qualifier.substr(0, name.qualifier.find('.'));
   const bool is_of_table = scope_ != nullptr && head == scope_->alias && head != name.qualifier;
-  if (!aliases_.contains(head) && !is_of_table && (scope_ == nullptr || head.empty() || !scope_->find(head, false))) return nullptr;
+  if (!aliases_.contains(head) && !is_of_table &&
+      (scope_ == nullptr || head.empty() || !scope_->find(head, false)))
+    return nullptr;
   sql::Expression whole = name;
   const std::size_t dot = name.qualifier.rfind('.');
   whole.alias.clear();
@@ -217,11 +221,16 @@ ExpressionPtr ExpressionBinder::bind_parameter(const sql::Expression& parameter)
 
 ExpressionPtr ExpressionBinder::bind_function(const sql::Expression& call) {
   if (find_function(call.name) == nullptr) fail_unknown_function(call);
-  if (!call.parameters.empty()) context_.fail_at(call.position, ErrorCode::kBadArguments, fmt::format("{} takes no parameters.", call.name));
+  if (!call.parameters.empty())
+    context_.fail_at(call.position, ErrorCode::kBadArguments,
+                     fmt::format("{} takes no parameters.", call.name));
   std::vector<ExpressionPtr> arguments;
   for (const sql::Expression& argument : call.arguments) {
-    const bool is_list = !arguments.empty() && (call.name == "in" || call.name == "notIn") && is_list_for(arguments[0]->type, argument);
-    for (const sql::Expression& member : is_list ? std::span(argument.arguments) : std::span(&argument, 1)) arguments.push_back(bind(member));
+    const bool is_list = !arguments.empty() && (call.name == "in" || call.name == "notIn") &&
+                         is_list_for(arguments[0]->type, argument);
+    for (const sql::Expression& member :
+         is_list ? std::span(argument.arguments) : std::span(&argument, 1))
+      arguments.push_back(bind(member));
   }
   try {
     return make_call(call.name, arguments, context_.settings());
@@ -235,8 +244,10 @@ AggregateName ExpressionBinder::bind_aggregate_name(const sql::Expression& call)
   for (const sql::Expression& written : call.parameters) {
     const ExpressionPtr constant = bind_constant(written, "A parameter");
     Value& value = function.parameters.emplace_back(constant->value);
-    if (const auto* whole = std::get_if<std::int64_t>(&value); whole != nullptr && *whole >= 0) value = static_cast<std::uint64_t>(*whole);
-    if (!constant->type.is_number() && !is_null(value)) value = make_call("toString", {constant}, context_.settings())->value;
+    if (const auto* whole = std::get_if<std::int64_t>(&value); whole != nullptr && *whole >= 0)
+      value = static_cast<std::uint64_t>(*whole);
+    if (!constant->type.is_number() && !is_null(value))
+      value = make_call("toString", {constant}, context_.settings())->value;
   }
   return function;
 }
@@ -244,7 +255,8 @@ AggregateName ExpressionBinder::bind_aggregate_name(const sql::Expression& call)
 ExpressionPtr ExpressionBinder::bind_grouping_call(const sql::Expression& call) {
   check_argument_count(call.name, call.arguments.size(), 1, 64);
   GroupingCall bound{context_.new_column(TypeId::kUInt64, sql::to_text(call)), {}, call.position};
-  for (const sql::Expression& key : call.arguments) bound.keys.push_back(bind_per_row(key, "grouping()"));
+  for (const sql::Expression& key : call.arguments)
+    bound.keys.push_back(bind_per_row(key, "grouping()"));
   aggregate_columns_.insert(bound.column->column);
   return grouping_calls_.emplace_back(std::move(bound)).column;
 }
@@ -256,10 +268,15 @@ ExpressionPtr ExpressionBinder::bind_aggregate_call(const sql::Expression& call)
   std::vector<DataType> types;
   std::uint64_t hash = 0;
   for (const sql::Expression& argument : call.arguments) {
-    if (argument.kind == Kind::kStar && identity.starts_with("count") && !identity.starts_with("countdistinct")) continue;
-    ExpressionPtr& value = bound.arguments.emplace_back(bind_per_row(argument, "another aggregate"));
-    if (&argument == &call.arguments.back() && call.name.ends_with("If") && value->type.is_number()) {
-      value = make_cast(value, DataType(TypeId::kBool).or_null(value->type.nullable), CastMode::kImplicit, context_.settings());
+    if (argument.kind == Kind::kStar && identity.starts_with("count") &&
+        !identity.starts_with("countdistinct"))
+      continue;
+    ExpressionPtr& value =
+        bound.arguments.emplace_back(bind_per_row(argument, "another aggregate"));
+    if (&argument == &call.arguments.back() && call.name.ends_with("If") &&
+        value->type.is_number()) {
+      value = make_cast(value, DataType(TypeId::kBool).or_null(value->type.nullable),
+                        CastMode::kImplicit, context_.settings());
     }
     types.push_back(value->type);
     hash = Hasher()(hash, value->hash);
@@ -303,13 +320,16 @@ void ExpressionBinder::fail_unknown_name(const sql::Expression& name) const {
 
 void ExpressionBinder::fail_unknown_function(const sql::Expression& call) const {
   for (const std::string_view later : {"Resample", "ArgMin", "ArgMax"}) {
-    if (call.name.ends_with(later) && is_aggregate_name(call.name.substr(0, call.name.size() - later.size()))) {
-      context_.fail_at(call.position, ErrorCode::kNotImplemented, fmt::format("The combinator -{} is not supported.", later));
+    if (call.name.ends_with(later) &&
+        is_aggregate_name(call.name.substr(0, call.name.size() - later.size()))) {
+      context_.fail_at(call.position, ErrorCode::kNotImplemented,
+                       fmt::format("The combinator -{} is not supported.", later));
     }
   }
   std::vector<std::string_view> candidates;
   for (const AggregateFamily& family : aggregate_families()) {
-    for (const AggregateDefinition& definition : family.definitions) candidates.push_back(definition.name());
+    for (const AggregateDefinition& definition : family.definitions)
+      candidates.push_back(definition.name());
   }
   for (const FunctionFamily& family : function_families()) {
     for (const FunctionDefinition& definition : family.definitions) {

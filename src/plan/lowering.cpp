@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include <unordered_map>
 #include "exec/aggregation.h"
+#include "exec/limits.h"
 #include "exec/sort.h"
 #include "exec/streaming_stages.h"
-#include "exec/limits.h"
-#include <unordered_map>
 
 namespace tallystick {
 namespace {
@@ -52,8 +52,11 @@ class Lowering {
       projected_types_.push_back(computed.column->type);
     }
     for (std::size_t i = 0; i < sorted_by_.size(); ++i) {
-      const auto same = std::ranges::find_if(projection.columns, [&](const Computed& computed) { return is_column(computed.value, sorted_by_[i]); });
-      same != projection.columns.end() ? void(sorted_by_[i] = same->column->column) : sorted_by_.resize(i);
+      const auto same = std::ranges::find_if(projection.columns, [&](const Computed& computed) {
+        return is_column(computed.value, sorted_by_[i]);
+      });
+      same != projection.columns.end() ? void(sorted_by_[i] = same->column->column)
+                                       : sorted_by_.resize(i);
     }
   }
 
@@ -64,13 +67,17 @@ class Lowering {
     compute(values);
     layout_ = layout_of(keys, aggregation.calls);
     for (const ExpressionPtr& label : aggregation.labels) layout_.push_back(label->column);
-    const bool keeps_order = std::ranges::any_of(plan.calls, [](const auto& call) { return call.aggregate.depends_on_order; });
-    if (std::exchange(is_sorted_, false) && keeps_order && sorted_keys == 0) add("Keep order", make_ordering());
+    const bool keeps_order = std::ranges::any_of(
+        plan.calls, [](const auto& call) { return call.aggregate.depends_on_order; });
+    if (std::exchange(is_sorted_, false) && keeps_order && sorted_keys == 0)
+      add("Keep order", make_ordering());
     sorted_by_.clear();
     if (sorted_keys > 0) {
       add("Group sorted rows", make_streaming_aggregation(plan, sorted_keys, context_));
     } else {
-      add_blocking("Group", "Merge groups", aggregation.sets.empty() ? make_aggregation(plan, context_) : make_grouping_sets(plan, aggregation.sets, context_));
+      add_blocking("Group", "Merge groups",
+                   aggregation.sets.empty() ? make_aggregation(plan, context_)
+                                            : make_grouping_sets(plan, aggregation.sets, context_));
     }
   }
 
@@ -82,7 +89,8 @@ class Lowering {
   }
 
   void operator()(const SortStep& sort) {
-    add_blocking(sort.limit ? "Keep top rows" : "Collect", "Sort", make_sort(projected_types_, sort_columns(sort.keys), sort.limit, context_));
+    add_blocking(sort.limit ? "Keep top rows" : "Collect", "Sort",
+                 make_sort(projected_types_, sort_columns(sort.keys), sort.limit, context_));
     is_sorted_ = true;
     sorted_by_.clear();
     for (const SortStep::Key& key : sort.keys) sorted_by_.push_back(key.column->column);
@@ -95,31 +103,41 @@ class Lowering {
       keys.push_back(position_of(key));
       types.push_back(key->type);
     }
-    add("Limit", keys.empty() ? make_limit(limit.offset, limit.count, sort_columns(limit.ties), totals_ != nullptr) : make_limit_by(limit.offset, limit.count, keys, types));
+    add("Limit", keys.empty() ? make_limit(limit.offset, limit.count, sort_columns(limit.ties),
+                                           totals_ != nullptr)
+                              : make_limit_by(limit.offset, limit.count, keys, types));
   }
 
  private:
-  static bool is_column(const ExpressionPtr& value, ColumnId id) { return value->is_column() && value->column == id; }
+  static bool is_column(const ExpressionPtr& value, ColumnId id) {
+    return value->is_column() && value->column == id;
+  }
 
-  [[nodiscard]] std::size_t position_of(const ExpressionPtr& column) const { return std::ranges::find(layout_, column->column) - layout_.begin(); }
+  [[nodiscard]] std::size_t position_of(const ExpressionPtr& column) const {
+    return std::ranges::find(layout_, column->column) - layout_.begin();
+  }
 
   [[nodiscard]] std::vector<SortColumn> sort_columns(std::span<const SortStep::Key> keys) const {
     std::vector<SortColumn> columns;
-    for (const SortStep::Key& key : keys) columns.push_back({position_of(key.column), key.descending, key.nulls_first});
+    for (const SortStep::Key& key : keys)
+      columns.push_back({position_of(key.column), key.descending, key.nulls_first});
     return columns;
   }
 
   /// A streamed group could not spill its distinct rows.
   [[nodiscard]] bool may_stream(const AggregateStep& aggregation) const {
     return context_.settings().use_streaming_grouping && aggregation.sets.empty() &&
-           std::ranges::none_of(aggregation.calls, [](const auto& call) { return call.aggregate.over_distinct_rows != nullptr; });
+           std::ranges::none_of(aggregation.calls, [](const auto& call) {
+             return call.aggregate.over_distinct_rows != nullptr;
+           });
   }
 
   /// Returns how many of the keys the rows are sorted by.
   std::size_t put_sorted_first(std::span<Computed> keys) const {
     std::size_t count = 0;
     for (const ColumnId id : sorted_by_) {
-      const auto key = std::ranges::find_if(keys.subspan(count), [&](const Computed& one) { return is_column(one.value, id); });
+      const auto key = std::ranges::find_if(
+          keys.subspan(count), [&](const Computed& one) { return is_column(one.value, id); });
       if (key == keys.end()) break;
       std::swap(*key, keys[count++]);
     }
@@ -127,7 +145,8 @@ class Lowering {
   }
 
   /// With the values that must be the columns of its batches.
-  static std::pair<AggregationPlan, std::vector<ExpressionPtr>> plan_aggregation(std::span<const Computed> keys, std::span<const AggregateStep::Call> calls) {
+  static std::pair<AggregationPlan, std::vector<ExpressionPtr>> plan_aggregation(
+      std::span<const Computed> keys, std::span<const AggregateStep::Call> calls) {
     AggregationPlan plan;
     std::vector<ExpressionPtr> values;
     ExpressionMap<std::size_t> positions;
@@ -139,12 +158,14 @@ class Lowering {
     for (const Computed& key : keys) plan.keys.push_back(place(key.value));
     for (const AggregateStep::Call& call : calls) {
       AggregationPlan::Call& lowered = plan.calls.emplace_back(call.aggregate, call.column->name);
-      for (const ExpressionPtr& argument : call.arguments) lowered.arguments.push_back(place(argument));
+      for (const ExpressionPtr& argument : call.arguments)
+        lowered.arguments.push_back(place(argument));
     }
     return {std::move(plan), std::move(values)};
   }
 
-  static ColumnLayout layout_of(std::span<const Computed> keys, std::span<const AggregateStep::Call> calls) {
+  static ColumnLayout layout_of(std::span<const Computed> keys,
+                                std::span<const AggregateStep::Call> calls) {
     ColumnLayout layout;
     for (const Computed& key : keys) layout.push_back(key.column->column);
     for (const AggregateStep::Call& call : calls) layout.push_back(call.column->column);

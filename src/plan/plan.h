@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "aggregates/aggregate.h"
-#include "formats/source.h"
 #include "exec/aggregation.h"
+#include "formats/source.h"
 
 namespace tallystick {
 
@@ -75,7 +75,8 @@ struct LimitStep {
 
 /// The logical plan: a tree of steps over columns that have one id throughout.
 struct Plan {
-  std::variant<ScanStep, FilterStep, ProjectStep, AggregateStep, TotalsStep, SortStep, LimitStep> step;
+  std::variant<ScanStep, FilterStep, ProjectStep, AggregateStep, TotalsStep, SortStep, LimitStep>
+      step;
   std::vector<Plan> inputs;
 
   /// Puts a step on top.

@@ -75,8 +75,10 @@ std::unique_ptr<Source> values(const sql::Expression& call, BindContext& context
   Rows rows;
   for (const sql::Expression& row : written) {
     std::vector<ExpressionPtr>& bound = rows.emplace_back();
-    const bool is_one_tuple = schema.size() == 1 && schema[0].type.is_tuple() && row.arguments.size() != 1;
-    for (const sql::Expression& value : row.is_call_of("tuple") && !is_one_tuple ? std::span(row.arguments) : std::span(&row, 1)) {
+    const bool is_one_tuple =
+        schema.size() == 1 && schema[0].type.is_tuple() && row.arguments.size() != 1;
+    for (const sql::Expression& value :
+         row.is_call_of("tuple") && !is_one_tuple ? std::span(row.arguments) : std::span(&row, 1)) {
       bound.push_back(binder.bind_constant(value, "A value"));
     }
     const std::size_t wanted =

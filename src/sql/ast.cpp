@@ -10,7 +10,8 @@ namespace {
 
 void append_text(const Expression& expression, std::string& out);
 
-void append_list(const std::vector<Expression>& items, std::string_view brackets, std::string& out) {
+void append_list(const std::vector<Expression>& items, std::string_view brackets,
+                 std::string& out) {
   out += brackets[0];
   for (const Expression& item : items) {
     if (&item != items.data()) out += ", ";
@@ -35,7 +36,8 @@ void append_text(const Expression& expression, std::string& out) {
     out += expression.name;
   } else {
     const bool is_array = expression.name == "array";
-    if (!is_array && (expression.name != "tuple" || expression.arguments.size() < 2)) out += expression.name;
+    if (!is_array && (expression.name != "tuple" || expression.arguments.size() < 2))
+      out += expression.name;
     if (!expression.parameters.empty()) append_list(expression.parameters, "()", out);
     append_list(expression.arguments, is_array ? "[]" : "()", out);
   }

@@ -65,7 +65,8 @@ struct Select {
   std::vector<Expression> group_by;
   bool group_by_all = false;
   enum class Subtotals : std::uint8_t { kNone, kRollup, kCube, kSets } subtotals = Subtotals::kNone;
-  std::vector<std::size_t> set_sizes;  ///< Of GROUPING SETS, whose keys stand in turn in `group_by`.
+  std::vector<std::size_t>
+      set_sizes;  ///< Of GROUPING SETS, whose keys stand in turn in `group_by`.
   bool with_totals = false;
   std::optional<Expression> having;
   std::vector<SortKey> order_by;

@@ -7,10 +7,10 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/text.h"
-#include "column/number_text.h"
 #include <ranges>
 #include <utility>
+#include "base/text.h"
+#include "column/number_text.h"
 
 namespace tallystick::sql {
 namespace {
@@ -169,7 +169,7 @@ class ExpressionParser {
       left = apply(*found, position, std::move(left));
     }
     tokens_.refuse({"IS DISTINCT FROM", "IS NOT DISTINCT FROM", "<=>", "GLOBAL IN", "COLLATE"});
-    
+
     if (tokens_.peek().is("->")) unsupported("Lambdas");
     --nesting_;
     return left;
@@ -179,7 +179,9 @@ class ExpressionParser {
     if (op.spelling.ends_with("NULL")) return call(op.function, position, std::move(left));
     if (op.level == kIsNull) {
       if (op.spelling.ends_with("FALSE")) left = call("not", position, std::move(left));
-      const auto truth = [&](bool holds) { return leaf(Kind::kLiteral, position, std::uint64_t{holds}); };
+      const auto truth = [&](bool holds) {
+        return leaf(Kind::kLiteral, position, std::uint64_t{holds});
+      };
       const bool is_negated = op.spelling.starts_with("IS NOT");
       return call(op.function, position, std::move(left), truth(!is_negated), truth(is_negated));
     }
@@ -228,7 +230,8 @@ class ExpressionParser {
     for (;;) {
       const Token token = tokens_.peek();
       const auto take_field = [&](Value field) {
-        value = call("tupleElement", token.position, std::move(value), leaf(Kind::kLiteral, token.position, std::move(field)));
+        value = call("tupleElement", token.position, std::move(value),
+                     leaf(Kind::kLiteral, token.position, std::move(field)));
       };
       if (tokens_.accept("[")) {
         value = call("arrayElement", token.position, std::move(value), aliased());
@@ -240,7 +243,8 @@ class ExpressionParser {
         for (const auto part : tokens_.take().text.substr(1) | std::views::split('.')) {
           const std::string field(part.begin(), part.end());
           const Int128 number = parse_integer(field).value_or(-1);
-          take_field(fits<std::uint64_t>(number) ? Value(static_cast<std::uint64_t>(number)) : field);
+          take_field(fits<std::uint64_t>(number) ? Value(static_cast<std::uint64_t>(number))
+                                                 : field);
         }
       } else {
         return value;
@@ -343,8 +347,10 @@ class ExpressionParser {
     while (!tokens_.accept(closing)) {
       add(call, aliased());
       has_comma = tokens_.accept(",");
-      if (!has_comma && equal_ignoring_case(call.name, "substring")) has_comma = tokens_.accept(call.arguments.size() == 1 ? "FROM" : "FOR");
-      if (!has_comma && !tokens_.peek().is(closing)) tokens_.fail_expecting(fmt::format("',' or '{}'", closing));
+      if (!has_comma && equal_ignoring_case(call.name, "substring"))
+        has_comma = tokens_.accept(call.arguments.size() == 1 ? "FROM" : "FOR");
+      if (!has_comma && !tokens_.peek().is(closing))
+        tokens_.fail_expecting(fmt::format("',' or '{}'", closing));
     }
     return has_comma;
   }

@@ -48,7 +48,8 @@ class StatementParser {
     } else if (tokens_.accept("EXPLAIN")) {
       tokens_.refuse({"SYNTAX", "AST", "ESTIMATE", "QUERY TREE"});
       using enum Explain::Kind;
-      const Explain::Kind kind = tokens_.accept("PIPELINE") ? kPipeline : (tokens_.accept("ANALYZE") ? kAnalyze : kPlan);
+      const Explain::Kind kind =
+          tokens_.accept("PIPELINE") ? kPipeline : (tokens_.accept("ANALYZE") ? kAnalyze : kPlan);
       if (kind == kPlan) tokens_.accept("PLAN");
       statement_.body = Explain{kind, select()};
     } else {
@@ -211,15 +212,18 @@ class StatementParser {
       tokens_.require(")");
       return;
     }
-    select.subtotals = tokens_.accept("ROLLUP (") ? kRollup : (tokens_.accept("CUBE (") ? kCube : kNone);
+    select.subtotals =
+        tokens_.accept("ROLLUP (") ? kRollup : (tokens_.accept("CUBE (") ? kCube : kNone);
     select.group_by_all = select.subtotals == kNone && tokens_.accept("ALL");
     if (!select.group_by_all) select.group_by = expressions();
     if (select.subtotals != kNone) {
       tokens_.require(")");
       return;
     }
-    if (select.group_by.size() == 1 && !select.group_by[0].arguments.empty()) add_keys(std::move(std::exchange(select.group_by, {})[0]), select.group_by);
-    select.subtotals = tokens_.accept("WITH ROLLUP") ? kRollup : (tokens_.accept("WITH CUBE") ? kCube : kNone);
+    if (select.group_by.size() == 1 && !select.group_by[0].arguments.empty())
+      add_keys(std::move(std::exchange(select.group_by, {})[0]), select.group_by);
+    select.subtotals =
+        tokens_.accept("WITH ROLLUP") ? kRollup : (tokens_.accept("WITH CUBE") ? kCube : kNone);
   }
 
   /// A tuple stands for its fields. Returns how many keys it added.
@@ -266,7 +270,8 @@ class StatementParser {
     Limit result;
     if (tokens_.accept("LIMIT")) {
       result.count = parse_expression(tokens_);
-      if (tokens_.accept(",")) result.offset = std::exchange(result.count, parse_expression(tokens_));
+      if (tokens_.accept(","))
+        result.offset = std::exchange(result.count, parse_expression(tokens_));
     }
     if (!result.offset && tokens_.accept("OFFSET")) result.offset = parse_expression(tokens_);
     return result;

@@ -8,7 +8,6 @@
 #include <cmath>
 #include <random>
 
-
 #include "aggregates/combinators.h"
 #include "column/value_parser.h"
 #include "column/value_printer.h"
@@ -43,7 +42,8 @@ const std::vector<std::vector<std::string>> kArgumentLists = {
     {"UInt32", "Bool", "Nullable(Bool)"},
     {"Bool", "Bool", "Bool"},
 };
-const std::vector<std::vector<Value>> kParameterLists = {{}, {0.3}, {std::uint64_t{4}}, {"(?1).*(?2)"}};
+const std::vector<std::vector<Value>> kParameterLists = {
+    {}, {0.3}, {std::uint64_t{4}}, {"(?1).*(?2)"}};
 
 struct Case {
   std::string title;
@@ -60,13 +60,15 @@ std::string draw_literal(const DataType& type, std::size_t length, Random& rando
       if (type.is_map()) text += draw_literal(type.parts[0], length, random) + ':';
       text += draw_literal(type.is_tuple() ? type.parts[i] : type.parts.back(), length, random);
     }
-    return fmt::format(fmt::runtime(type.is_map() ? "{{{}}}" : (type.is_array() ? "[{}]" : "({})")), text);
+    return fmt::format(fmt::runtime(type.is_map() ? "{{{}}}" : (type.is_array() ? "[{}]" : "({})")),
+                       text);
   }
   const auto number = static_cast<int>(random() % 40);
   if (type.is_string()) return fmt::format("'{:x<{}}\\0'", number, number);
   if (type.is_time()) return std::to_string(1'700'000'000 + number);
   if (type.id == TypeId::kBool) return std::to_string(number % 2);
-  return type.is_integer() ? std::to_string(number - (type.is_signed() ? 9 : 0)) : fmt::format("{}.37", number - 9);
+  return type.is_integer() ? std::to_string(number - (type.is_signed() ? 9 : 0))
+                           : fmt::format("{}.37", number - 9);
 }
 
 void draw_value(const DataType& type, std::size_t length, Random& random, Column& out) {
@@ -84,7 +86,9 @@ void draw_value(const DataType& type, std::size_t length, Random& random, Column
   }
   ValueParser parser(DataType::tuple({type}), kSettings);
   std::string_view encoded;
-  ASSERT_EQ(parser.parse('(' + draw_literal(type, length, random) + ')', encoded), ParseStatus::kExact) << type.name();
+  ASSERT_EQ(parser.parse('(' + draw_literal(type, length, random) + ')', encoded),
+            ParseStatus::kExact)
+      << type.name();
   decode_value(type, encoded, out);
 }
 
@@ -94,15 +98,18 @@ struct Rows {
       // The last group stays empty, and the one before it small.
       group = random() % 40 == 0 ? kGroups - 2 : random() % (kGroups - 2);
       const std::size_t length = random() % 4;
-      for (std::size_t i = 0; i < types.size(); ++i) draw_value(types[i], length, random, columns[i]);
+      for (std::size_t i = 0; i < types.size(); ++i)
+        draw_value(types[i], length, random, columns[i]);
     }
   }
 
-  [[nodiscard]] std::unique_ptr<AggregateStates> states(const Aggregate& aggregate, std::size_t first, std::size_t end) const {
+  [[nodiscard]] std::unique_ptr<AggregateStates> states(const Aggregate& aggregate,
+                                                        std::size_t first, std::size_t end) const {
     auto result = aggregate.make_states();
     result->resize(kGroups);
     std::vector<Vector> arguments;
-    for (const Column& column : columns) arguments.push_back(column.view().slice(first, end - first));
+    for (const Column& column : columns)
+      arguments.push_back(column.view().slice(first, end - first));
     if (end > first) result->update(arguments, std::span(groups).subspan(first, end - first));
     return result;
   }
@@ -116,7 +123,8 @@ std::string results(const Aggregate& aggregate, const AggregateStates& states) {
   states.finish(0, kGroups, out);
   ValuePrinter printer(aggregate.result, kSettings, Notation::kSql);
   std::string text;
-  for (std::size_t group = 0; group < kGroups; ++group) printer.append(out.view(), group, text += ' ');
+  for (std::size_t group = 0; group < kGroups; ++group)
+    printer.append(out.view(), group, text += ' ');
   return text;
 }
 
@@ -127,8 +135,10 @@ bool are_close(std::string_view left, std::string_view right) {
     double b = 0;
     const char* left_end = std::from_chars(left.begin(), left.end(), a).ptr;
     const char* right_end = std::from_chars(right.begin(), right.end(), b).ptr;
-    const bool are_numbers = left_end != left.begin() && right_end != right.begin() && std::isfinite(a);
-    if (are_numbers ? !(std::abs(a - b) <= 1e-6 * (1 + std::abs(a))) : left[0] != right[0]) return false;
+    const bool are_numbers =
+        left_end != left.begin() && right_end != right.begin() && std::isfinite(a);
+    if (are_numbers ? !(std::abs(a - b) <= 1e-6 * (1 + std::abs(a))) : left[0] != right[0])
+      return false;
     left = {are_numbers ? left_end : left.begin() + 1, left.end()};
     right = {are_numbers ? right_end : right.begin() + 1, right.end()};
   }
@@ -150,18 +160,22 @@ std::vector<Case> cases_of(const AggregateDefinition& definition) {
   for (const std::vector<std::string>& names : kArgumentLists) {
     Types types;
     Types arrays;
-    for (const std::string& name : names) arrays.push_back(DataType::array(types.emplace_back(DataType::parse(name))));
+    for (const std::string& name : names)
+      arrays.push_back(DataType::array(types.emplace_back(DataType::parse(name))));
     Types with_condition = types;
     with_condition.emplace_back(TypeId::kBool);
     for (const std::vector<Value>& parameters : kParameterLists) {
-      const auto add = [&](const char* suffix, const Types& arguments) { add_case({std::string(definition.name()) + suffix, parameters}, arguments, cases); };
+      const auto add = [&](const char* suffix, const Types& arguments) {
+        add_case({std::string(definition.name()) + suffix, parameters}, arguments, cases);
+      };
       const std::size_t before = cases.size();
       add("", types);
       if (cases.size() == before || before > 20 || types[0].is_state()) continue;
       for (const char* suffix : {"Distinct", "OrNull", "OrDefault"}) add(suffix, types);
       for (const char* suffix : {"Array", "ForEach", "DistinctOrNullArray"}) add(suffix, arrays);
       for (const char* suffix : {"If", "DistinctIf"}) add(suffix, with_condition);
-      if (types.size() == 1) add("Map", {DataType::nested(TypeId::kMap, {TypeId::kInt8, types[0]})});
+      if (types.size() == 1)
+        add("Map", {DataType::nested(TypeId::kMap, {TypeId::kInt8, types[0]})});
     }
   }
   return cases;
@@ -220,7 +234,8 @@ TEST(EveryAggregate, SurvivesAnyBytesAsAState) {
     EXPECT_THROW(states->load(0, writer.bytes().substr(0, writer.bytes().size() - 1)), Error);
     for (int round = 0; round < 10; ++round) {
       std::string bytes(writer.bytes());
-      for (int i = 0; i <= round % 3; ++i) bytes[random() % bytes.size()] = static_cast<char>(random());
+      for (int i = 0; i <= round % 3; ++i)
+        bytes[random() % bytes.size()] = static_cast<char>(random());
       try {
         const auto damaged = rows.states(one.aggregate, 0, rows.groups.size() / 2);
         damaged->load(0, bytes);

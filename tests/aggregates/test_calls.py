@@ -17,6 +17,10 @@ def flat(value):
     return [value]
 
 
+def close(leaf):
+    return pytest.approx(leaf, rel=1e-5, abs=1e-9) if isinstance(leaf, int | float) else leaf
+
+
 def parsed(output):
     return [list(json.loads(line).values()) for line in output.splitlines()]
 
@@ -26,7 +30,7 @@ def differences(ours, theirs):
         (call, a, b)
         for our_row, their_row in zip(ours, theirs, strict=True)
         for call, a, b in zip(CALLS, our_row, their_row, strict=True)
-        if flat(a) != pytest.approx(flat(b), rel=1e-5, abs=1e-9)
+        if flat(a) != [close(leaf) for leaf in flat(b)]
     ]
 
 

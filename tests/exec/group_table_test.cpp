@@ -15,7 +15,8 @@ Rows group(const Settings& settings, TypeId measure, std::uint32_t seed) {
   const DataType type = DataType(measure).or_null();
   AggregationPlan plan{{TypeId::kUInt32, TypeId::kUInt32, type}, {0, 1}, {}};
   plan.calls.push_back({bind_aggregate({"count"}, {}, settings), "count", {}});
-  for (const char* name : {"count", "avg", "min", "max"}) plan.calls.push_back({bind_aggregate({name}, {&type, 1}, settings), name, {2}});
+  for (const char* name : {"count", "avg", "min", "max"})
+    plan.calls.push_back({bind_aggregate({name}, {&type, 1}, settings), name, {2}});
   const Grouping grouping(plan, false);
   GroupTable table(grouping, settings, true);
 

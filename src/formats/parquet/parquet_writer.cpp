@@ -6,10 +6,10 @@
 
 #include "base/numbers.h"
 #include "column/column.h"
-#include "formats/parquet/arrow_io.h"
-#include "formats/writers.h"
 #include "column/decimal.h"
 #include "column/encoding.h"
+#include "formats/parquet/arrow_io.h"
+#include "formats/writers.h"
 
 namespace tallystick {
 namespace {
@@ -27,23 +27,35 @@ parquet::schema::NodePtr node_for(const Field& field) {
   const auto node = [&](std::shared_ptr<const LogicalType> logical, parquet::Type::type physical) {
     const auto repetition =
         type.nullable ? parquet::Repetition::OPTIONAL : parquet::Repetition::REQUIRED;
-    return parquet::schema::PrimitiveNode::Make(field.name, repetition, std::move(logical), physical, type.is_encoded() ? sizeof(Int128) : -1);
+    return parquet::schema::PrimitiveNode::Make(field.name, repetition, std::move(logical),
+                                                physical, type.is_encoded() ? sizeof(Int128) : -1);
   };
-  const auto group = [&](std::shared_ptr<const LogicalType> logical, const parquet::schema::NodeVector& nodes) {
-    return parquet::schema::GroupNode::Make(field.name, type.nullable ? parquet::Repetition::OPTIONAL : parquet::Repetition::REQUIRED, nodes, std::move(logical));
+  const auto group = [&](std::shared_ptr<const LogicalType> logical,
+                         const parquet::schema::NodeVector& nodes) {
+    return parquet::schema::GroupNode::Make(
+        field.name, type.nullable ? parquet::Repetition::OPTIONAL : parquet::Repetition::REQUIRED,
+        nodes, std::move(logical));
   };
   if (type.is_nested()) {
-    if (type.parts.empty()) fail(ErrorCode::kNotImplemented, "Column {}: Parquet cannot hold an empty tuple.", field.name);
+    if (type.parts.empty())
+      fail(ErrorCode::kNotImplemented, "Column {}: Parquet cannot hold an empty tuple.",
+           field.name);
     parquet::schema::NodeVector parts;
     for (std::size_t i = 0; i < type.parts.size(); ++i) {
-      const std::string name = type.is_array() ? "element" : type.is_map() ? (i == 0 ? "key" : "value") : type.field_names.empty() ? std::to_string(i + 1) : type.field_names[i];
+      const std::string name = type.is_array()            ? "element"
+                               : type.is_map()            ? (i == 0 ? "key" : "value")
+                               : type.field_names.empty() ? std::to_string(i + 1)
+                                                          : type.field_names[i];
       parts.push_back(node_for({name, type.parts[i].or_null(type.parts[i].is_nothing())}));
     }
     if (type.is_tuple()) return group(nullptr, parts);
     return group(type.is_map() ? LogicalType::Map() : LogicalType::List(),
-                 {parquet::schema::GroupNode::Make(type.is_map() ? "key_value" : "list", parquet::Repetition::REPEATED, parts)});
+                 {parquet::schema::GroupNode::Make(type.is_map() ? "key_value" : "list",
+                                                   parquet::Repetition::REPEATED, parts)});
   }
-  if (type.is_decimal()) return node(LogicalType::Decimal(type.precision, type.scale), type.is_encoded() ? parquet::Type::FIXED_LEN_BYTE_ARRAY : parquet::Type::INT64);
+  if (type.is_decimal())
+    return node(LogicalType::Decimal(type.precision, type.scale),
+                type.is_encoded() ? parquet::Type::FIXED_LEN_BYTE_ARRAY : parquet::Type::INT64);
   if (type.is_state()) return node(LogicalType::None(), parquet::Type::BYTE_ARRAY);
   if (type.is_nothing()) return node(LogicalType::Null(), parquet::Type::INT32);
   if (type.is_string()) return node(LogicalType::String(), parquet::Type::BYTE_ARRAY);
@@ -72,7 +84,8 @@ struct Leaf {
 
 void add_leaves(const DataType& type, std::vector<Leaf>& leaves) {
   if (!type.is_nested()) leaves.push_back({type, Column(type.physical())});
-  for (std::size_t i = 0; type.is_nested() && i < type.parts.size(); ++i) add_leaves(type.parts[i], leaves);
+  for (std::size_t i = 0; type.is_nested() && i < type.parts.size(); ++i)
+    add_leaves(type.parts[i], leaves);
 }
 
 struct Levels {
@@ -85,11 +98,14 @@ struct Levels {
 Leaf* shred(const DataType& type, std::string_view* bytes, Levels at, Leaf* leaf) {
   if (!type.is_nested()) {
     bytes != nullptr ? decode_value(type, *bytes, leaf->values) : leaf->values.append(Value());
-    leaf->definitions.push_back(at.definition + (type.nullable && !leaf->values.view().is_null(leaf->repetitions.size()) ? 1 : 0));
+    leaf->definitions.push_back(
+        at.definition +
+        (type.nullable && !leaf->values.view().is_null(leaf->repetitions.size()) ? 1 : 0));
     leaf->repetitions.push_back(at.repetition);
     return leaf + 1;
   }
-  if (bytes != nullptr && type.nullable) take_one_more(*bytes) ? void(bytes = nullptr) : void(++at.definition);
+  if (bytes != nullptr && type.nullable)
+    take_one_more(*bytes) ? void(bytes = nullptr) : void(++at.definition);
   const auto shred_parts = [&](std::string_view* from) {
     Leaf* next = leaf;
     for (const DataType& part : type.parts) next = shred(part, from, at, next);
@@ -136,7 +152,8 @@ class ParquetWriter final : public Writer {
         write_nested(values, schema_[i]);
         continue;
       }
-      for (std::size_t row = 0; row < values.size; ++row) levels_[row] = values.is_null(row) ? 0 : 1;
+      for (std::size_t row = 0; row < values.size; ++row)
+        levels_[row] = values.is_null(row) ? 0 : 1;
       write_column(values, schema_[i], {*group_->column(next_column_++), levels_.data(), nullptr});
     }
     group_rows_ += batch.rows;
@@ -165,7 +182,9 @@ class ParquetWriter final : public Writer {
       shred(field.type, &bytes, {}, leaves.data());
     }
     for (const Leaf& leaf : leaves) {
-      write_column(leaf.values.view(), {field.name, leaf.type}, {*group_->column(next_column_++), leaf.definitions.data(), leaf.repetitions.data()});
+      write_column(
+          leaf.values.view(), {field.name, leaf.type},
+          {*group_->column(next_column_++), leaf.definitions.data(), leaf.repetitions.data()});
     }
   }
 
@@ -176,7 +195,8 @@ class ParquetWriter final : public Writer {
       write_as<parquet::FLBAType, std::string_view>(values, writer, [&](std::string_view decimal) {
         WideDecimal bytes = to_wide_decimal(from_wide_decimal(decimal));
         bytes[0] ^= '\x80';
-        return reinterpret_cast<const std::uint8_t*>(room.copy({bytes.data(), bytes.size()}).data());
+        return reinterpret_cast<const std::uint8_t*>(
+            room.copy({bytes.data(), bytes.size()}).data());
       });
       return;
     }
@@ -212,9 +232,12 @@ class ParquetWriter final : public Writer {
     auto* stored = reinterpret_cast<Stored*>(stored_.data());
     std::size_t present = 0;
     for (std::size_t row = 0; row < values.size; ++row) {
-      if (!values.is_null(row)) stored[present++] = static_cast<Stored>(convert(values.as<T>()[row]));
+      if (!values.is_null(row))
+        stored[present++] = static_cast<Stored>(convert(values.as<T>()[row]));
     }
-    static_cast<parquet::TypedColumnWriter<ParquetType>&>(writer.column).WriteBatch(static_cast<std::int64_t>(values.size), writer.definitions, writer.repetitions, stored);
+    static_cast<parquet::TypedColumnWriter<ParquetType>&>(writer.column)
+        .WriteBatch(static_cast<std::int64_t>(values.size), writer.definitions, writer.repetitions,
+                    stored);
   }
 
   Schema schema_;

@@ -24,7 +24,9 @@ DataType timestamp_type(const LogicalType& logical) {
 
 std::optional<DataType> plain_type_of(const parquet::ColumnDescriptor& column) {
   const LogicalType& logical = *column.logical_type();
-  if (logical.is_UUID() || logical.is_interval() || (logical.is_decimal() && column.type_precision() > kMostDecimalDigits)) return std::nullopt;
+  if (logical.is_UUID() || logical.is_interval() ||
+      (logical.is_decimal() && column.type_precision() > kMostDecimalDigits))
+    return std::nullopt;
   if (logical.is_decimal()) return DataType::decimal(column.type_precision(), column.type_scale());
   if (logical.is_date()) return TypeId::kDate32;
   if (logical.is_timestamp()) return timestamp_type(logical);
@@ -163,9 +165,12 @@ class TypedDecoder final : public ValueDecoder {
     for (const Stored& value : stored_) {
       std::optional<Int128> units;
       if constexpr (std::is_integral_v<Stored>) units = value;
-      if constexpr (std::is_same_v<Stored, parquet::ByteArray>) units = from_big_endian({value.ptr, value.len});
-      if constexpr (std::is_same_v<Stored, parquet::FixedLenByteArray>) units = from_big_endian({value.ptr, static_cast<std::size_t>(column_.type_length())});
-      if (!units || !fits_decimal(*units, type_)) fail(ErrorCode::kOutOfRange, "A stored value is outside {}.", type_.name());
+      if constexpr (std::is_same_v<Stored, parquet::ByteArray>)
+        units = from_big_endian({value.ptr, value.len});
+      if constexpr (std::is_same_v<Stored, parquet::FixedLenByteArray>)
+        units = from_big_endian({value.ptr, static_cast<std::size_t>(column_.type_length())});
+      if (!units || !fits_decimal(*units, type_))
+        fail(ErrorCode::kOutOfRange, "A stored value is outside {}.", type_.name());
       push_units(*units, out);
     }
   }

@@ -134,7 +134,8 @@ void FieldDecoder::convert(std::string_view raw, Column& out, std::size_t at, st
       value = out.arena().copy(std::get<std::string>(default_value(type_)));
     }
   } else if (is_text) {
-    if constexpr (kIsString<T>) value = field.text.data() == room_.data() ? out.arena().copy(field.text) : field.text;
+    if constexpr (kIsString<T>)
+      value = field.text.data() == room_.data() ? out.arena().copy(field.text) : field.text;
   } else {
     ParseStatus status = parser_.parse(field.text, value);
     if constexpr (kIsString<T>) value = out.arena().copy(value);

@@ -9,7 +9,8 @@ void limit_within(Plan& plan, std::optional<std::uint64_t> wanted) {
   if (auto* sort = std::get_if<SortStep>(&plan.step)) sort->limit = wanted;
   if (!std::holds_alternative<ProjectStep>(plan.step)) wanted.reset();
   if (const auto* limit = std::get_if<LimitStep>(&plan.step);
-      limit != nullptr && limit->ties.empty() && limit->by.empty() && limit->count < UINT64_MAX - limit->offset) {
+      limit != nullptr && limit->ties.empty() && limit->by.empty() &&
+      limit->count < UINT64_MAX - limit->offset) {
     wanted = limit->offset + limit->count;
   }
   for (Plan& input : plan.inputs) limit_within(input, wanted);
