@@ -6,6 +6,7 @@ export PYTHONDONTWRITEBYTECODE := 1
 PROGRAM := $(CURDIR)/build/release/bin/tallystick
 PYTHON := .toolchain/test/bin/python
 CMAKE := .toolchain/build/bin/cmake
+CXX_FILES = $(shell find src tests tools -name '*.cpp' -o -name '*.h')
 
 .PHONY: all demo test test-services lint format docs bench soak clean
 .NOTPARALLEL:
@@ -28,14 +29,14 @@ test-services:
 
 lint: configure-release setup-lint setup-test
 	$(PYTHON) tools/check_layers.py
-	git ls-files -co --exclude-standard '*.cpp' '*.h' | xargs .toolchain/lint/bin/clang-format --dry-run --Werror
+	@.toolchain/lint/bin/clang-format --dry-run --Werror $(CXX_FILES)
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
 	$(PYTHON) tools/tidy.py
 
 format: setup-lint setup-test
-	git ls-files -co --exclude-standard '*.cpp' '*.h' | xargs .toolchain/lint/bin/clang-format -i
+	@.toolchain/lint/bin/clang-format -i $(CXX_FILES)
 	$(PYTHON) -m ruff format
 
 docs: build-release

@@ -62,4 +62,9 @@ std::int64_t TimeZone::to_unix(std::int64_t local_time) {
   return unix_time;
 }
 
+std::int64_t TimeZone::start_of_day(std::int64_t day) {
+  const std::int64_t unix_time = to_unix(day * kSecondsPerDay);
+  return to_local(unix_time) < day * kSecondsPerDay ? until_ : unix_time;
+}
+
 }  // namespace tallystick

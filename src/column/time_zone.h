@@ -26,6 +26,8 @@ class TimeZone {
   }
   /// A local time that happens twice is the earlier one.
   [[nodiscard]] std::int64_t to_unix(std::int64_t local_time);
+  /// The first moment of a day, which is past midnight where summer time starts then.
+  [[nodiscard]] std::int64_t start_of_day(std::int64_t day);
 
  private:
   struct Rules;

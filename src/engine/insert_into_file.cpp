@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "engine/run_query.h"
+#include "formats/text/appending.h"
 #include "functions/cast.h"
 #include "functions/evaluator.h"
 #include "io/glob.h"
@@ -113,8 +114,12 @@ void insert_into_file(const sql::InsertIntoFunction& insert, BindContext& contex
   const Schema schema = choose_schema(request, query, format);
 
   const std::optional<char> last = last_byte(path, format, context);
+  if (last) check_appendable({context.files, context.query, {path}, format, request}, schema);
+  const bool is_new =
+      !context.settings().engine_file_truncate_on_insert && !context.files.exists(path);
   const std::unique_ptr<WritableFile> file =
-      last ? context.files.append(path) : context.files.replace(path);
+      last ? context.files.append(path)
+           : (is_new ? context.files.create(path) : context.files.replace(path));
   if (last && *last != '\n') file->write("\n");
   const std::unique_ptr<Writer> writer =
       format.make_writer({format, schema, context.settings(), *file, last.has_value()});

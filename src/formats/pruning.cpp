@@ -82,6 +82,11 @@ class Pruner {
         std::span(call.arguments).subspan(is_swapped ? 0 : 1, call.arguments.size() - 1);
     if (call.name == "equals" || call.name == "in") {
       return std::ranges::any_of(others, [&](const ExpressionPtr& other) {
+        // A long list would take long to bind twice for each row group.
+        if (other->is_literal() && least->is_literal() && greatest->is_literal() &&
+            !other->type.is_float() && other->type.plain() == least->type.plain()) {
+          return least->value <= other->value && other->value <= greatest->value;
+        }
         return holds(is_swapped ? "greaterOrEquals" : "lessOrEquals", least, other) &&
                holds(is_swapped ? "lessOrEquals" : "greaterOrEquals", greatest, other);
       });

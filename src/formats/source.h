@@ -18,6 +18,8 @@ struct SourceColumn {
   std::optional<Error> refusal;
   /// Why the column has its type, for a user whose query needs another.
   std::string note;
+  /// It is text only because its numbers or dates are unclear, so its order would mislead.
+  bool is_unclear = false;
 };
 
 /// Takes a batch, and returns whether it wants more.

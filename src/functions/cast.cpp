@@ -132,7 +132,7 @@ Int128 convert_ticks(std::int64_t value, const DataType& from, const DataType& t
   is_cut = false;
   if (from.is_date()) {
     if (to.is_date()) return value;
-    return Int128{zone.to_unix(value * kSecondsPerDay)} * kPowersOfTen[to.scale];
+    return Int128{zone.start_of_day(value)} * kPowersOfTen[to.scale];
   }
   if (to.is_date()) {
     const std::int64_t local = zone.to_local(floor_divide(value, kPowersOfTen[from.scale]));

@@ -146,7 +146,7 @@ ExpressionPtr start_time(Call& call) {
       const Seconds past = second_of_day(local[row]) % kStep;
       // An hour that happens twice, when summer time ends, stays two hours.
       const Seconds start = kStep == kSecondsPerDay
-                                ? clock.zone().to_unix(local[row] - past)
+                                ? clock.zone().start_of_day(day_of(local[row]))
                                 : clock.unix_time(input.arguments[0], row) - past;
       results[row] = narrow<std::uint32_t>(start, input, row);
     }

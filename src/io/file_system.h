@@ -44,7 +44,9 @@ class FileSystem {
   virtual ~FileSystem() = default;
 
   [[nodiscard]] virtual std::unique_ptr<ReadableFile> open(const std::string& path) = 0;
-  /// Both make the file, and the folders above it, if need be.
+  /// All three make the file, and the folders above it, if need be.
+  /// A file from create() fails to commit if the path has been taken by then.
+  [[nodiscard]] virtual std::unique_ptr<WritableFile> create(const std::string& path) = 0;
   [[nodiscard]] virtual std::unique_ptr<WritableFile> replace(const std::string& path) = 0;
   [[nodiscard]] virtual std::unique_ptr<WritableFile> append(const std::string& path) = 0;
   [[nodiscard]] virtual bool exists(const std::string& path) = 0;

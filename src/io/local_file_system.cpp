@@ -97,8 +97,9 @@ class LocalReadableFile final : public ReadableFile {
 /// Writes a hidden file beside the target, and renames it.
 class ReplacingFile final : public WritableFile {
  public:
-  explicit ReplacingFile(const std::string& path)
+  ReplacingFile(const std::string& path, bool must_be_new)
       : path_(path),
+        must_be_new_(must_be_new),
         temporary_(fs::path(path).replace_filename(
             fmt::format(".tallystick-{}-{:x}.part", ::getpid(), std::random_device()()))),
         descriptor_(temporary_, O_WRONLY | O_CREAT | O_EXCL, path) {}
@@ -109,13 +110,23 @@ class ReplacingFile final : public WritableFile {
   void commit() override {
     struct stat old{};
     if (::stat(path_.c_str(), &old) == 0) ::fchmod(descriptor_.number(), old.st_mode & 0777);
-    if (::fsync(descriptor_.number()) != 0 || ::rename(temporary_.c_str(), path_.c_str()) != 0) {
-      fail_call(ErrorCode::kCannotWriteFile, "write", path_);
+    if (::fsync(descriptor_.number()) != 0) fail_call(ErrorCode::kCannotWriteFile, "write", path_);
+    // Making a link fails if the name is taken. Where there are no links, renaming has to do.
+    if (!must_be_new_ || ::link(temporary_.c_str(), path_.c_str()) != 0) {
+      if (must_be_new_ && errno == EEXIST) {
+        fail(ErrorCode::kCannotWriteFile,
+             "{} was made by someone else meanwhile. Nothing was written.", printable(path_));
+      }
+      if (::rename(temporary_.c_str(), path_.c_str()) != 0)
+        fail_call(ErrorCode::kCannotWriteFile, "write", path_);
     }
+    const Descriptor folder(fs::absolute(path_).parent_path(), O_RDONLY | O_DIRECTORY, path_);
+    ::fsync(folder.number());
   }
 
  private:
   std::string path_;
+  bool must_be_new_;
   std::string temporary_;
   Descriptor descriptor_;
 };
@@ -164,8 +175,11 @@ class LocalFileSystem final : public FileSystem {
   std::unique_ptr<ReadableFile> open(const std::string& path) override {
     return std::make_unique<LocalReadableFile>(path);
   }
+  std::unique_ptr<WritableFile> create(const std::string& path) override {
+    return std::make_unique<ReplacingFile>(prepare_target(path), true);
+  }
   std::unique_ptr<WritableFile> replace(const std::string& path) override {
-    return std::make_unique<ReplacingFile>(prepare_target(path));
+    return std::make_unique<ReplacingFile>(prepare_target(path), false);
   }
   std::unique_ptr<WritableFile> append(const std::string& path) override {
     return std::make_unique<AppendingFile>(prepare_target(path));

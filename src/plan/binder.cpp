@@ -125,7 +125,10 @@ class SelectBinder {
     SourceColumn about{column.alias.empty() ? sql::to_text(column) : column.alias, value->type};
     if (value->is_column()) {
       const auto origin = std::ranges::find(scope_.entries(), value, &Scope::Entry::column);
-      if (origin != scope_.entries().end()) about.note = origin->about.note;
+      if (origin != scope_.entries().end()) {
+        about.note = origin->about.note;
+        about.is_unclear = origin->about.is_unclear;
+      }
     }
     outputs_.push_back({{value, column.position}, std::move(about)});
   }
@@ -200,7 +203,9 @@ class SelectBinder {
           sort_keys_.push_back({{readable(output), written.position}, &key});
       } else {
         const ExpressionPtr value = by_position(written);
-        sort_keys_.push_back({{value ? value : binder_.bind(written), written.position}, &key});
+        const ExpressionPtr bound = value ? value : binder_.bind(written);
+        binder_.check_orderable(bound, written.position);
+        sort_keys_.push_back({{bound, written.position}, &key});
       }
     }
   }

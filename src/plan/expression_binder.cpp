@@ -232,6 +232,9 @@ ExpressionPtr ExpressionBinder::bind_function(const sql::Expression& call) {
          is_list ? std::span(argument.arguments) : std::span(&argument, 1))
       arguments.push_back(bind(member));
   }
+  if (call.name.starts_with("less") || call.name.starts_with("great") || call.name == "least") {
+    for (const ExpressionPtr& argument : arguments) check_orderable(argument, call.position);
+  }
   try {
     return make_call(call.name, arguments, context_.settings());
   } catch (const Error& error) {
@@ -281,6 +284,10 @@ ExpressionPtr ExpressionBinder::bind_aggregate_call(const sql::Expression& call)
     types.push_back(value->type);
     hash = Hasher()(hash, value->hash);
   }
+  if (!types.empty() && (identity.starts_with("min") || identity.starts_with("max")))
+    check_orderable(bound.arguments[0], call.position);
+  if (types.size() > 1 && identity.starts_with("argm"))
+    check_orderable(bound.arguments[1], call.position);
   const auto [first, last] = calls_by_hash_.equal_range(hash);
   for (const auto& [known, index] : std::ranges::subrange(first, last) | std::views::values) {
     if (known == identity &&
@@ -296,6 +303,15 @@ ExpressionPtr ExpressionBinder::bind_aggregate_call(const sql::Expression& call)
   aggregate_columns_.insert(bound.column->column);
   calls_by_hash_.emplace(hash, std::pair(identity, calls_.size()));
   return calls_.emplace_back(std::move(bound)).column;
+}
+
+void ExpressionBinder::check_orderable(const ExpressionPtr& value, sql::Position position) const {
+  if (scope_ == nullptr || !value->is_column() || !value->type.is_string()) return;
+  const auto origin = std::ranges::find(scope_->entries(), value, &Scope::Entry::column);
+  if (origin != scope_->entries().end() && origin->about.is_unclear) {
+    context_.fail_at(position, ErrorCode::kIllegalArgumentType,
+                     origin->about.note + " To order it as text, declare it as String.");
+  }
 }
 
 void ExpressionBinder::fail_unknown_name(const sql::Expression& name) const {

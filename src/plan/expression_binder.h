@@ -41,6 +41,8 @@ class ExpressionBinder {
     return aggregate_columns_.contains(column);
   }
   [[nodiscard]] bool has_aggregate(const Expression& expression) const;
+  /// Throws if `value` is a column whose order as text would mislead.
+  void check_orderable(const ExpressionPtr& value, sql::Position position) const;
 
  private:
   struct Alias {

@@ -38,6 +38,8 @@ SAVED_AS = {
     "title": "Sales\nPrinted 2024-05-01\n\n" + CLEAN,
     "padded title": "Sales,,\n,,\n" + CLEAN,
     "title with commas": "Sales, north, south\n\n" + CLEAN,
+    "title as wide as the table": "# Sales, north, south\n" + CLEAN,
+    "row of types": CLEAN.replace("\n", "\nString,Date,Nullable(Float64)\n", 1),
     "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n") + ",,\n \n",
     "spaces": CLEAN.replace(",", " , "),
@@ -80,6 +82,8 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(name):
         ("1950-01-02T03:04:05", "DateTime64(0)"),
         ("03/04/2024 04/03/2024", "String"),
         ("13/04/2024 04/13/2024", "String"),
+        ("192.168.100.200 172.217.160.110", "String"),
+        ("192.168.100.200 1.500.000", "Int64"),
     ],
 )
 def test_inferred_types(values, expected):
@@ -99,6 +103,47 @@ def test_what_can_be_read_two_ways_is_an_error():
     assert rows(sql, **settings) == [(1257, 3, 4)]
 
 
+@pytest.mark.parametrize(
+    ("content", "sql", "words"),
+    [
+        ("a|1,10\nb|2,20\n", "count()", ["separator", "format_csv_delimiter"]),
+        ("Sales,north\n\nshop,sum\nA,1\nB,2\n", "count()", ["line 3", "title"]),
+        ("shop,2023,2024\nA,5,7\nB,6,2\n", "count()", ["CSVWithNames"]),
+        ('a,b\n"1,5",1.250\n', "sum(b)", ["1.250", "input_format_decimal_separator"]),
+        ("n,d\n1,03/04/2024\n2,04/03/2024\n", "max(d)", ["input_format_date_order"]),
+        ("n,d\n1,3/25/24\n2,12/1/23\n", "countIf(d > '2024-01-01')", ["two digits"]),
+        ("n,x\n1,9\n2,-\n3,10\n", "argMax(n, x)", ["'-'", "nullIf"]),
+    ],
+)
+def test_no_guess_gives_a_wrong_number(content, sql, words):
+    write(content)
+    fails(f"SELECT {sql} FROM 'a.csv'", "ambiguous", *words)
+
+
+def test_unclear_values_can_be_mended_or_declared():
+    write("n,x\n1,9\n2,-\n3,10\n")
+    fails("SELECT x FROM (SELECT x FROM 'a.csv') ORDER BY x", "declare it as String")
+    assert rows("SELECT max(toInt64(nullIf(x, '-'))) FROM 'a.csv'") == [(10,)]
+    assert rows("SELECT max(x) FROM file('a.csv', CSV, 'n Int8, x String')") == [("9",)]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("a;b\n1;2\n", "format_csv_delimiter"),
+        ("b,a\n1,2\n", "'a' would land under 'b'"),
+        ("a,b,c\n1,2,3\n", "3 columns"),
+        ("a,b\r1,2\r", "CR"),
+        ("a,b\n1,2\n".encode("utf-16"), "UTF-16"),
+    ],
+)
+def test_rows_are_not_added_to_a_file_that_they_do_not_fit(content, cause):
+    write(content)
+    before = Path("a.csv").read_bytes()
+    fails("INSERT INTO FUNCTION file('a.csv') SELECT 3 AS a, 4 AS b", "a.csv", cause)
+    assert Path("a.csv").read_bytes() == before
+
+
 def test_a_first_row_of_text_over_text():
     write("name,city\nAda,Leeds\n")
     fails("SELECT count() FROM 'a.csv'", "a.csv", "ambiguous", "CSVWithNames")
@@ -115,6 +160,9 @@ def test_a_first_row_of_text_over_text():
         ("1,a;b\n2,c;d\n", [(1, "a;b"), (2, "c;d")]),
         ("amount\n12,5\n3,25\n", [(12.5,), (3.25,)]),
         ("7,\n8,3\n", [(7, None), (8, 3)]),
+        ("A,-\nB,2\n", [("A", "-"), ("B", "2")]),
+        ("A,1\n\nB,pending\nC,3\n", [("A", "1"), ("B", "pending"), ("C", "3")]),
+        ("A,,\nB,ill,ill\nC,1,2\n", [("A", None, None), ("B", "ill", "ill"), ("C", "1", "2")]),
         ('n,n,,s\n1,2,3,5" nail\n4,5,6,""\n', [(1, 2, 3, '5" nail'), (4, 5, 6, "")]),
     ],
 )

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <array>
 #include "base/text.h"
 #include "column/calendar.h"
 #include "formats/text/dialect.h"
@@ -44,6 +45,36 @@ std::uint32_t number_types(std::string_view plain) {
              : 0;
 }
 
+/// The lengths of the runs of digits in `text`, if `mark` alone stands between them.
+std::string shape_of(std::string_view text, char mark) {
+  std::string shape = "0";
+  for (const char c : text.substr(0, 16)) {
+    if (c != mark && !is_digit(c)) return {};
+    c == mark ? shape.push_back('0') : void(++shape.back());
+  }
+  return shape;
+}
+
+bool has_short_year(std::string_view text) {
+  text = text.substr(0, text.find(' '));
+  const std::string slashed = shape_of(text, '/');
+  return slashed == "112" || slashed == "122" || slashed == "212" || slashed == "222" ||
+         shape_of(text, '.') == "222";
+}
+
+/// An IP address such as 192.168.100.200, which is also a number with dots between its thousands.
+bool is_like_address(std::string_view text) {
+  const std::string shape = shape_of(text, '.');
+  return shape.size() == 4 && shape.ends_with("333") && text.size() < 16 &&
+         std::ranges::all_of(
+             std::array{3, 7, 11},
+             [&](std::size_t back) { return text.substr(text.size() - back, 3) <= "255"; });
+}
+
+TypeGuess unclear(std::string doubt) {
+  return {DataType(TypeId::kString).or_null(), {}, std::move(doubt), true};
+}
+
 TypeGuess nullable(const DataType& type, Spelling spelling = {}, std::string doubt = {}) {
   return {type.or_null(), spelling, std::move(doubt)};
 }
@@ -57,6 +88,11 @@ void Evidence::add(std::string_view text, std::size_t file, std::uint64_t offset
     has_missing_word_ = has_missing_word_ || !text.empty();
     return;
   }
+  if (const bool is_date = has_short_year(text); is_date || is_placeholder(text)) {
+    (is_date ? short_date_ : placeholder_) = text.substr(0, 200);
+    return;
+  }
+  has_only_addresses_ = has_only_addresses_ && is_like_address(text);
   has_digit_ = has_digit_ || std::ranges::any_of(text, is_digit);
   std::uint32_t readings = is_truth_word(text) ? kTruth : number_readings(text);
   if (readings == 0 && (readings_ & kAnyDate) != 0) readings = date_readings(text);
@@ -95,6 +131,9 @@ std::uint32_t Evidence::date_readings(std::string_view text) {
 void Evidence::merge(const Evidence& other) {
   if ((readings_ & ~other.readings_) != 0) witness_ = other.witness_;
   if (!is_text()) last_readings_ = std::exchange(readings_, readings_ & other.readings_);
+  if (placeholder_.empty()) placeholder_ = other.placeholder_;
+  if (short_date_.empty()) short_date_ = other.short_date_;
+  has_only_addresses_ = has_only_addresses_ && other.has_only_addresses_;
   has_missing_word_ = has_missing_word_ || other.has_missing_word_;
   has_digit_ = has_digit_ || other.has_digit_;
   has_mark_ = has_mark_ || other.has_mark_;
@@ -108,10 +147,22 @@ void Evidence::tell(Conventions& conventions) const {
   const bool fits_point = types_in(readings_, kDecimalPoint) != 0;
   const bool fits_comma = types_in(readings_, kDecimalComma) != 0;
   if (fits_point && !fits_comma) conventions.has_decimal_points = true;
-  if (fits_comma && !fits_point) conventions.has_decimal_commas = true;
+  if (fits_comma && !fits_point && !has_only_addresses_) conventions.has_decimal_commas = true;
 }
 
 TypeGuess Evidence::guess(const Conventions& conventions) const {
+  if (!is_text() && !short_date_.empty()) {
+    return unclear(
+        fmt::format("the year in {} has two digits, so its century and its place are ambiguous.",
+                    excerpt(short_date_)));
+  }
+  if (!is_text() && !placeholder_.empty() && has_digit_) {
+    return unclear(fmt::format(
+        "{} among its values is ambiguous: it may be zero or a gap. nullIf() makes it a gap.",
+        excerpt(placeholder_)));
+  }
+  if (!is_text() && !placeholder_.empty())
+    return nullable(TypeId::kString, {}, "it has no digits.");
   if (readings_ == UINT32_MAX) {
     return nullable(has_missing_word_ ? TypeId::kString : TypeId::kNothing, {},
                     "it has no values.");
@@ -123,6 +174,8 @@ TypeGuess Evidence::guess(const Conventions& conventions) const {
 
 Spelling Evidence::likely_spelling(const Conventions& conventions) const {
   Evidence before = *this;
+  before.placeholder_.clear();
+  before.short_date_.clear();
   if (is_text()) before.readings_ = last_readings_;
   const TypeGuess earlier = before.guess(conventions);
   if (earlier.type.is_number() || earlier.type.is_temporal()) return earlier.spelling;
@@ -140,13 +193,19 @@ std::optional<TypeGuess> Evidence::guess_number(const Conventions& conventions) 
   if (!fits_point && !fits_comma) return std::nullopt;
   if (!has_digit_) return nullable(TypeId::kString, {}, "it has no digits.");
 
+  if (has_only_addresses_ && conventions.decimal_mark != ',') {
+    return nullable(TypeId::kString, {},
+                    "its values look like IP addresses. If they are numbers, set "
+                    "input_format_decimal_separator to ','.");
+  }
+
   bool is_comma = !fits_point;
   if (fits_point && fits_comma && has_mark_) {
     is_comma = conventions.has_decimal_commas;
-    const bool is_usual = point_style == kPlain && !conventions.has_semicolons && !is_comma;
-    if (conventions.has_decimal_points == is_comma && !is_usual) {
-      return nullable(
-          TypeId::kString, {},
+    // 1.250 as any program writes it is a fraction. Only semicolons can say otherwise.
+    const bool is_usual = point_style == kPlain && !conventions.has_semicolons;
+    if (is_usual ? is_comma : conventions.has_decimal_points == is_comma) {
+      return unclear(
           fmt::format("the mark in {} is ambiguous: it may set off thousands or decimals. Set "
                       "input_format_decimal_separator to '.' or ','.",
                       excerpt(witness_.text)));
@@ -165,8 +224,7 @@ std::optional<TypeGuess> Evidence::guess_date(const Conventions& conventions) co
   DateOrder order = conventions.dates;
   if (order == DateOrder::kUnknown && !allows(order)) {
     if (allows(DateOrder::kDayFirst) && allows(DateOrder::kMonthFirst)) {
-      return nullable(
-          TypeId::kString, {},
+      return unclear(
           fmt::format("the order of day and month in {} is ambiguous. Set input_format_date_order "
                       "to 'DMY' or 'MDY'.",
                       excerpt(witness_.text)));
@@ -197,6 +255,11 @@ bool looks_like_value(std::string_view text) {
           number_types(to_plain_style(text, kDecimalComma, room)) != 0 ||
           parse_written_time(text, DateOrder::kDayFirst) ||
           parse_written_time(text, DateOrder::kMonthFirst));
+}
+
+bool is_placeholder(std::string_view text) {
+  return text == "\u2013" || text == "\u2014" ||
+         (!text.empty() && text.find_first_not_of("-.*?") == std::string_view::npos);
 }
 
 bool would_lose_its_form(std::string_view text, const DataType& type) {

@@ -21,6 +21,7 @@ struct TypeGuess {
   Spelling spelling;
   /// Why more values could give a narrower type. Empty if they could not.
   std::string doubt;
+  bool is_unclear = false;  ///< Text that stands for numbers or dates.
 
   [[nodiscard]] bool reads_as(const TypeGuess& other) const {
     return type == other.type && spelling == other.spelling;
@@ -60,6 +61,9 @@ class Evidence {
   std::uint32_t readings_ = UINT32_MAX;  ///< A bit for each way to read all values.
   std::uint32_t last_readings_ = 0;      ///< Before they became 0.
   Witness witness_;
+  std::string placeholder_;  ///< Such as a dash, which may mean zero or a gap.
+  std::string short_date_;   ///< One whose year has two digits.
+  bool has_only_addresses_ = true;
   bool has_missing_word_ = false;
   bool has_digit_ = false;
   bool has_mark_ = false;
@@ -71,6 +75,9 @@ class Evidence {
 
 /// Whether `text` is a number, a date or a truth value in any spelling, and so not a likely name.
 [[nodiscard]] bool looks_like_value(std::string_view text);
+
+/// Whether `text` is only dashes, dots, stars or question marks.
+[[nodiscard]] bool is_placeholder(std::string_view text);
 
 /// Whether a column that was inferred to have `type` should become text rather than take `text`,
 /// though the type can parse it.

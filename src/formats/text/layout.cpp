@@ -4,7 +4,10 @@
 #include <map>
 #include <tuple>
 
+#include <fmt/format.h>
 #include "base/text.h"
+#include "column/date_text.h"
+#include "column/number_text.h"
 #include "formats/text/evidence.h"
 #include "formats/text/record_block.h"
 
@@ -30,6 +33,7 @@ struct Record {
   std::uint64_t offset = 0;
   std::uint64_t end = 0;
   bool follows_gap = false;
+  bool is_spaced = false;  ///< A space follows each delimiter, as in a sentence.
 
   [[nodiscard]] bool fits(std::size_t width) const {
     return filled <= width && width <= cells.size();
@@ -58,11 +62,13 @@ std::vector<Record> sample_records(const ReadableFile& file, const Dialect& dial
       if (filled > 0) {
         const std::string_view last = row.field(0, width - 1);
         const std::uint64_t end = std::min(block.offset_of(last) + last.size() + 1, file.size());
-        Record& record = records.emplace_back(Record{{}, filled, offset, end, follows_gap});
+        Record& record =
+            records.emplace_back(Record{{}, filled, offset, end, follows_gap, filled > 1});
         for (std::size_t i = 0; i < width; ++i) {
+          if (i > 0 && i < filled && !row.field(0, i).starts_with(' ')) record.is_spaced = false;
           const FieldText field = read_field(row.field(0, i), dialect, room);
           const std::string_view text = trim(field.text).substr(0, 1024);
-          const Look look = means_missing(text)
+          const Look look = means_missing(text) || is_placeholder(text)
                                 ? Look::kGap
                                 : (looks_like_value(text) ? Look::kValue : Look::kText);
           record.cells.push_back({std::string(text), look, field.is_quoted, field.is_malformed});
@@ -73,6 +79,33 @@ std::vector<Record> sample_records(const ReadableFile& file, const Dialect& dial
     });
   }
   return records;
+}
+
+/// Whether its values are years or dates that count up, as in the header of a cross table.
+bool has_periods(const Record& record) {
+  std::vector<std::int64_t> periods;
+  for (const Sampled& cell : record.cells) {
+    if (cell.look != Look::kValue) continue;
+    const std::optional<WrittenTime> time = parse_written_time(cell.text, DateOrder::kDayFirst);
+    const Int128 year = parse_integer(cell.text).value_or(0);
+    if (!time && (year < 1900 || year > 2100)) return false;
+    periods.push_back(time ? time->day : static_cast<std::int64_t>(year));
+  }
+  return periods.size() > 1 &&
+         std::ranges::adjacent_find(periods, std::greater_equal()) == periods.end();
+}
+
+/// Whether all its cells are types, spelled as ClickHouse writes them.
+bool has_type_names(const Record& record) {
+  try {
+    return record.filled > 1 &&
+           std::ranges::all_of(
+               std::span(record.cells).first(record.filled), [](const Sampled& cell) {
+                 return cell.look == Look::kText && DataType::parse(cell.text).name() == cell.text;
+               });
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 /// Whether the first record names the columns, going by the text alone.
@@ -93,6 +126,14 @@ FirstRow judge_by_content(Records records) {
     heads_values = heads_values || balance > 0;
   }
   if (heads_values) return has_value ? FirstRow::kUnclear : FirstRow::kHeader;
+  if (has_periods(records[0]) && records.size() > 1 &&
+      std::ranges::all_of(records.subspan(1), [](const Record& record) {
+        return !has_periods(record) && std::ranges::none_of(record.cells, [](const Sampled& cell) {
+          return parse_written_time(cell.text, DateOrder::kDayFirst).has_value();
+        });
+      })) {
+    return FirstRow::kUnclear;
+  }
   return has_value || recurs ? FirstRow::kData : FirstRow::kUnclear;
 }
 
@@ -135,40 +176,59 @@ std::size_t count_titles(Records records, const FileRequest& request) {
   for (const Record& record : records) {
     if (record.cells.size() == usual) fullest = std::max(fullest, record.filled);
   }
+  const auto is_named = [&](const Record& record) {
+    return std::ranges::any_of(record.cells, [&](const Sampled& cell) {
+      const auto is_field = [&](const Field& field) {
+        return equal_ignoring_case(field.name, cell.text);
+      };
+      return request.structure ? std::ranges::any_of(*request.structure, is_field)
+                               : request.mentioned_names.contains(to_lower(cell.text));
+    });
+  };
+  // A word such as "pending" in a row of data can look like a name. A header has each name once.
   const auto is_header = [&](std::size_t i) {
-    return judge(records.subspan(i), request) == FirstRow::kHeader;
+    std::unordered_set<std::string_view> names;
+    const auto is_new = [&](const Sampled& cell) {
+      return cell.text.empty() || names.insert(cell.text).second;
+    };
+    return judge(records.subspan(i), request) == FirstRow::kHeader &&
+           (is_named(records[i]) || std::ranges::all_of(records[i].cells, is_new));
   };
   const std::size_t limit = std::min(kMostTitleRows, records.size() - 1);
+  const bool is_spaced =
+      std::ranges::any_of(records.subspan(std::min<std::size_t>(limit, 3)), &Record::is_spaced);
+  const auto is_like_title = [&](const Record& record) {
+    if (record.is_spaced && !is_spaced) return !is_named(record);
+    return record.filled < fullest && (record.cells.size() < usual || record.filled == 1);
+  };
 
-  std::size_t narrow = 0;
+  std::size_t titles = 0;
   bool could_be_data = false;
-  for (; narrow < limit; ++narrow) {
-    const Record& record = records[narrow];
-    if (record.filled >= fullest || (record.cells.size() >= usual && record.filled > 1)) break;
-    could_be_data = could_be_data || record.cells.size() >= usual;
-  }
-  // A title of any shape may stand above a gap, if that is not the file's usual spacing.
-  const auto gap =
-      std::ranges::find_if(records.subspan(1, limit), &Record::follows_gap) - records.begin();
-  const auto above = static_cast<std::size_t>(gap);
-  if (above > narrow && above < limit && !records[above + 1].follows_gap && is_header(above)) {
-    const auto is_named = [&](const Sampled& cell) {
-      return request.mentioned_names.contains(to_lower(cell.text));
+  for (; titles < limit && is_like_title(records[titles]); ++titles)
+    could_be_data = could_be_data || records[titles].cells.size() >= usual;
+
+  // Rows of other shapes may stand above a gap, if that is not the file's usual spacing.
+  const auto gap = static_cast<std::size_t>(
+      std::ranges::find_if(records.subspan(1, limit), &Record::follows_gap) - records.begin());
+  if (gap > titles && gap < limit && !records[gap + 1].follows_gap && is_header(gap) &&
+      std::ranges::none_of(records.first(gap), is_named)) {
+    const auto is_full = [&](const Record& record) {
+      return record.fits(usual) && record.filled >= fullest;
     };
-    const auto has_name = [&](const Record& record) {
-      return std::ranges::any_of(record.cells, is_named);
+    if (is_named(records[gap]) || std::ranges::none_of(records.first(gap), is_full)) return gap;
+    const auto is_all_text = [](const Record& record) {
+      return std::ranges::count(record.cells, Look::kValue, &Sampled::look) == 0;
     };
-    const bool is_unique =
-        std::ranges::none_of(records.subspan(above + 1), [&](const Record& record) {
-          return std::ranges::all_of(record.cells,
-                                     [](const Sampled& cell) { return cell.look == Look::kText; });
-        });
-    if (has_name(records[above]) ||
-        (is_unique && std::ranges::none_of(records.first(above), has_name)))
-      return above;
+    if (request.format == nullptr && std::ranges::all_of(records.first(gap + 1), is_all_text) &&
+        std::ranges::none_of(records.subspan(gap + 1), is_all_text)) {
+      throw TextError({ErrorCode::kCannotInferStructure,
+                       "This row is ambiguous: it may be data, or a header below a title. Name a "
+                       "column of the header in the query."},
+                      records[gap].offset);
+    }
   }
-  if (narrow == 0 || is_header(narrow)) return narrow;
-  return !could_be_data && judge(records.subspan(narrow), request) == FirstRow::kUnclear ? narrow
+  if (titles == 0 || is_header(titles)) return titles;
+  return !could_be_data && judge(records.subspan(titles), request) == FirstRow::kUnclear ? titles
                                                                                          : 0;
 }
 
@@ -183,11 +243,13 @@ Candidate lay_out(Records all, const Dialect& dialect, const FileSet& set) {
   const Record& first = records[0];
   const std::size_t usual = usual_width(records);
   const std::size_t width = first.fits(usual) ? usual : first.cells.size();
+  const bool has_types =
+      records.size() > 2 && has_type_names(records[1]) && !has_type_names(records[2]);
   const std::size_t header_rows =
-      std::min<std::size_t>(std::max(set.format.header_rows, 1), records.size());
+      std::min<std::size_t>(std::max(set.format.header_rows, has_types ? 2 : 1), records.size());
 
-  Layout layout{dialect,
-                set.format.header_rows > 0 ? FirstRow::kHeader : judge(records, set.request)};
+  Layout layout{dialect, set.format.header_rows > 0 || has_types ? FirstRow::kHeader
+                                                                 : judge(records, set.request)};
   layout.start = &first == all.data() ? 0 : first.offset;
   layout.after_header = records[header_rows - 1].end;
   for (std::size_t i = 0; i < width; ++i) layout.first_fields.push_back(first.cells[i].text);
@@ -239,7 +301,8 @@ std::vector<Dialect> candidate_dialects(const ReadableFile& file, const FileSet&
                      "It may be compressed, or UTF-16 with no byte order mark."},
                     0);
   }
-  const char line_end = has('\r') && !has('\n') ? '\r' : '\n';
+  const bool may_cut_crlf = start.size() < file.size() && start.find('\r') == start.size() - 1;
+  const char line_end = has('\r') && !has('\n') && !may_cut_crlf ? '\r' : '\n';
   const Settings& settings = set.context.settings();
   if (set.format.family == FormatFamily::kTabSeparated) {
     const Dialect quoted{'\t', line_end, true, false, false};
@@ -267,15 +330,19 @@ Layout detect_layout(const ReadableFile& file, const FileSet& set, std::size_t s
   std::optional<Candidate> best;
   std::optional<TextError> error;
   bool has_commas = false;
+  char rival = 0;
   const auto consider = [&](const Dialect& dialect) {
     try {
       const std::vector<Record> records = sample_records(file, dialect, settings, sample_bytes);
       if (records.empty()) throw TextError({ErrorCode::kIncorrectData, "The file is empty."}, 0);
       Candidate candidate = lay_out(records, dialect, set);
       has_commas = dialect.delimiter == ',' && usual_width(records) > 1;
+      if (best && candidate.score == best->score) rival = dialect.delimiter;
       if (!best || candidate.score > best->score ||
-          (!std::get<0>(best->score) && dialect.delimiter == ','))
+          (!std::get<0>(best->score) && dialect.delimiter == ',')) {
         best = std::move(candidate);
+        rival = 0;
+      }
     } catch (const TextError& thrown) {
       if (!error || dialect.delimiter == ',') error = thrown;
     }
@@ -283,6 +350,17 @@ Layout detect_layout(const ReadableFile& file, const FileSet& set, std::size_t s
   for (const Dialect& dialect : candidate_dialects(file, set, sample_bytes)) consider(dialect);
   if (error && (!best || !std::get<0>(best->score))) throw TextError(*error);
   if (!best) broken_invariant();
+  // Tabs hardly stand in text, and semicolons go with decimal commas.
+  if (const char chosen = best->layout.dialect.delimiter;
+      rival != 0 && std::get<0>(best->score) && chosen != '\t' &&
+      (chosen != ';' || std::get<3>(best->score) == 0)) {
+    throw TextError(
+        {ErrorCode::kCannotInferStructure,
+         fmt::format(
+             "The separator is ambiguous: it may be '{}' or '{}'. Set format_csv_delimiter.",
+             chosen, rival)},
+        0);
+  }
   if (has_commas && !std::get<0>(best->score) && settings.format_csv_delimiter.empty()) {
     // One column with decimal commas, as in "amount", "12,5". Any other row with commas is ragged.
     Dialect single = best->layout.dialect;

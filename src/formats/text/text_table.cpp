@@ -250,6 +250,7 @@ class TextTable final : public FileTable {
     const Witness& witness = inferred_[number].evidence.witness();
     const bool is_described = column.type == guess.type && !column.note.empty();
     column.type = guess.type;
+    column.is_unclear = guess.is_unclear;
     if (!guess.type.is_string()) {
       column.note.clear();
     } else if (!guess.doubt.empty()) {

@@ -22,3 +22,8 @@ SELECT toDate('2024-01-31') + 29, toDate('2024-03-01') - toDate('2024-02-01'), d
 SELECT toDateTime64('1969-12-31 23:59:59.5', 1, 'UTC'), toDate32('1900-01-01'), toUnixTimestamp(toDateTime('2001-09-09 01:46:40', 'UTC'));
 ----
 1969-12-31 23:59:59.5	1900-01-01	1000000000
+
+-- Summer time started at midnight.
+SELECT toStartOfDay(toDateTime('2018-11-04 12:00:00', 'America/Sao_Paulo'));
+----
+2018-11-04 01:00:00

@@ -59,3 +59,7 @@ Code: 153.
 SELECT 'a' + 1;
 ---- error
 Code: 43.
+
+SELECT toInt8OrNull('300'), toUInt8OrZero('-1'), NULL IS TRUE, 1 IS NOT FALSE, substring('abcdef' FROM 2 FOR 3);
+----
+\N	0	0	1	bcd

@@ -1,0 +1,86 @@
+"""States and nested values in files."""
+
+import decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from aggregates.calls import ROWS, registered
+from harness import fails, rows, text
+
+STATE = "s AggregateFunction(uniqExact, UInt64)"
+
+
+def store(name):
+    text(
+        f"INSERT INTO FUNCTION file('{name}') "
+        "SELECT uniqExactState(number % 50) AS s FROM numbers(1000) GROUP BY number % 3"
+    )
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.tsv", "a.csv"])
+def test_states_merge_in_a_later_process(name):
+    store(name)
+    format_name = name.split(".")[1]
+    assert rows(f"SELECT uniqExactMerge(s) FROM file('{name}', {format_name}, '{STATE}')") == [
+        (50,)
+    ]
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda state: b"",
+        lambda state: state[:-1],
+        lambda state: state + b"\0",
+        lambda state: state[:9] + bytes([state[9] ^ 1]) + state[10:],
+    ],
+)
+def test_a_damaged_state_is_an_error(damage):
+    store("a.parquet")
+    state = pq.read_table("a.parquet")[0].combine_chunks().view(pa.binary())[0].as_py()
+    pq.write_table(pa.table({"s": [damage(state)]}), "b.parquet")
+    fails(
+        f"SELECT uniqExactMerge(s) FROM file('b.parquet', Parquet, '{STATE}')", "state", "damaged"
+    )
+
+
+def test_the_state_of_another_function_is_an_error():
+    store("a.parquet")
+    table = "file('a.parquet', Parquet, 's AggregateFunction(sum, UInt64)')"
+    fails(f"SELECT sumMerge(s) FROM {table}", "state")
+    fails("SELECT sumMerge(s) FROM (SELECT avgState(1) AS s)", "sumMerge", "avg")
+
+
+def test_nested_values_and_decimals_reach_other_readers():
+    sql = """SELECT [[1, NULL], []] AS a, CAST((7, ['x']), 'Tuple(n UInt8, s Array(String))') AS t,
+        map('k', 1.5) AS m, toDecimal32('-1.25', 2) AS d, [toDecimal128('1e20', 3)] AS w"""
+    text(f"INSERT INTO FUNCTION file('a.parquet') {sql}")
+    assert pq.read_table("a.parquet").to_pylist() == [
+        {
+            "a": [[1, None], []],
+            "t": {"n": 7, "s": ["x"]},
+            "m": [("k", 1.5)],
+            "d": decimal.Decimal("-1.25"),
+            "w": [decimal.Decimal(10**20)],
+        }
+    ]
+    for name in ("CSVWithNamesAndTypes", "TSVWithNamesAndTypes"):
+        text(f"INSERT INTO FUNCTION file('{name}', {name}) {sql}")
+        assert text(f"SELECT * FROM file('{name}', {name})") == text(sql)
+
+
+def test_states_of_format_1_still_open():
+    """The file has a call over 24 ROWS, its state's type, and the bytes. Lines are only added."""
+    lines = Path(__file__).with_name("states_1.txt").read_text().splitlines()
+    calls, kinds, states = zip(*(line.split("\t") for line in lines), strict=True)
+    assert set(registered()) <= {call.split("(")[0] for call in calls}
+    pq.write_table(
+        pa.table({f"c{i}": [bytes.fromhex(s)] for i, s in enumerate(states)}), "a.parquet"
+    )
+    structure = ", ".join(f"c{i} {kind}" for i, kind in enumerate(kinds)).replace("'", "''")
+    results = ", ".join(f"finalizeAggregation(c{i})" for i in range(len(calls)))
+    stored = text(f"SELECT {results} FROM file('a.parquet', Parquet, '{structure}')")
+    assert stored == text(f"SELECT {', '.join(calls)} FROM {ROWS.format(count=24, seed=0)}")
