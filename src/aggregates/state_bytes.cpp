@@ -54,9 +54,8 @@ std::string_view unseal_state(std::string_view value, std::string_view kind) {
     if (load_unaligned<std::uint32_t>(state.end()) == checksum(state, kind)) return state;
   }
   fail(ErrorCode::kIncorrectData,
-       "This is not a state of {}. It is damaged, or was made by another function, from other "
-       "types, by a later "
-       "release or by ClickHouse.",
+       "This is not a state of the kind ({}). It is damaged, or was made by another function, from "
+       "other types, by a later release or by ClickHouse.",
        printable(kind));
 }
 

@@ -24,12 +24,13 @@ struct WideKey {
 /// its hash, so a probe rarely looks at a wrong key, and growing looks at none.
 class HashSlots {
   struct Slot {
-    std::uint32_t salt;
     std::uint32_t number;
+    std::uint32_t salt;
   };
-  static constexpr std::uint32_t kFree = UINT32_MAX;
 
  public:
+  static constexpr std::uint32_t kFree = UINT32_MAX;
+
   /// Holds until a key is added.
   struct View {
     const Slot* slots;
@@ -39,6 +40,16 @@ class HashSlots {
     [[nodiscard]] std::uint32_t first_guess(std::uint64_t hash) const {
       return std::max(static_cast<std::int32_t>(slots[hash >> shift].number), 0);
     }
+    /// The number with the salt of `hash` among a few slots of one cache line, or else 0.
+    [[nodiscard]] std::uint32_t guess(std::uint64_t hash) const {
+      const std::size_t home = hash >> shift;
+      const Slot* near = slots + std::min(home, (home | 7) - 3);
+      std::uint64_t least = kFree;
+      for (int i = 0; i < 4; ++i)
+        least = std::min(least, load_unaligned<std::uint64_t>(near + i) ^ (hash >> 32 << 32));
+      return std::max(static_cast<std::int32_t>(least), 0);
+    }
+    void prefetch(std::uint64_t hash) const { __builtin_prefetch(slots + (hash >> shift)); }
   };
 
   HashSlots();
@@ -55,19 +66,18 @@ class HashSlots {
       }
       if (slot.number == kFree) {
         const std::uint32_t number = add();
-        slots_[at] = {salt, number};
-        if (--room_ == 0) grow();
+        slots_[at] = {number, salt};
+        if (--room_ == 0) rebuild(slots_.size() * 2);
         return number;
       }
     }
   }
-  void prefetch(std::uint64_t hash) const { __builtin_prefetch(&slots_[hash >> shift_]); }
-  /// Whether the slots are too many for the cache, so that prefetching pays.
-  [[nodiscard]] bool is_large() const { return slots_.size() > (1 << 16); }
+  /// Makes room for this many keys in all.
+  void reserve(std::size_t keys);
 
  private:
   void allocate(std::size_t size);
-  void grow();
+  void rebuild(std::size_t size);
 
   Buffer<Slot> slots_;
   std::size_t room_ = 0;
@@ -79,6 +89,7 @@ template <typename Key>
 class FixedKeyTable {
  public:
   void number(std::span<const Key> keys, std::uint32_t* numbers);
+  void reserve(std::size_t keys);
   [[nodiscard]] std::span<const Key> keys() const { return keys_; }
 
  private:
@@ -130,6 +141,7 @@ class StringTable {
     }
   }
   void number(std::span<const std::string_view> texts, std::uint32_t* numbers);
+  void reserve(std::size_t strings);
   /// A number that no string has, as for NULL. Its text is empty.
   std::uint32_t add_unnamed();
 
@@ -164,6 +176,9 @@ class StringTable {
     return slots_.find_or_add(
         hash, [&](std::uint32_t number) { return keys_[number] == key; }, [&] { return add(key); });
   }
+  struct Step;
+  void check_guesses(const Step& step, const std::string_view* wanted,
+                     std::uint32_t* numbers) const;
   std::uint32_t number_long(std::string_view text, std::uint64_t hash);
   std::uint32_t add(WideKey key);
 

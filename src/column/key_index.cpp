@@ -3,6 +3,7 @@
 #include <cstring>
 #include <optional>
 
+#include <numeric>
 #include "base/key_table.h"
 
 namespace tallystick {
@@ -36,6 +37,7 @@ class PackedIndex final : public KeyIndex {
     table_.number(packed_, numbers);
   }
 
+  void reserve(std::size_t count) override { table_.reserve(count); }
   [[nodiscard]] Kind kind() const override {
     return sizeof(Key) == 8 ? Kind::kPacked64 : Kind::kPacked128;
   }
@@ -80,6 +82,7 @@ class StringIndex final : public KeyIndex {
     }
   }
 
+  void reserve(std::size_t count) override { table_.reserve(count); }
   [[nodiscard]] Kind kind() const override { return Kind::kBytes; }
   [[nodiscard]] std::size_t size() const override { return table_.size(); }
 
@@ -99,8 +102,9 @@ class StringIndex final : public KeyIndex {
   std::optional<std::uint32_t> null_number_;
 };
 
-/// Any keys, spelled one after another: a byte for NULL if the key is nullable, then a number's
-/// bytes, or a string's length and bytes. A length below 255 takes one byte, and others nine.
+/// Any keys, spelled one after another. A number is its bytes, after a flag for NULL if it is
+/// nullable. A string is a byte for its length, and its bytes; two values of that byte stand for
+/// NULL, and for a length that follows in eight.
 class SpelledIndex final : public KeyIndex {
  public:
   explicit SpelledIndex(std::span<const DataType> types) : types_(types.begin(), types.end()) {}
@@ -112,17 +116,24 @@ class SpelledIndex final : public KeyIndex {
     for (std::size_t i = 0; i < keys.size(); ++i) {
       const Vector key = keys[i];
       const bool nullable = types_[i].nullable;
-      dispatch(key.physical, [&]<typename T>() {
+      // By value, or each byte that is written would make the compiler load them again.
+      dispatch(key.physical, [=]<typename T>() {
         for (std::size_t row = 0; row < rows; ++row) {
           char* cursor = cursors[row];
-          if (nullable) *cursor++ = static_cast<char>(key.is_null(row));
-          cursors[row] = put(cursor, canonical_key<T>(key, row));
+          if constexpr (kIsString<T>) {
+            cursors[row] =
+                key.is_null(row) ? put(cursor, kNullLength) : put(cursor, key.as<T>()[row]);
+          } else {
+            if (nullable) *cursor++ = static_cast<char>(key.is_null(row));
+            cursors[row] = put(cursor, canonical_key<T>(key, row));
+          }
         }
       });
     }
     table_.number(spelled_, numbers);
   }
 
+  void reserve(std::size_t count) override { table_.reserve(count); }
   [[nodiscard]] Kind kind() const override { return Kind::kBytes; }
   [[nodiscard]] std::size_t size() const override { return table_.size(); }
 
@@ -137,7 +148,10 @@ class SpelledIndex final : public KeyIndex {
         T* values = keys[i].extend<T>(count);
         std::uint8_t* nulls = types_[i].nullable ? keys[i].edit_nulls() : nullptr;
         for (std::size_t row = 0; row < count; ++row) {
-          if (nulls != nullptr) nulls[row] = take<std::uint8_t>(cursors[row]);
+          if (nulls != nullptr) {
+            nulls[row] = kIsString<T> ? static_cast<std::uint8_t>(*cursors[row]) == kNullLength
+                                      : take<std::uint8_t>(cursors[row]);
+          }
           values[row] = take<T>(cursors[row]);
         }
       });
@@ -145,7 +159,8 @@ class SpelledIndex final : public KeyIndex {
   }
 
  private:
-  static constexpr std::size_t kLongLength = 255;
+  static constexpr std::size_t kLongLength = 254;
+  static constexpr std::uint8_t kNullLength = 255;
 
   template <typename T>
   static char* put(char* cursor, T value) {
@@ -164,7 +179,8 @@ class SpelledIndex final : public KeyIndex {
   static T take(const char*& cursor) {
     if constexpr (kIsString<T>) {
       std::size_t length = take<std::uint8_t>(cursor);
-      if (length == kLongLength) length = take<std::size_t>(cursor);
+      if (length >= kLongLength) [[unlikely]]
+        length = length == kLongLength ? take<std::size_t>(cursor) : 0;
       return {std::exchange(cursor, cursor + length), length};
     } else {
       return load_unaligned<T>(std::exchange(cursor, cursor + sizeof(T)));
@@ -176,28 +192,33 @@ class SpelledIndex final : public KeyIndex {
     const std::size_t rows = keys[0].size;
     std::size_t fixed = 0;
     for (const DataType& type : types_) {
-      fixed += (type.physical() == Physical::kString ? 1 : type.width()) + (type.nullable ? 1 : 0);
+      fixed += type.physical() == Physical::kString ? 1 : type.width() + (type.nullable ? 1 : 0);
     }
     lengths_.assign(rows, fixed);
-    for (const Vector& key : keys) {
+    std::size_t* __restrict lengths = lengths_.data();
+    for (const Vector key : keys) {
       if (key.physical != Physical::kString) continue;
       for (std::size_t row = 0; row < rows; ++row) {
         const std::size_t length = canonical_key<std::string_view>(key, row).size();
-        lengths_[row] += length + (length >= kLongLength ? sizeof(std::size_t) : 0);
+        lengths[row] += length + (length >= kLongLength ? sizeof(std::size_t) : 0);
       }
     }
     bytes_.clear();
+    bytes_.resize(std::reduce(lengths, lengths + rows));
     cursors_.resize(rows);
     spelled_.resize(rows);
-    for (std::size_t row = 0; row < rows; ++row) {
-      cursors_[row] = bytes_.allocate(lengths_[row]);
-      spelled_[row] = {cursors_[row], lengths_[row]};
+    char** __restrict cursors = cursors_.data();
+    std::string_view* __restrict spelled = spelled_.data();
+    char* next = bytes_.data();
+    for (std::size_t row = 0; row < rows; next += lengths[row++]) {
+      cursors[row] = next;
+      spelled[row] = {next, lengths[row]};
     }
   }
 
   std::vector<DataType> types_;
   StringTable table_;
-  Arena bytes_;
+  Buffer<char> bytes_;
   Buffer<std::size_t> lengths_;
   Buffer<char*> cursors_;
   Buffer<std::string_view> spelled_;

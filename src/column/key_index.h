@@ -32,6 +32,8 @@ class KeyIndex {
 
   /// Writes a number for each row of the flat vectors `keys`, adding the rows that are new.
   virtual void number(std::span<const Vector> keys, std::uint32_t* numbers) = 0;
+  /// Makes room for this many distinct rows in all.
+  virtual void reserve(std::size_t count) = 0;
   [[nodiscard]] virtual Kind kind() const = 0;
   [[nodiscard]] virtual std::size_t size() const = 0;
   /// Overwrites one column a key with the rows numbered from `first`.

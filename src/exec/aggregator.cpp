@@ -81,10 +81,9 @@ void Aggregator::judge_table() {
 
 void Aggregator::scatter(std::size_t input, const Batch& batch) {
   constexpr std::uint64_t kRowsBetweenEstimates = 1 << 18;
-  for (const std::uint64_t hash :
-       partitions_->scatter(batch, work_.grouping.keys.size(), codec(input))) {
-    bypassed_keys_.add(std::rotl(hash, 32));
-  }
+  const std::span<const std::uint64_t> hashes =
+      partitions_->scatter(batch, work_.grouping.keys.size(), codec(input));
+  for (const std::uint64_t hash : hashes) bypassed_keys_.add(std::rotl(hash, 32));
   bypassed_rows_ += batch.rows;
   if (bypassed_rows_ < rows_until_estimate_) return;
   rows_until_estimate_ = bypassed_rows_ + kRowsBetweenEstimates;
@@ -135,6 +134,10 @@ bool Aggregator::emit(const BatchSink& sink) {
 bool Aggregator::emit_partition(std::span<Aggregator* const> sources, std::size_t partition,
                                 const BatchSink& sink) {
   Aggregator merged(sources[0]->work_, sources[0]->level_ + 1);
+  if (merged.level_ == 1) {
+    const BudgetScope scope(merged.table_memory_);
+    merged.table_->reserve(merged.work_.partition_groups * 33 / 32);
+  }
   std::vector<RowCodec> readers;
   for (std::size_t input = 0; input < merged.codecs_.size(); ++input)
     readers.emplace_back(merged.work_.grouping.types_of_input(input), input);
@@ -147,6 +150,8 @@ bool Aggregator::emit_partition(std::span<Aggregator* const> sources, std::size_
       }
     });
   }
+  if (merged.level_ == 1)
+    merged.work_.partition_groups = merged.has_partitions() ? 0 : merged.table_->size();
   return merged.emit(sink);
 }
 

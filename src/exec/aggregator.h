@@ -23,6 +23,8 @@ struct GroupingWork {
   Grouping grouping;
   Workspace workspace;
   std::atomic<unsigned> methods = 0;  ///< A bit for each GroupingMethod.
+  /// The groups in the latest first-level partition. The next will have about as many.
+  std::atomic<std::size_t> partition_groups = 0;
 };
 
 /// One thread's part of a grouping, in bounded memory.

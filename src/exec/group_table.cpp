@@ -53,7 +53,11 @@ void GroupTable::add(std::size_t input, const Batch& batch) {
     }
     return;
   }
-  if (input != 0 || slots.count > NumericSummary::kMostSlots) {
+  // A count is a quarter of a summary's cell, so it stays in the cache for longer.
+  constexpr std::size_t kMostSlotsOnlyCounted = 1 << 14;
+  const bool only_counts = summaries_.size() == 1 && summaries_[0].column == kRows;
+  if (input != 0 || slots.count > (only_counts && !slots.is_run ? kMostSlotsOnlyCounted
+                                                                : NumericSummary::kMostSlots)) {
     update(grouping_.inputs[input].feeds, batch, slots);
     return;
   }

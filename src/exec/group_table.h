@@ -18,6 +18,7 @@ class GroupTable {
   GroupTable& operator=(const GroupTable&) = delete;
 
   void add(std::size_t input, const Batch& batch);
+  void reserve(std::size_t groups) { grouper_.reserve(groups); }
   void merge(GroupTable& other);
   /// Brings the states up to date. Call it before read() or save().
   void flush();

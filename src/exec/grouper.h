@@ -40,6 +40,9 @@ class Grouper {
 
   /// Adds groups for new keys. The slots hold until the next call, and while `keys` do.
   [[nodiscard]] Slots assign(std::span<const Vector> keys, std::size_t rows);
+  void reserve(std::size_t groups) {
+    if (index_) index_->reserve(groups);
+  }
   /// `groups` may be the same memory as `slots`.
   void to_groups(std::span<const Code> slots, GroupId* groups) const;
 

@@ -73,19 +73,22 @@ std::span<const std::uint64_t> Partitions::scatter(const Batch& batch, std::size
 void Partitions::add_chunk(std::size_t partition, std::size_t least_bytes) {
   constexpr std::size_t kFirstChunk = 8 << 10;
   close_chunk(partition);
-  std::vector<Buffer<char>>& chunks = partitions_[partition].chunks;
+  std::vector<std::span<char>>& chunks = partitions_[partition].chunks;
   const std::size_t usual =
       chunks.empty() && !file_ ? std::min(kFirstChunk, largest_chunk_) : largest_chunk_;
-  Buffer<char>& chunk = chunks.emplace_back(std::max(usual - kPaddingBytes, least_bytes));
-  rooms_[partition] = {chunk.begin(), chunk.end()};
-  held_bytes_ += chunk.size();
+  // An odd number of cache lines, so that the partitions do not all write to one set of the cache.
+  const std::size_t size = std::max(usual - 64, least_bytes);
+  char* const chunk = chunks_.allocate(size);
+  chunks.emplace_back(chunk, size);
+  rooms_[partition] = {chunk, chunk + size};
+  held_bytes_ += size;
 }
 
 void Partitions::close_chunk(std::size_t partition) {
   const Room room = std::exchange(rooms_[partition], {});
   if (room.next == nullptr) return;
-  Buffer<char>& chunk = partitions_[partition].chunks.back();
-  chunk.resize(room.next - chunk.begin());
+  std::span<char>& chunk = partitions_[partition].chunks.back();
+  chunk = {chunk.data(), room.next};
 }
 
 void Partitions::spill() {
@@ -93,17 +96,18 @@ void Partitions::spill() {
   for (std::size_t i = 0; i < partitions_.size(); ++i) {
     check_cancelled();
     close_chunk(i);
-    for (const Buffer<char>& chunk : std::exchange(partitions_[i].chunks, {})) {
+    for (const std::span<char> chunk : std::exchange(partitions_[i].chunks, {})) {
       partitions_[i].spilled.push_back(file_->append(chunk));
       workspace_.count_spilled(chunk.size());
     }
   }
+  chunks_.clear();
   held_bytes_ = 0;
 }
 
 void Partitions::take(std::size_t partition, const std::function<void(std::string_view)>& visit) {
   close_chunk(partition);
-  Partition taken = std::exchange(partitions_[partition], {});
+  const Partition taken = std::exchange(partitions_[partition], {});
   Buffer<char> room;
   for (const TemporaryFile::Extent extent : taken.spilled) {
     room.clear();
@@ -111,10 +115,7 @@ void Partitions::take(std::size_t partition, const std::function<void(std::strin
     file_->read(extent, room.data());
     visit({room.data(), room.size()});
   }
-  for (Buffer<char>& chunk : taken.chunks) {
-    const Buffer<char> last_use = std::move(chunk);
-    visit({last_use.data(), last_use.size()});
-  }
+  for (const std::span<char> chunk : taken.chunks) visit({chunk.data(), chunk.size()});
 }
 
 }  // namespace tallystick

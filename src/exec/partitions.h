@@ -23,7 +23,7 @@ class Partitions {
   /// The keys are the first columns. Returns the hash of each row.
   std::span<const std::uint64_t> scatter(const Batch& batch, std::size_t key_count,
                                          RowCodec& codec);
-  /// Gives a partition's rows in the order they came, as padded pieces, and frees them.
+  /// Gives a partition's rows in the order they came, as padded pieces, once.
   void take(std::size_t partition, const std::function<void(std::string_view)>& visit);
 
  private:
@@ -33,7 +33,7 @@ class Partitions {
   };
   struct Partition {
     std::vector<TemporaryFile::Extent> spilled;
-    std::vector<Buffer<char>> chunks;
+    std::vector<std::span<char>> chunks;
   };
 
   void hash_keys(const Batch& batch, std::span<const Vector> flat_keys);
@@ -46,6 +46,7 @@ class Partitions {
   std::size_t largest_chunk_;
   std::vector<Partition> partitions_;
   std::vector<Room> rooms_;
+  Arena chunks_;
   std::size_t held_bytes_ = 0;
   std::unique_ptr<TemporaryFile> file_;
 

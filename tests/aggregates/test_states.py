@@ -16,7 +16,8 @@ STATE = "s AggregateFunction(uniqExact, UInt64)"
 def store(name):
     text(
         f"INSERT INTO FUNCTION file('{name}') "
-        "SELECT uniqExactState(number % 50) AS s FROM numbers(1000) GROUP BY number % 3"
+        "SELECT uniqExactState(toUInt64(number % 50)) AS s "
+        "FROM numbers(1000) GROUP BY number % 3"
     )
 
 
@@ -32,7 +33,7 @@ def test_states_merge_in_a_later_process(name):
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda state: b"",
+        lambda state: state[:1],
         lambda state: state[:-1],
         lambda state: state + b"\0",
         lambda state: state[:9] + bytes([state[9] ^ 1]) + state[10:],

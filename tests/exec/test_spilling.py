@@ -131,7 +131,7 @@ def test_a_full_spill_disk(name):
         ("SELECT count() FROM numbers(999999) GROUP BY number * 1000", "partitions"),
         (
             "SELECT count() FROM (SELECT number FROM numbers(9) ORDER BY 1) GROUP BY number",
-            "stream",
+            "Group sorted rows",
         ),
     ],
 )

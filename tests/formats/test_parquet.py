@@ -100,7 +100,7 @@ def test_a_column_that_cannot_be_read_matters_only_if_used():
     assert rows("SELECT sum(n), count() FROM (SELECT * FROM 'a.parquet')") == [(3, 2)]
     assert types("file('a.parquet')")["list"] == "Unreadable"
     fails("SELECT * FROM 'a.parquet'", "a.parquet", "pair", "Tuple is not supported")
-    fails("SELECT sum(price) FROM (SELECT * FROM 'a.parquet')", "price", "Decimal(3, 2)")
+    assert rows("SELECT sum(price) FROM (SELECT * FROM 'a.parquet')") == [(3,)]
 
 
 def test_values_outside_their_type_are_errors():

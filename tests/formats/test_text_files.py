@@ -109,6 +109,8 @@ def test_what_can_be_read_two_ways_is_an_error():
         ("a|1,10\nb|2,20\n", "count()", ["separator", "format_csv_delimiter"]),
         ("Sales,north\n\nshop,sum\nA,1\nB,2\n", "count()", ["line 3", "title"]),
         ("shop,2023,2024\nA,5,7\nB,6,2\n", "count()", ["CSVWithNames"]),
+        ("A,-\nB,2\n", "count()", ["CSVWithNames"]),
+        ("A,,\nB,ill,ill\nC,1,2\n", "count()", ["CSVWithNames"]),
         ('a,b\n"1,5",1.250\n', "sum(b)", ["1.250", "input_format_decimal_separator"]),
         ("n,d\n1,03/04/2024\n2,04/03/2024\n", "max(d)", ["input_format_date_order"]),
         ("n,d\n1,3/25/24\n2,12/1/23\n", "countIf(d > '2024-01-01')", ["two digits"]),
@@ -160,9 +162,7 @@ def test_a_first_row_of_text_over_text():
         ("1,a;b\n2,c;d\n", [(1, "a;b"), (2, "c;d")]),
         ("amount\n12,5\n3,25\n", [(12.5,), (3.25,)]),
         ("7,\n8,3\n", [(7, None), (8, 3)]),
-        ("A,-\nB,2\n", [("A", "-"), ("B", "2")]),
         ("A,1\n\nB,pending\nC,3\n", [("A", "1"), ("B", "pending"), ("C", "3")]),
-        ("A,,\nB,ill,ill\nC,1,2\n", [("A", None, None), ("B", "ill", "ill"), ("C", "1", "2")]),
         ('n,n,,s\n1,2,3,5" nail\n4,5,6,""\n', [(1, 2, 3, '5" nail'), (4, 5, 6, "")]),
     ],
 )

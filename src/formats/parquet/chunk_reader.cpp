@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/numbers.h"
+#include "formats/parquet/snappy.h"
 
 namespace tallystick {
 namespace {
@@ -20,7 +21,9 @@ void require(bool holds, std::string_view complaint) {
 }  // namespace
 
 ChunkReader::ChunkReader(const Settings& settings)
-    : kernels_(decode_kernels(settings.use_simd_decoding)), use_runs_(settings.use_runs) {}
+    : kernels_(decode_kernels(settings.use_simd_decoding)),
+      use_simd_(settings.use_simd_decoding),
+      use_runs_(settings.use_runs) {}
 
 void ChunkReader::open(const ReadableFile& file, const parquet::ColumnDescriptor& column,
                        const parquet::ColumnChunkMetaData& chunk, bool is_always_compressed) {
@@ -40,8 +43,11 @@ void ChunkReader::open(const ReadableFile& file, const parquet::ColumnDescriptor
   parquet::ReaderProperties properties(&pool_);
   properties.set_page_checksum_verification(true);
   page_.reset();
-  pages_ = parquet::PageReader::Open(as_arrow_stream(file, begin, end, window_), chunk.num_values(),
-                                     chunk.compression(), properties, column, is_always_compressed);
+  expands_pages_ = use_simd_ && chunk.compression() == parquet::Compression::SNAPPY;
+  pages_ = parquet::PageReader::Open(
+      as_arrow_stream(file, begin, end, window_), chunk.num_values(),
+      expands_pages_ ? parquet::Compression::UNCOMPRESSED : chunk.compression(), properties, column,
+      is_always_compressed);
   values_ = ValueDecoder::make(column, pool_);
   column_ = &column;
   dictionary_id_ = 0;
@@ -82,14 +88,20 @@ void ChunkReader::next_page() {
   }
 }
 
+ChunkReader::Bytes ChunkReader::expand(Bytes stored) {
+  if (!expands_pages_ || stored.empty()) return stored;
+  require(expand_snappy(stored, expanded_), "The Snappy compression of a page is damaged.");
+  return expanded_;
+}
+
 void ChunkReader::read_dictionary(const parquet::DictionaryPage& page) {
-  require(page.num_values() <= std::int64_t{page.size()} * 8, "A dictionary is cut short.");
+  const Bytes bytes = expand(Bytes(page.data(), page.size()));
+  require(std::cmp_less_equal(page.num_values(), bytes.size() * 8), "A dictionary is cut short.");
   stored_entries_ = page.num_values();
-  values_->start(Encoding::PLAIN, {page.data(), static_cast<std::size_t>(page.size())},
-                 page.num_values());
-  values_->read(stored_entries_, dense_values_);
-  dictionary_.reset(dense_values_.physical());
-  dictionary_.append(dense_values_.view());
+  dictionary_page_.clear();
+  dictionary_page_.append(bytes);
+  values_->start(Encoding::PLAIN, dictionary_page_, page.num_values());
+  values_->read(stored_entries_, dictionary_);
   dictionary_id_ = new_dictionary_id();
 }
 
@@ -106,7 +118,8 @@ ChunkReader::Bytes ChunkReader::read_levels(const parquet::DataPage& page) {
     const auto& second = static_cast<const parquet::DataPageV2&>(page);
     take(second.repetition_levels_byte_length());
     levels = take(second.definition_levels_byte_length());
-  } else if (is_optional) {
+    if (second.is_compressed()) rest = expand(rest);
+  } else if (rest = expand(rest); is_optional) {
     require(
         static_cast<const parquet::DataPageV1&>(page).definition_level_encoding() == Encoding::RLE,
         "Levels in the deprecated encoding BIT_PACKED are not supported.");

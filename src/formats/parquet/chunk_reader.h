@@ -36,19 +36,24 @@ class ChunkReader {
 
   void next_page();
   void read_dictionary(const parquet::DictionaryPage& page);
+  Bytes expand(Bytes stored);
   Bytes read_levels(const parquet::DataPage& page);
   std::size_t take_bitmap(std::size_t rows);
   Vector read_codes(std::size_t rows, std::size_t present);
   Vector read_values(std::size_t rows, std::size_t present);
 
   DecodeKernels kernels_;
+  bool use_simd_;
   bool use_runs_;
   BudgetedPool pool_;
   Buffer<char> window_;
   const parquet::ColumnDescriptor* column_ = nullptr;
   std::unique_ptr<parquet::PageReader> pages_;
   std::unique_ptr<ValueDecoder> values_;
+  bool expands_pages_ = false;  ///< Arrow hands them over as they are stored.
+  Buffer<std::uint8_t> expanded_;
 
+  Buffer<std::uint8_t> dictionary_page_;
   Column dictionary_;  ///< The file's entries, and then NULL if a row has needed it.
   std::size_t stored_entries_ = 0;
   std::uint64_t dictionary_id_ = 0;

@@ -93,11 +93,28 @@ std::optional<Int128> from_big_endian(std::span<const std::uint8_t> bytes) {
   return value;
 }
 
+[[noreturn]] void fail_short() {
+  fail(ErrorCode::kIncorrectData, "A page has fewer values than its header says.");
+}
+
 template <typename Decoder, typename Stored>
 void decode_all(Decoder& decoder, std::size_t count, Stored* out) {
-  if (count > 0 && std::cmp_not_equal(decoder.Decode(out, static_cast<int>(count)), count)) {
-    fail(ErrorCode::kIncorrectData, "A page has fewer values than its header says.");
+  if (count > 0 && std::cmp_not_equal(decoder.Decode(out, static_cast<int>(count)), count))
+    fail_short();
+}
+
+/// Takes strings off the front of a plain page, where each follows its length.
+void take_strings(std::span<const std::uint8_t>& page, std::span<std::string_view> out) {
+  const auto* next = reinterpret_cast<const char*>(page.data());
+  const char* const end = next + page.size();
+  for (std::string_view& text : out) {
+    // The page is padded.
+    const std::size_t length = load_unaligned<std::uint32_t>(next);
+    if (std::cmp_less(end - next, length + 4)) fail_short();
+    text = {next + 4, length};
+    next += length + 4;
   }
+  page = page.last(end - next);
 }
 
 template <typename ParquetType>
@@ -110,6 +127,12 @@ class TypedDecoder final : public ValueDecoder {
 
   void start(parquet::Encoding::type encoding, std::span<const std::uint8_t> bytes,
              int count) override {
+    plain_strings_.reset();
+    if (std::is_same_v<Stored, parquet::ByteArray> && type_.is_string() &&
+        encoding == parquet::Encoding::PLAIN) {
+      plain_strings_ = bytes;
+      return;
+    }
     // DuckDB writes the deltas of UInt32 with up to 33 bits, which Arrow takes only for INT64.
     // The low 32 bits of the sums are the same.
     if (std::is_same_v<Stored, std::int32_t> &&
@@ -127,6 +150,10 @@ class TypedDecoder final : public ValueDecoder {
 
   void read(std::size_t count, Column& out) override {
     out.reset(type_.physical());
+    if (plain_strings_) {
+      take_strings(*plain_strings_, {out.extend<std::string_view>(count), count});
+      return;
+    }
     if constexpr (std::is_arithmetic_v<Stored>) {
       if (sizeof(Stored) == type_.width() && !type_.is_decimal()) {
         auto* values = out.extend<Stored>(count);
@@ -206,6 +233,7 @@ class TypedDecoder final : public ValueDecoder {
   arrow::MemoryPool& pool_;
   DataType type_;
   std::unique_ptr<parquet::TypedDecoder<ParquetType>> decoder_;
+  std::optional<std::span<const std::uint8_t>> plain_strings_;
   Buffer<Stored> stored_;
   std::unique_ptr<parquet::Int64Decoder> wide_decoder_;
   Buffer<std::int64_t> wide_;

@@ -15,7 +15,8 @@ namespace tallystick {
 /// The type that a column is read as, or nothing if it is one that we cannot read.
 [[nodiscard]] std::optional<DataType> type_of(const parquet::ColumnDescriptor& column);
 
-/// Decodes the values of pages that hold no dictionary codes, through Arrow.
+/// Decodes the values of pages that hold no dictionary codes: plain strings itself, and the rest
+/// through Arrow.
 class ValueDecoder {
  public:
   [[nodiscard]] static std::unique_ptr<ValueDecoder> make(const parquet::ColumnDescriptor& column,

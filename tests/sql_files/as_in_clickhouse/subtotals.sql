@@ -54,5 +54,6 @@ A	3	20
 B	2	5
 C	3	5
 
-SELECT number % 2 AS k, count() FROM numbers(0) GROUP BY ROLLUP(k);
+SELECT number % 2 AS k, count() FROM numbers(0) GROUP BY GROUPING SETS ((k), ());
 ----
+0	0

@@ -40,7 +40,7 @@ SELECT sum(number) AS number, max(number) FROM numbers(5) WHERE number > 2;
 ----
 7	4
 
-SELECT uniqExact(number) FROM numbers(10000000) SETTINGS max_memory_usage = '5M';
+SELECT groupArray(number) FROM numbers(10000000) SETTINGS max_memory_usage = '5M';
 ---- error
 Code: 241.
 max_memory_usage
