@@ -1,4 +1,4 @@
-"""Each sketch keeps the bound that docs/sql.md states, whole or merged from parts."""
+"""Each sketch keeps the bound that docs/aggregation.md states, whole or merged from parts."""
 
 import collections
 

@@ -40,7 +40,7 @@ def table_of(kind, values):
     return f"values('x {quoted}', {', '.join(map(str, values))})"
 
 
-@pytest.mark.parametrize(("left", "right"), itertools.product(NUMBERS, repeat=2))
+@pytest.mark.parametrize(("left", "right"), list(itertools.product(NUMBERS, repeat=2)))
 def test_two_numbers(left, right):
     pairs = [f"({a}, {b})" for a in NUMBERS[left] for b in NUMBERS[right] if b != 0]
     operators = ["+", "-", "*", "/", "=", "<", ">=", "!=", "AND", "OR"]
