@@ -123,7 +123,7 @@ class StringTable {
       const std::size_t step = std::min(kStep, count - first);
       for (std::size_t i = 0; i < step; ++i) {
         const std::string_view text = text_of(first + i);
-        wanted[i] = masked_key(text.data(), std::min(text.size(), kLongestInline + 1));
+        wanted[i] = masked_key(text, std::min(text.size(), kLongestInline + 1));
       }
       for (std::size_t i = 0; i < step; ++i) hashes[i] = hasher(wanted[i].low, wanted[i].high);
       const HashSlots::View slots = slots_.view();
@@ -164,11 +164,11 @@ class StringTable {
   }();
 
   static WideKey inline_key(std::string_view text) {
-    return text.empty() ? WideKey() : masked_key(text.data(), text.size());
+    return text.empty() ? WideKey() : masked_key(text, text.size());
   }
   /// With a length of one more than kLongestInline, it equals no key.
-  static WideKey masked_key(const char* bytes, std::uint64_t length) {
-    const auto raw = load_unaligned<WideKey>(bytes);
+  static WideKey masked_key(std::string_view text, std::uint64_t length) {
+const auto raw = load_unaligned<WideKey>(text.begin());
     const WideKey& mask = kMasks[length];
     return {raw.low & mask.low, (raw.high & mask.high) | (length << 56)};
   }

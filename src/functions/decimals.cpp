@@ -14,7 +14,7 @@ using Units = std::optional<Int128>;
 
 /// A kernel that gives the decimal `units_of(input, row)`, or an error where that does not fit.
 template <typename UnitsOf>
-Computation decimal_computation(const DataType& type, UnitsOf units_of) {
+Computation decimal_computation(const DataType& type, const UnitsOf& units_of) {
   Kernel kernel = [=](const KernelInput& input, Column& out) {
     out.clear();
     for (std::size_t row = 0; row < input.rows; ++row) {

@@ -61,7 +61,7 @@ ExpressionPtr tuple(Call& call) {
 
 /// Gives what `find(input, row)` starts with, as a `type`, or its default if that is empty.
 template <typename Find>
-ExpressionPtr picked(Call& call, const DataType& type, Find find) {
+ExpressionPtr picked(Call& call, const DataType& type, const Find& find) {
   return call.computed_by(
       type.is_nothing() ? kNothing : type,
       {[type, find, absent = default_value(type)](const KernelInput& input, Column& out) {
@@ -102,7 +102,7 @@ void unify_with_first_part(Call& call) {
           ? convert_exactly(call.arguments[1], container.parts[0], call.settings)
           : nullptr;
   call.require(1, same || common, "comparable with " + container.parts[0].name());
-  if (!same) container.parts[0] = *common;
+  if (!same && common) container.parts[0] = *common;
   call.arguments = {
       make_cast(call.arguments[0], container, CastMode::kImplicit, call.settings),
       same ? same
