@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include <optional>
 #include "aggregates/state_bytes.h"
 #include "base/numbers.h"
 #include "base/settings.h"
@@ -55,6 +56,15 @@ class AggregateStates {
   virtual void finish(std::size_t first, std::size_t count, Column& out) const = 0;
 };
 
+/// Takes at most a batch of flat elements, and the row that each came from.
+using VisitElements = std::function<void(std::span<const Vector>, std::span<const std::uint32_t>)>;
+
+/// Makes rows of the elements within flat arguments.
+struct Unpacking {
+  std::vector<DataType> types;
+  std::function<void(std::span<const Vector>, const VisitElements&)> run;
+};
+
 /// An aggregate function, bound to the types of its arguments.
 struct Aggregate {
   DataType result;
@@ -63,6 +73,10 @@ struct Aggregate {
   bool depends_on_order = false;
   /// If only the distinct rows of the arguments matter: what to apply to those.
   std::shared_ptr<const Aggregate> over_distinct_rows;
+  /// If so, those are the distinct rows of what this finds in the arguments.
+  std::optional<Unpacking> unpacking;
+  /// If the result is the number of distinct texts in the state: reads up to how many there are.
+  std::function<std::size_t(StateReader&)> open_set;
   /// Aggregates of one kind can read each other's states. It is part of a stored state's checksum.
   std::string state_kind;
   /// The arguments as they reach the state, without those that -If and -Array take away.

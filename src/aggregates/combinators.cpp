@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "aggregates/library.h"
 #include "base/query_context.h"
 #include "base/text.h"
 #include "column/selection.h"
@@ -46,6 +47,7 @@ Aggregate wrap(const Aggregate& inner, const Arguments&... arguments) {
   };
   outer.takes_summaries = false;
   outer.over_distinct_rows = nullptr;
+  outer.unpacking.reset();
   return outer;
 }
 
@@ -199,15 +201,39 @@ class MergingStates final : public WrappedStates {
     const Vector& states = arguments[0];
     for (std::size_t row = 0; row < groups.size(); ++row) {
       if (row % 64 == 0) check_cancelled();
-      // The empty string is the type's default value, and stands for no rows.
-      const std::string_view state = states.is_null(row) ? "" : states.as<std::string_view>()[row];
-      if (!state.empty()) load(groups[row], unseal_state(state, kind_));
+      const std::string_view state = states.as<std::string_view>()[row];
+      if (!states.is_null(row) && state != kStateOfNoRows)
+        load(groups[row], unseal_state(state, kind_));
     }
   }
 
  private:
   std::string kind_;
 };
+
+void unpack_sets(const Aggregate& maker, std::span<const Vector> arguments,
+                 const VisitElements& visit) {
+  Column members(Physical::kString);
+  Buffer<std::uint32_t> rows;
+  const auto flush = [&] {
+    check_cancelled();
+    if (!rows.empty()) visit(std::array{members.view()}, rows);
+    members.clear();
+    rows.clear();
+  };
+  for (std::uint32_t row = 0; row < arguments[0].size; ++row) {
+    const std::string_view state = arguments[0].as<std::string_view>()[row];
+    if (arguments[0].is_null(row) || state == kStateOfNoRows) continue;
+    StateReader in(unseal_state(state, maker.state_kind));
+    for (std::size_t left = maker.open_set(in); left > 0; --left) {
+      *members.extend<std::string_view>(1) = in.text();
+      rows.push_back(row);
+      if (rows.size() == kBatchRows) flush();
+    }
+    StateReader::require(in.is_at_end());
+  }
+  flush();
+}
 
 Aggregate bind_if(const AggregateName& name, Types arguments, const Settings& settings) {
   if (arguments.empty() || arguments.back().physical() != Physical::kUInt8) {
@@ -217,7 +243,7 @@ Aggregate bind_if(const AggregateName& name, Types arguments, const Settings& se
   const Aggregate inner = bind_aggregate(name, arguments.first(arguments.size() - 1), settings);
   Aggregate outer = wrap<IfStates>(inner);
   // A UInt8 has several ways to be true, which would make distinct rows of equal ones.
-  if (inner.over_distinct_rows && arguments.back().id == TypeId::kBool) {
+  if (inner.over_distinct_rows && !inner.unpacking && arguments.back().id == TypeId::kBool) {
     outer.over_distinct_rows =
         std::make_shared<const Aggregate>(wrap<IfStates>(*inner.over_distinct_rows));
   }
@@ -251,14 +277,20 @@ Aggregate bind_merge(const AggregateName& name, Types arguments, const Settings&
   const DataType& state = arguments[0];
   if (!state.is_state()) {
     fail(ErrorCode::kIllegalArgumentType,
-         "{0}Merge needs a state, as {0}State gives, but its argument is {1}.", name.name,
-         state.name());
+         "{0}Merge needs a state, as {0}State gives, but its argument is {1}.{2}", name.name,
+         state.name(),
+         state.is_string() ? " A file's column must be declared as AggregateFunction(...)." : "");
   }
   const Aggregate own = bind_state(state, settings);
   const AggregateName maker = AggregateName::parse(state.function);
   const bool is_maker = equal_ignoring_case(name.name, maker.name);
-  const Aggregate inner = bind_aggregate(is_maker && name.parameters.empty() ? maker : name,
-                                         is_maker ? state.parts : own.state_arguments, settings);
+  // A level does not shape the state, so without one it is the median that is asked for.
+  const bool has_level =
+      (name.name.starts_with("quantile") && !name.name.starts_with("quantiles")) ||
+      name.name.starts_with("median");
+  const Aggregate inner =
+      bind_aggregate(is_maker && name.parameters.empty() && !has_level ? maker : name,
+                     is_maker ? state.parts : own.state_arguments, settings);
   if (inner.state_kind != own.state_kind) {
     fail(ErrorCode::kIllegalArgumentType, "{}Merge cannot read a state of {}.", name.name,
          printable(state.function));
@@ -313,7 +345,10 @@ Aggregate skip_nulls(const Aggregate& inner, IfEmpty if_empty) {
   Aggregate outer = wrap<SkipNullsStates>(inner, if_empty);
   outer.result = inner.result.or_null(if_empty == IfEmpty::kNull);
   outer.takes_summaries = inner.takes_summaries;
-  if (inner.over_distinct_rows)
+  outer.open_set = nullptr;
+  if (inner.open_set && if_empty == IfEmpty::kInnerResult)
+    outer.open_set = [open = inner.open_set](StateReader& in) { return in.flag() ? 0 : open(in); };
+  if (inner.over_distinct_rows && !inner.unpacking)
     outer.over_distinct_rows =
         std::make_shared<const Aggregate>(skip_nulls(*inner.over_distinct_rows, if_empty));
   return outer;
@@ -322,11 +357,19 @@ Aggregate skip_nulls(const Aggregate& inner, IfEmpty if_empty) {
 Aggregate giving_states(const Aggregate& inner) {
   Aggregate outer = wrap<SealingStates>(inner);
   outer.result = TypeId::kString;
+  outer.open_set = nullptr;
   outer.takes_summaries = inner.takes_summaries;
   return outer;
 }
 
-Aggregate merging_states(const Aggregate& inner) { return wrap<MergingStates>(inner); }
+Aggregate merging_states(const Aggregate& inner) {
+  Aggregate outer = wrap<MergingStates>(inner);
+  if (inner.open_set) {
+    outer.over_distinct_rows = std::make_shared<const Aggregate>(count_rows());
+    outer.unpacking = {{TypeId::kString}, std::bind_front(unpack_sets, inner)};
+  }
+  return outer;
+}
 
 std::vector<DataType> element_types(std::string_view function, Types arguments) {
   check_argument_count(function, arguments.size(), 1, kAnyNumber);
@@ -340,9 +383,7 @@ std::vector<DataType> element_types(std::string_view function, Types arguments) 
   return types;
 }
 
-void ParallelArrays::for_each_batch(
-    std::span<const Vector> arguments,
-    const std::function<void(std::span<const Vector>, std::span<const std::uint32_t>)>& visit) {
+void ParallelArrays::for_each_batch(std::span<const Vector> arguments, const VisitElements& visit) {
   const Buffer<std::uint32_t>& rows = arrays_[0].rows;
   for (std::size_t i = 0; i < arrays_.size(); ++i) {
     arrays_[i].unpack(types_[i], arguments[i]);
@@ -362,9 +403,18 @@ void ParallelArrays::for_each_batch(
 }
 
 Aggregate bind_array(const AggregateName& name, Types arguments, const Settings& settings) {
-  return wrap<ArrayStates>(
-      bind_aggregate(name, element_types(name.name + "Array", arguments), settings),
-      std::vector(arguments.begin(), arguments.end()));
+  const std::vector<DataType> elements = element_types(name.name + "Array", arguments);
+  const std::vector arrays(arguments.begin(), arguments.end());
+  const Aggregate inner = bind_aggregate(name, elements, settings);
+  Aggregate outer = wrap<ArrayStates>(inner, arrays);
+  if (inner.over_distinct_rows && !inner.unpacking) {
+    outer.over_distinct_rows = inner.over_distinct_rows;
+    outer.unpacking = {elements,
+                       [arrays](std::span<const Vector> rows, const VisitElements& visit) {
+                         ParallelArrays(arrays).for_each_batch(rows, visit);
+                       }};
+  }
+  return outer;
 }
 
 }  // namespace tallystick

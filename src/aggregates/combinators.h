@@ -49,9 +49,7 @@ class ParallelArrays {
       : types_(types.begin(), types.end()), arrays_(types.size()) {}
 
   /// Calls `visit` with the elements, a batch at a time, and with the row of each.
-  void for_each_batch(
-      std::span<const Vector> arguments,
-      const std::function<void(std::span<const Vector>, std::span<const std::uint32_t>)>& visit);
+  void for_each_batch(std::span<const Vector> arguments, const VisitElements& visit);
 
  private:
   std::vector<DataType> types_;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include <fmt/format.h>
 #include "aggregates/combinators.h"
 #include "aggregates/grouped_values.h"
 #include "aggregates/simple_states.h"
@@ -270,12 +271,14 @@ class EntropyStates final : public CountedStates {
 Aggregate bind_uniq_exact(const AggregateCall& call) {
   Aggregate aggregate = aggregate_of<SetStates>(TypeId::kUInt64, call.arguments);
   aggregate.over_distinct_rows = std::make_shared<const Aggregate>(count_rows());
+  aggregate.open_set = &StateReader::count;
   return aggregate;
 }
 
 Aggregate bind_uniq_up_to(const AggregateCall& call) {
-  return aggregate_of<BoundedCountStates>(TypeId::kUInt64, call.arguments,
-                                          call.count_parameter(0, 0, 100, 5));
+  const std::uint64_t most = call.count_parameter(0, 0, 100, 5);
+  return of_kind(fmt::format("uniqUpTo({})", most),
+                 aggregate_of<BoundedCountStates>(TypeId::kUInt64, call.arguments, most));
 }
 
 Aggregate bind_unique_list(const AggregateCall& call) {
@@ -290,8 +293,9 @@ Aggregate bind_top(const AggregateCall& call) {
   const std::uint64_t wanted = call.count_parameter(0, 1, 1 << 24, 10);
   const std::uint64_t capacity =
       std::max<std::uint64_t>(1000, wanted * call.count_parameter(1, 1, 1 << 24, 3));
-  return aggregate_of<TopStates>(DataType::array(call.arguments[0]), call.arguments[0], wanted,
-                                 capacity);
+  return of_kind(fmt::format("{} of {}", call.name, capacity),
+                 aggregate_of<TopStates>(DataType::array(call.arguments[0]), call.arguments[0],
+                                         wanted, capacity));
 }
 
 Aggregate bind_entropy(const AggregateCall& call) {

@@ -148,7 +148,7 @@ class Sequence : public TimedConditions {
   bool counts_;
 };
 
-std::vector<PatternPart> parse_pattern(const AggregateCall& call) {
+std::vector<PatternPart> parse_pattern(const AggregateCall& call, std::int64_t ticks) {
   using enum PatternPart::Kind;
   constexpr std::size_t kLongestPattern = 1000;
   const std::string& text = call.text_parameter(0);
@@ -177,15 +177,15 @@ std::vector<PatternPart> parse_pattern(const AggregateCall& call) {
   while (!rest.empty()) {
     PatternPart& part = pattern.emplace_back(kSkip);
     if (accept("(?t<=")) {
-      part.latest = closing_number();
+      part.latest = closing_number() * ticks;
     } else if (accept("(?t<")) {
-      part.latest = closing_number() - 1;
+      part.latest = closing_number() * ticks - 1;
     } else if (accept("(?t>=")) {
-      part.soonest = closing_number();
+      part.soonest = closing_number() * ticks;
     } else if (accept("(?t>")) {
-      part.soonest = closing_number() + 1;
+      part.soonest = closing_number() * ticks + 1;
     } else if (accept("(?t==")) {
-      part.soonest = part.latest = closing_number();
+      part.soonest = part.latest = closing_number() * ticks;
     } else if (accept("(?")) {
       const Int128 number = closing_number();
       require(number >= 1 && number < call.arguments.size());
@@ -246,10 +246,10 @@ Aggregate bind_funnel(const AggregateCall& call) {
 template <bool kCounts>
 Aggregate bind_sequence(const AggregateCall& call) {
   const std::int64_t ticks = check_timed_conditions(call);
-  call.require(0, ticks == 1, "a time in whole seconds, or an integer");
+
   return of_kind("sequenceMatch",
                  simple_aggregate<Sequence>(kCounts ? TypeId::kUInt64 : TypeId::kUInt8,
-                                            parse_pattern(call), kCounts));
+                                            parse_pattern(call, ticks), kCounts));
 }
 
 Aggregate bind_retention(const AggregateCall& call) {
@@ -264,7 +264,8 @@ constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
     {"retention", 2, kMostConditions, 0, bind_retention,
      "For each condition, whether some row met it and some row met the first."},
     {"sequenceMatch", 2, kMostConditions + 1, 1, bind_sequence<false>,
-     "sequenceMatch(pattern)(time, conditions...): whether the events match."},
+     "sequenceMatch(pattern)(time, conditions...): whether the events match. Spans are in "
+     "seconds."},
     {"sequenceCount", 2, kMostConditions + 1, 1, bind_sequence<true>,
      "How many times they match, one after another."},
 });

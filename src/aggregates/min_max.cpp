@@ -199,7 +199,7 @@ struct SingleValue : Picker {
   Bytes room;
 };
 
-/// Of rows that tie, the first.
+/// The first argument where the last is least or greatest. Of rows that tie, the first.
 class ValueAtExtreme : Picker {
  public:
   struct State {
@@ -208,20 +208,20 @@ class ValueAtExtreme : Picker {
   };
 
   ValueAtExtreme(const std::vector<DataType>& types, bool is_max)
-      : Picker{types[0]}, is_max_(is_max), keys_({&types[1], 1}) {
-    if (!is_max || !types[1].is_float()) return;
-    Column nan(types[1].physical());
-    nan.append(Value(std::nan("")));
-    encode_value(types[1], nan.view(), 0, nan_);
-  }
+      : Picker{types[0]},
+        is_max_(is_max),
+        moves_gaps_(is_max && may_hold_gaps(types.back())),
+        key_type_(types.back()),
+        keys_({&key_type_, 1}) {}
 
   void take(std::span<const Vector> arguments) {
     Picker::take(arguments);
-    keys_.encode(arguments.subspan(1));
+    keys_.encode(arguments.last(1));
   }
-  void add(State& state, std::size_t row) const {
-    // NaN sorts last, but must lose here too.
-    if (improves(state, keys_[row] == nan_ ? "" : keys_[row])) keep(state.value, row);
+  void add(State& state, std::size_t row) {
+    // NULL and NaN sort last, but must lose here too.
+    if (moves_gaps_) put_gaps_first(key_type_, moved_ = keys_[row]);
+    if (improves(state, moves_gaps_ ? moved_ : keys_[row])) keep(state.value, row);
   }
   static void write(const State& state, StateWriter& out) {
     out.text(state.value);
@@ -242,14 +242,18 @@ class ValueAtExtreme : Picker {
   }
 
   bool is_max_;
+  bool moves_gaps_;
+  DataType key_type_;
   RowEncoder keys_;
-  Bytes nan_;
+  Bytes moved_;
 };
 
 template <bool kIsMax>
 Aggregate bind_extreme(const AggregateCall& call) {
   const DataType& type = call.arguments[0];
   call.require(0, !type.is_state(), "values that have an order");
+  if (kIsMax && type.is_nested() && may_hold_gaps(type))
+    return simple_aggregate<ValueAtExtreme>(type, call.arguments, kIsMax);
   return type.physical() == Physical::kString
              ? aggregate_of<StringExtremes>(type, kIsMax, type)
              : summarising(aggregate_of<NumberExtremes>(type, kIsMax));

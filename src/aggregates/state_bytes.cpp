@@ -17,24 +17,30 @@ std::uint32_t checksum(std::string_view state, std::string_view kind) {
 }  // namespace
 
 void StateWriter::real(long double value) {
-  const auto high = static_cast<double>(value);
+  int exponent = 0;
+  const bool is_finite = std::isfinite(value);
+  const long double factor = is_finite ? std::frexp(value, &exponent) : value;
+  const auto high = static_cast<double>(factor);
+  whole(exponent);
   word(std::bit_cast<std::uint64_t>(high));
-  word(std::bit_cast<std::uint64_t>(std::isfinite(high) ? static_cast<double>(value - high) : 0));
+  word(std::bit_cast<std::uint64_t>(is_finite ? static_cast<double>(factor - high) : 0));
 }
 
 UInt128 StateReader::wide_natural() {
   UInt128 value = 0;
   for (int shift = 0;; shift += 7) {
     const std::uint8_t next = byte();
-    require(shift < 128);
+    require(shift < 126 || next < 4);
     value |= UInt128{next & 0x7FU} << shift;
     if (next < 0x80) return value;
   }
 }
 
 long double StateReader::real() {
+  const Int128 exponent = whole();
+  require(fits<std::int16_t>(exponent));
   const long double high = std::bit_cast<double>(word());
-  return high + std::bit_cast<double>(word());
+  return std::ldexp(high + std::bit_cast<double>(word()), static_cast<int>(exponent));
 }
 
 void StateReader::refuse() { fail(ErrorCode::kIncorrectData, "An aggregate's state is damaged."); }

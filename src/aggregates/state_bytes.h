@@ -24,7 +24,7 @@ class StateWriter {
   void word(std::uint64_t value) {
     bytes_.append(reinterpret_cast<const char*>(&value), sizeof(value));
   }
-  /// As two doubles, whose sum it is.
+  /// As a power of two, and two doubles whose sum is its factor.
   void real(long double value);
   void text(std::string_view value) {
     natural(value.size());
@@ -56,6 +56,8 @@ class StateReader {
   }
   /// How many things follow, of which each takes a byte or more.
   [[nodiscard]] std::size_t count() { return natural(rest_.size()); }
+  /// Adds a natural number to `total`, which it must not wrap around.
+  void add_to(std::uint64_t& total) { total += natural(UINT64_MAX - total); }
   [[nodiscard]] bool flag() { return natural(1) != 0; }
   [[nodiscard]] std::uint64_t word() { return load_unaligned<std::uint64_t>(take(8).data()); }
   [[nodiscard]] long double real();

@@ -9,14 +9,25 @@ namespace {
 
 using Real = long double;
 
-/// The sums of the powers of x - origin, up to kOrder. The origin is the first value, so the
-/// powers stay small however far from zero the values lie.
+/// The sums of the powers of x - origin, up to kOrder. The origin starts at the first value, and
+/// moves to the mean whenever the count has doubled, so the powers stay small however far from
+/// zero the values lie.
 template <std::size_t kOrder>
 struct Moments {
   void add(Real x) {
     if (sums[0] == 0) origin = x;
     Real power = 1;
     for (Real& sum : sums) sum += std::exchange(power, power * (x - origin));
+  }
+
+  [[nodiscard]] bool is_due() const { return sums[0] >= centre_at; }
+
+  /// Moves the origin to the mean, and returns by how much that made it less.
+  Real centre() {
+    const Real distance = origin - (origin + sums[1] / sums[0]);
+    *this = moved(distance);
+    centre_at = 2 * static_cast<double>(sums[0]);
+    return distance;
   }
 
   /// The same values about an origin that is less by `distance`.
@@ -53,6 +64,7 @@ struct Moments {
 
   Real origin = 0;
   std::array<Real, kOrder + 1> sums{};
+  double centre_at = 64;
 };
 
 /// Turns a moment of the population into that of a sample of n.
@@ -63,9 +75,17 @@ struct OneVariable {
   using State = Moments<kOrder>;
 
   void take(std::span<const Vector> arguments) { to_reals(arguments[0], type, values); }
-  void add(State& state, std::size_t row) const { state.add(values[row]); }
+  void add(State& state, std::size_t row) const {
+    state.add(values[row]);
+    if (state.is_due()) state.centre();
+  }
   static void write(const State& state, StateWriter& out) { state.write(out); }
-  static void read(State& state, StateReader& in) { state.merge(State::read(in)); }
+  static void read(State& state, StateReader& in) {
+    State other = State::read(in);
+    if (other.sums[0] > state.sums[0]) std::swap(state, other);
+    state.merge(other);
+    if (state.is_due()) state.centre();
+  }
 
   void finish(const State& state, Column& out) const {
     const Real variance = is_sample ? of_sample(state.central(2), state.sums[0]) : state.central(2);
@@ -85,6 +105,17 @@ enum class Measure : std::uint8_t { kCovariance, kSampleCovariance, kCorrelation
 
 struct TwoVariables {
   struct State {
+    /// The products about origins that are less by these distances.
+    [[nodiscard]] Real moved_products(Real dx, Real dy) const {
+      return products + dx * y.sums[1] + dy * x.sums[1] + dx * dy * x.sums[0];
+    }
+
+    void centre_when_due() {
+      if (!x.is_due()) return;
+      const State before = *this;
+      products = before.moved_products(x.centre(), y.centre());
+    }
+
     Moments<2> x;
     Moments<2> y;
     Real products = 0;
@@ -99,6 +130,7 @@ struct TwoVariables {
     state.x.add(xs[row]);
     state.y.add(ys[row]);
     state.products += (xs[row] - state.x.origin) * (ys[row] - state.y.origin);
+    state.centre_when_due();
   }
 
   static void write(const State& state, StateWriter& out) {
@@ -108,14 +140,14 @@ struct TwoVariables {
   }
 
   static void read(State& state, StateReader& in) {
-    const State other{Moments<2>::read(in), Moments<2>::read(in), in.real()};
+    State other{Moments<2>::read(in), Moments<2>::read(in), in.real()};
+    if (other.x.sums[0] > state.x.sums[0]) std::swap(state, other);
     if (other.x.sums[0] == 0) return;
     state.x.merge(other.x);
     state.y.merge(other.y);
-    const Real dx = other.x.origin - state.x.origin;
-    const Real dy = other.y.origin - state.y.origin;
     state.products +=
-        other.products + dx * other.y.sums[1] + dy * other.x.sums[1] + dx * dy * other.x.sums[0];
+        other.moved_products(other.x.origin - state.x.origin, other.y.origin - state.y.origin);
+    state.centre_when_due();
   }
 
   void finish(const State& state, Column& out) const {
@@ -145,10 +177,31 @@ struct TwoVariables {
   Buffer<Real> ys;
 };
 
+/// Keeps what each addition rounds away (Neumaier), so that large terms may cancel.
+struct CarefulSum {
+  void add(Real term) {
+    const Real before = std::exchange(rounded, rounded + term);
+    if (!std::isfinite(rounded)) return;
+    lost += std::abs(before) >= std::abs(term) ? before - rounded + term : term - rounded + before;
+  }
+  void write(StateWriter& out) const {
+    out.real(rounded);
+    out.real(lost);
+  }
+  void read(StateReader& in) {
+    add(in.real());
+    lost += in.real();
+  }
+  [[nodiscard]] Real value() const { return rounded + lost; }
+
+  Real rounded = 0;
+  Real lost = 0;
+};
+
 struct WeightedMean {
   struct State {
-    Real total = 0;
-    Real weight = 0;
+    CarefulSum total;
+    CarefulSum weight;
   };
 
   void take(std::span<const Vector> arguments) {
@@ -156,19 +209,19 @@ struct WeightedMean {
     to_reals(arguments[1], types[1], weights);
   }
   void add(State& state, std::size_t row) const {
-    state.total += values[row] * weights[row];
-    state.weight += weights[row];
+    state.total.add(values[row] * weights[row]);
+    state.weight.add(weights[row]);
   }
   static void write(const State& state, StateWriter& out) {
-    out.real(state.total);
-    out.real(state.weight);
+    state.total.write(out);
+    state.weight.write(out);
   }
   static void read(State& state, StateReader& in) {
-    state.total += in.real();
-    state.weight += in.real();
+    state.total.read(in);
+    state.weight.read(in);
   }
   static void finish(const State& state, Column& out) {
-    push_real(state.total / state.weight, out);
+    push_real(state.total.value() / state.weight.value(), out);
   }
 
   std::vector<DataType> types;

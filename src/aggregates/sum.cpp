@@ -217,7 +217,7 @@ class SumStates final : public AggregateStates {
 
   void read(GroupId group, StateReader& in) override {
     totals_.read(group, in);
-    if (has_counts()) counts_[group] += in.natural();
+    if (has_counts()) in.add_to(counts_[group]);
   }
 
   void finish(std::size_t first, std::size_t count, Column& out) const override {
@@ -274,7 +274,7 @@ class CountStates final : public AggregateStates {
   }
 
   void write(std::size_t group, StateWriter& out) const override { out.natural(counts_[group]); }
-  void read(GroupId group, StateReader& in) override { counts_[group] += in.natural(); }
+  void read(GroupId group, StateReader& in) override { in.add_to(counts_[group]); }
 
   void finish(std::size_t first, std::size_t count, Column& out) const override {
     std::copy_n(counts_.data() + first, count, out.overwrite<std::uint64_t>(count));

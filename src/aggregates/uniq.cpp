@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include <fmt/format.h>
 #include "aggregates/hyper_log_log.h"
 #include "aggregates/simple_states.h"
 #include "base/hash.h"
@@ -106,8 +107,9 @@ class Uniq {
 };
 
 Aggregate bind_sketch(const AggregateCall& call, std::uint64_t precision, std::size_t most_hashes) {
-  return simple_aggregate<Uniq>(TypeId::kUInt64, call.arguments, static_cast<int>(precision),
-                                most_hashes);
+  return of_kind(fmt::format("uniq({}, {})", precision, most_hashes),
+                 simple_aggregate<Uniq>(TypeId::kUInt64, call.arguments,
+                                        static_cast<int>(precision), most_hashes));
 }
 
 Aggregate bind_uniq(const AggregateCall& call) { return bind_sketch(call, 17, 65'535); }

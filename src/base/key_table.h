@@ -168,7 +168,7 @@ class StringTable {
   }
   /// With a length of one more than kLongestInline, it equals no key.
   static WideKey masked_key(std::string_view text, std::uint64_t length) {
-const auto raw = load_unaligned<WideKey>(text.begin());
+    const auto raw = load_unaligned<WideKey>(text.begin());
     const WideKey& mask = kMasks[length];
     return {raw.low & mask.low, (raw.high & mask.high) | (length << 56)};
   }

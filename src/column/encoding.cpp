@@ -87,6 +87,29 @@ void skip_present(const DataType& type, std::string_view& bytes) {
   }
 }
 
+/// `rest` lies at the end of `whole`.
+void move_gaps(const DataType& type, std::span<char> whole, std::string_view& rest) {
+  const auto here = [&] { return whole.last(rest.size()); };
+  if (type.nullable && !rest.empty()) {
+    char& flag = here()[0];
+    const bool is_null = take_null(type, rest);
+    flag = static_cast<char>(!is_null);
+    if (is_null) return;
+  }
+  if (type.is_float()) {
+    const std::span<char> number = here().first(std::min(type.width(), rest.size()));
+    if (std::isnan(type.id == TypeId::kFloat32 ? take_number<float>(rest)
+                                               : take_number<double>(rest)))
+      std::ranges::fill(number, 0);
+  } else if (!type.is_nested()) {
+    skip_present(type, rest);
+  } else {
+    for (bool is_first = true; type.is_tuple() ? is_first : take_one_more(rest); is_first = false) {
+      for (const DataType& part : type.parts) move_gaps(part, whole, rest);
+    }
+  }
+}
+
 Bytes default_bytes(const DataType& type) {
   Bytes bytes;
   if (type.is_decimal()) {
@@ -138,6 +161,16 @@ std::string_view take_encoded(const DataType& type, std::string_view& bytes) {
   return all.substr(0, all.size() - bytes.size());
 }
 
+bool may_hold_gaps(const DataType& type) {
+  return type.nullable || type.is_float() ||
+         (type.is_nested() && std::ranges::any_of(type.parts, may_hold_gaps));
+}
+
+void put_gaps_first(const DataType& type, std::span<char> encoded) {
+  std::string_view rest(encoded.data(), encoded.size());
+  move_gaps(type, encoded, rest);
+}
+
 Vector DecodedValue::take(const DataType& type, std::string_view& bytes) {
   is_null_ = static_cast<std::uint8_t>(take_null(type, bytes));
   const Physical physical = type.physical();
@@ -172,6 +205,7 @@ void decode_value(const DataType& type, std::string_view& bytes, Column& out) {
 Value default_value(const DataType& type) {
   if (type.nullable) return {};
   if (type.is_encoded()) return std::string(default_bytes(type));
+  if (type.is_state()) return std::string(kStateOfNoRows);
   return type.physical() == Physical::kString ? Value("") : Value(std::uint64_t{0});
 }
 

@@ -49,6 +49,11 @@ std::string_view take_encoded(const DataType& type, std::string_view& bytes);
 /// One value, which it appends to `out`.
 void decode_value(const DataType& type, std::string_view& bytes, Column& out);
 
+/// Whether the encoding of `type` can hold a NULL or NaN, which sort after all values.
+[[nodiscard]] bool may_hold_gaps(const DataType& type);
+/// Changes an encoded value so that they sort before all values. It is then good only as a key.
+void put_gaps_first(const DataType& type, std::span<char> encoded);
+
 /// Room for one decoded value.
 class DecodedValue {
  public:
@@ -60,6 +65,9 @@ class DecodedValue {
   std::uint8_t is_null_ = 0;
   std::string text_;
 };
+
+/// The default of any AggregateFunction. It is not empty, so that a blanked state is an error.
+inline constexpr std::string_view kStateOfNoRows = "no rows";
 
 /// NULL, 0, the empty string or array, or a tuple of those.
 [[nodiscard]] Value default_value(const DataType& type);

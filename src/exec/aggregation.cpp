@@ -13,6 +13,38 @@ namespace {
 /// The threads' tables are merged by one thread up to this many groups, and by all past it.
 constexpr std::size_t kMostGroupsMergedAlone = 1 << 16;
 
+/// Gives a row for each element in the columns after the keys.
+class Unpacker final : public Operator {
+ public:
+  Unpacker(const Unpacking& unpacking, std::size_t key_count, std::unique_ptr<Operator> next)
+      : unpacking_(unpacking), keys_(key_count), next_(std::move(next)) {}
+
+  bool push(const Batch& batch) override {
+    rooms_.resize(batch.columns.size());
+    flat_.clear();
+    for (const Vector& column : batch.columns)
+      flat_.push_back(flatten(column, rooms_[flat_.size()]));
+    unpacking_.run(std::span(flat_).subspan(keys_.size()),
+                   [&](std::span<const Vector> elements, std::span<const std::uint32_t> rows) {
+                     for (std::size_t i = 0; i < keys_.size(); ++i) keys_[i].gather(flat_[i], rows);
+                     output_.rows = rows.size();
+                     view_columns(keys_, output_);
+                     output_.columns.insert(output_.columns.end(), elements.begin(),
+                                            elements.end());
+                     next_->push(output_);
+                   });
+    return true;
+  }
+
+ private:
+  const Unpacking& unpacking_;
+  std::vector<Column> keys_;
+  std::unique_ptr<Operator> next_;
+  std::vector<Column> rooms_;
+  std::vector<Vector> flat_;
+  Batch output_;
+};
+
 class Aggregation final : public BlockingStage {
  public:
   Aggregation(Grouping grouping, QueryContext& context, std::size_t sharers)
@@ -29,11 +61,15 @@ class Aggregation final : public BlockingStage {
   [[nodiscard]] std::unique_ptr<Operator> make_operator(Operator*) override {
     const auto& inputs = work_.grouping.inputs;
     std::vector<Fork::Branch> branches;
-    // Every key also comes back with the distinct rows.
-    if (!inputs[0].feeds.empty() || distinct_.empty())
+    // Every key also comes back with the distinct rows, unless its arrays or sets were empty.
+    if (!inputs[0].feeds.empty() || distinct_.empty() || inputs[1].unpacking)
       branches.push_back({inputs[0].picks, feed(0)});
-    for (std::size_t i = 0; i < distinct_.size(); ++i)
-      branches.push_back({inputs[i + 1].picks, distinct_[i]->make_operator(nullptr)});
+    for (std::size_t i = 0; i < distinct_.size(); ++i) {
+      std::unique_ptr<Operator> next = distinct_[i]->make_operator(nullptr);
+      if (const auto& unpacking = inputs[i + 1].unpacking)
+        next = std::make_unique<Unpacker>(*unpacking, work_.grouping.keys.size(), std::move(next));
+      branches.push_back({inputs[i + 1].picks, std::move(next)});
+    }
     return std::make_unique<Fork>(std::move(branches));
   }
 

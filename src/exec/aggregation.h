@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "aggregates/aggregate.h"
 #include "exec/pipeline.h"
 
@@ -15,6 +16,11 @@ struct AggregationPlan {
     std::string name;
     std::vector<std::size_t> arguments;
   };
+
+  [[nodiscard]] bool depends_on_order() const {
+    return std::ranges::any_of(calls,
+                               [](const Call& call) { return call.aggregate.depends_on_order; });
+  }
 
   std::vector<DataType> input;
   std::vector<std::size_t> keys;

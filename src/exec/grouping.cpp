@@ -28,8 +28,17 @@ Grouping::Grouping(const AggregationPlan& plan, bool splits_distinct) {
         splits_distinct && call.aggregate.over_distinct_rows && inputs.size() < kMostInputs;
     Input& input = is_split ? inputs.emplace_back(only_keys) : inputs[0];
     Feed feed{calls.size(), {}};
-    for (const std::size_t column : call.arguments)
-      feed.arguments.push_back(position_in(input, column, plan));
+    if (is_split && call.aggregate.unpacking) {
+      input.unpacking = call.aggregate.unpacking;
+      input.picks.insert(input.picks.end(), call.arguments.begin(), call.arguments.end());
+      for (const DataType& type : call.aggregate.unpacking->types) {
+        feed.arguments.push_back(input.types.size());
+        input.types.push_back(type);
+      }
+    } else {
+      for (const std::size_t column : call.arguments)
+        feed.arguments.push_back(position_in(input, column, plan));
+    }
     input.feeds.push_back(std::move(feed));
     calls.push_back({is_split ? *call.aggregate.over_distinct_rows : call.aggregate, call.name});
   }

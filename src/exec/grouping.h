@@ -21,6 +21,8 @@ struct Grouping {
     std::vector<std::size_t> picks;  ///< Where its columns stand in the batches of the plan.
     std::vector<DataType> types;
     std::vector<Feed> feeds;
+    /// If so, the picks after the keys are not yet the columns of `types`, but hold them.
+    std::optional<Unpacking> unpacking;
   };
 
   /// Input 0 is the plan's rows. With `splits_distinct`, a call that needs only the distinct rows

@@ -1,8 +1,11 @@
 #include <numeric>
 
+#include <fmt/format.h>
 #include "column/encoding.h"
 #include "exec/aggregation.h"
 #include "exec/fork.h"
+#include "exec/spool.h"
+#include "exec/streaming_stages.h"
 #include "formats/range_scan.h"
 
 namespace tallystick {
@@ -81,12 +84,79 @@ class GroupingSets final : public BlockingStage {
   std::vector<Set> sets_;
 };
 
+/// Keeps its rows, and groups them for a few sets at a time.
+class GroupingSetsInTurns final : public BlockingStage {
+ public:
+  GroupingSetsInTurns(const AggregationPlan& plan, std::span<const GroupingSet> sets,
+                      std::size_t sets_at_once, QueryContext& context)
+      : plan_(plan),
+        sets_(sets.begin(), sets.end()),
+        sets_at_once_(sets_at_once),
+        workspace_(context, context.settings().max_bytes_before_external_group_by, 2),
+        rows_(plan.input, workspace_),
+        results_(result_types(), workspace_) {}
+
+  [[nodiscard]] std::unique_ptr<Operator> make_operator(Operator*) override {
+    ++feeders_;
+    return rows_.make_operator(nullptr);
+  }
+
+  [[nodiscard]] std::unique_ptr<Scan> finish() override {
+    QueryContext& context = workspace_.context();
+    std::vector<std::unique_ptr<Operator>> keepers;
+    for (std::size_t first = 0; first < sets_.size(); first += sets_at_once_) {
+      const auto turn = std::make_shared<GroupingSets>(
+          plan_, std::span(sets_).subspan(first, std::min(sets_at_once_, sets_.size() - first)),
+          context);
+      Pipeline grouping{"", [&] { return rows_.finish(); }, false, {}};
+      if (feeders_ == 1 && plan_.depends_on_order())
+        grouping.steps.push_back({"", make_ordering()});
+      grouping.steps.push_back({"", turn});
+      run_pipeline(grouping, context);
+
+      // All turns write through the same operators, which share out the memory.
+      std::size_t used = 0;
+      const auto keep = make_stage(false, [&](Operator*) {
+        if (used == keepers.size()) keepers.push_back(results_.make_operator(nullptr));
+        return make_sink(std::bind_front(&Operator::push, keepers[used++].get()));
+      });
+      run_pipeline({"", [&] { return turn->finish(); }, false, {{"", keep}}}, context);
+    }
+    return results_.finish();
+  }
+
+  [[nodiscard]] std::string remark() const override {
+    return fmt::format("{} sets at a time, {}", sets_at_once_, workspace_.spill_remark());
+  }
+
+ private:
+  [[nodiscard]] std::vector<DataType> result_types() const {
+    std::vector<DataType> types = Grouping(plan_, false).result_types();
+    types.resize(types.size() + sets_[0].labels.size(), TypeId::kUInt64);
+    return types;
+  }
+
+  AggregationPlan plan_;
+  std::vector<GroupingSet> sets_;
+  std::size_t sets_at_once_;
+  Workspace workspace_;
+  Spool rows_;
+  Spool results_;
+  std::size_t feeders_ = 0;
+};
+
 }  // namespace
 
 std::shared_ptr<BlockingStage> make_grouping_sets(const AggregationPlan& plan,
                                                   std::span<const GroupingSet> sets,
                                                   QueryContext& context) {
-  return std::make_shared<GroupingSets>(plan, sets, context);
+  // Each table needs its least share of memory, and its buffers, on each thread.
+  constexpr std::size_t kBudgetPerTable = 8 << 20;
+  const std::size_t tables = Grouping(plan, context.settings().use_distinct_grouping).inputs.size();
+  const std::size_t sets_at_once = std::max<std::size_t>(
+      1, context.budget().limit() / context.thread_count() / tables / kBudgetPerTable);
+  if (sets.size() <= sets_at_once) return std::make_shared<GroupingSets>(plan, sets, context);
+  return std::make_shared<GroupingSetsInTurns>(plan, sets, sets_at_once, context);
 }
 
 }  // namespace tallystick

@@ -79,6 +79,26 @@ Units apply(DecimalOperation operation, Units a, Units b, std::size_t row) {
   return overflows ? std::nullopt : Units(result);
 }
 
+/// a * 10^digits / b, where the product is past 128 bits.
+Units long_division(Int128 a, Int128 b, int digits) {
+  const auto divisor = static_cast<UInt128>(b < 0 ? -b : b);
+  const auto dividend = static_cast<UInt128>(a < 0 ? -a : a);
+  auto quotient = static_cast<Int128>(dividend / divisor);
+  for (UInt128 rest = dividend % divisor; digits > 0; --digits) {
+    if (quotient >= kWidePowersOfTen[kMostDecimalDigits - 1]) return std::nullopt;
+    quotient *= 10;
+    // Ten times the rest may not fit, but twice the divisor does.
+    const UInt128 once = std::exchange(rest, 0);
+    for (int i = 0; i < 10; ++i) {
+      rest += once;
+      if (rest < divisor) continue;
+      rest -= divisor;
+      ++quotient;
+    }
+  }
+  return (a < 0) != (b < 0) ? -quotient : quotient;
+}
+
 }  // namespace
 
 Computation decimal_cast(const DataType& from, const DataType& to, CastMode mode) {
@@ -114,8 +134,12 @@ ExpressionPtr decimal_arithmetic(Call& call, DecimalOperation operation) {
   const int right_scale = operation == kMultiply || operation == kDivide ? right.scale : scale;
   return call.computed_by(
       type, decimal_computation(type, [=](const KernelInput& input, std::size_t row) {
-        return apply(operation, rescale(units_at(input.arguments[0], row), left.scale, left_scale),
-                     rescale(units_at(input.arguments[1], row), right.scale, right_scale), row);
+        const Int128 a = units_at(input.arguments[0], row);
+        const Int128 b = units_at(input.arguments[1], row);
+        const Units scaled = rescale(a, left.scale, left_scale);
+        if (operation == kDivide && !scaled && b != 0)
+          return long_division(a, b, left_scale - left.scale);
+        return apply(operation, scaled, rescale(b, right.scale, right_scale), row);
       }));
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "functions/cast.h"
+#include "functions/sort_key.h"
 #include "plan/expression_binder.h"
 #include "plan/subtotals.h"
 #include "plan/table_functions.h"
@@ -265,8 +266,10 @@ class SelectBinder {
     }
     SortStep sort;
     for (const SortKey& key : sort_keys_) {
-      sort.keys.push_back({projection.add(key.value, to_text(*key.value, context_.settings())),
-                           key.written->descending, key.written->nulls_first});
+      const auto& [written, descending, nulls_first] = *key.written;
+      sort.keys.push_back({projection.add(make_sort_key(key.value, descending, nulls_first),
+                                          to_text(*key.value, context_.settings())),
+                           descending, nulls_first});
     }
     LimitStep limit_by = bind_limit(select_.limit_by);
     for (const Placed& key : limit_keys_)

@@ -67,10 +67,8 @@ class Lowering {
     compute(values);
     layout_ = layout_of(keys, aggregation.calls);
     for (const ExpressionPtr& label : aggregation.labels) layout_.push_back(label->column);
-    const bool keeps_order = std::ranges::any_of(
-        plan.calls, [](const auto& call) { return call.aggregate.depends_on_order; });
-    if (std::exchange(is_sorted_, false) && keeps_order && sorted_keys == 0)
-      add("Keep order", make_ordering());
+    if (sorted_keys == 0) keep_order_for(plan);
+    is_sorted_ = false;
     sorted_by_.clear();
     if (sorted_keys > 0) {
       add("Group sorted rows", make_streaming_aggregation(plan, sorted_keys, context_));
@@ -83,6 +81,7 @@ class Lowering {
 
   void operator()(const TotalsStep& totals) {
     const auto [plan, values] = plan_aggregation({}, totals.calls);
+    keep_order_for(plan);
     totals_ = make_aggregation(plan, context_);
     totals_layout_ = layout_of({}, totals.calls);
     add("Total", make_side_branch(make_projection(values, layout_), totals_));
@@ -122,6 +121,12 @@ class Lowering {
     for (const SortStep::Key& key : keys)
       columns.push_back({position_of(key.column), key.descending, key.nulls_first});
     return columns;
+  }
+
+  void keep_order_for(const AggregationPlan& plan) {
+    if (!is_sorted_ || !plan.depends_on_order()) return;
+    add("Keep order", make_ordering());
+    is_sorted_ = false;
   }
 
   /// A streamed group could not spill its distinct rows.

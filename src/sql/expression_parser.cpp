@@ -377,6 +377,7 @@ class ExpressionParser {
       add(result, binary(kChoice));
       tokens_.require(")");
     }
+    tokens_.refuse({"RESPECT NULLS", "IGNORE NULLS"});
     if (tokens_.peek().is("OVER")) unsupported("Window functions (OVER)");
     return result;
   }

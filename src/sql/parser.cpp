@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include <algorithm>
 #include "base/text.h"
 #include "sql/expression_parser.h"
 #include "sql/token_stream.h"
@@ -142,6 +143,8 @@ class StatementParser {
     tokens_.refuse({"WITH"});
     tokens_.require("SELECT");
     tokens_.refuse({"DISTINCT ON"});
+    if (tokens_.peek_second().kind == TokenKind::kNumber && tokens_.peek_second().text[0] != '.')
+      tokens_.refuse({"TOP"});
     select.distinct = tokens_.accept("DISTINCT");
     do {
       if (!select.columns.empty() && tokens_.peek().is("FROM")) break;
@@ -217,6 +220,13 @@ class StatementParser {
     select.group_by_all = select.subtotals == kNone && tokens_.accept("ALL");
     if (!select.group_by_all) select.group_by = expressions();
     if (select.subtotals != kNone) {
+      if (std::ranges::any_of(select.group_by, [](const Expression& key) {
+            return key.is_call_of("tuple") && key.alias.empty();
+          })) {
+        tokens_.fail_here(
+            ErrorCode::kNotImplemented,
+            "Keys in brackets within ROLLUP or CUBE are not supported. Use GROUPING SETS.");
+      }
       tokens_.require(")");
       return;
     }
@@ -263,7 +273,7 @@ class StatementParser {
       tokens_.fail_here(ErrorCode::kSyntaxError, "WITH TIES needs ORDER BY.");
     }
     select.with_ties = select.limit.count && tokens_.accept("WITH TIES");
-    tokens_.refuse({"FETCH"});
+    tokens_.refuse({"FETCH", "ROWS", "ROW"});
   }
 
   Limit limit() {

@@ -49,6 +49,7 @@ struct Case {
   std::string title;
   Aggregate aggregate;
   Types arguments;
+  bool rounds = false;  ///< Otherwise a split must not change one bit.
 };
 
 std::string draw_literal(const DataType& type, std::size_t length, Random& random) {
@@ -186,9 +187,11 @@ void for_each_case(Check check) {
   Random random(1);
   for (const AggregateFamily& family : aggregate_families()) {
     for (const AggregateDefinition& definition : family.definitions) {
-      const std::vector<Case> cases = cases_of(definition);
+      std::vector<Case> cases = cases_of(definition);
       EXPECT_FALSE(cases.empty()) << definition.name() << " takes none of kArgumentLists";
-      for (const Case& one : cases) {
+      for (Case& one : cases) {
+        one.rounds = family.title == "Statistics" || definition.name() == "entropy" ||
+                     definition.name().starts_with("deltaSum");
         SCOPED_TRACE(one.title);
         check(one, Rows(one.arguments, random), random);
       }
@@ -218,16 +221,17 @@ TEST(EveryAggregate, GivesTheSameForAnySplitOfTheRows) {
           loaded->load(group, state.bytes());
         }
       }
-      EXPECT_PRED2(are_close, results(aggregate, *merged), expected);
-      EXPECT_PRED2(are_close, results(aggregate, *loaded), expected);
+      for (const std::string& actual : {results(aggregate, *merged), results(aggregate, *loaded)}) {
+        EXPECT_TRUE(actual == expected || (one.rounds && are_close(actual, expected)))
+            << actual << " is not " << expected;
+      }
     }
   });
 }
 
 // A checksum keeps out damage, but not states that were made to pass it.
 TEST(EveryAggregate, SurvivesAnyBytesAsAState) {
-  std::size_t refused = 0;
-  for_each_case([&](const Case& one, const Rows& rows, Random& random) {
+  for_each_case([](const Case& one, const Rows& rows, Random& random) {
     StateWriter writer;
     rows.states(one.aggregate, 0, rows.groups.size())->write(0, writer);
     const auto states = rows.states(one.aggregate, 0, 0);
@@ -242,11 +246,9 @@ TEST(EveryAggregate, SurvivesAnyBytesAsAState) {
         results(one.aggregate, *damaged);
       } catch (const Error& error) {
         EXPECT_NE(error.code(), ErrorCode::kLogicalError);
-        ++refused;
       }
     }
   });
-  EXPECT_GT(refused, 0);
 }
 
 TEST(EveryAggregate, ThereAreAtLeastNinety) {

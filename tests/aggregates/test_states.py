@@ -1,6 +1,7 @@
 """States and nested values in files."""
 
 import decimal
+import hashlib
 from pathlib import Path
 
 import pyarrow as pa
@@ -33,6 +34,7 @@ def test_states_merge_in_a_later_process(name):
 @pytest.mark.parametrize(
     "damage",
     [
+        lambda state: b"",
         lambda state: state[:1],
         lambda state: state[:-1],
         lambda state: state + b"\0",
@@ -85,3 +87,31 @@ def test_states_of_format_1_still_open():
     results = ", ".join(f"finalizeAggregation(c{i})" for i in range(len(calls)))
     stored = text(f"SELECT {results} FROM file('a.parquet', Parquet, '{structure}')")
     assert stored == text(f"SELECT {', '.join(calls)} FROM {ROWS.format(count=24, seed=0)}")
+
+
+@pytest.mark.parametrize(
+    ("call", "digest"),
+    [
+        ("uniqState(number)", "9c04c52d00e0b0de"),
+        ("uniqHLL12State(toString(number))", "587e59af28e3f8b2"),
+        ("quantileState(number / 7)", "4d2cc66ae7b2eb16"),
+        ("sumState(toDecimal128('9e37', 0) - number)", "2676e92540916303"),
+        ("sumState(if(number % 2, 1e300, 1e-300))", "fdbad3a95c2d686d"),
+        ("groupBitmapState(toUInt32(number * if(number % 2, 1, 1000)))", "a5e2017833b9e0f4"),
+    ],
+)
+def test_large_states_keep_format_1(call, digest):
+    """They are too long to keep, so their bytes must stay the same."""
+    text(f"INSERT INTO FUNCTION file('a.parquet') SELECT {call} AS s FROM numbers(100000)")
+    state = pq.read_table("a.parquet")[0].combine_chunks().view(pa.binary())[0].as_py()
+    assert hashlib.sha256(state).hexdigest()[:16] == digest
+
+
+def test_a_default_parameter_makes_the_same_state():
+    assert rows("SELECT topKMerge(10)(s) FROM (SELECT topKState(7) AS s)") == [([7],)]
+
+
+def test_the_default_state_has_no_rows():
+    assert rows("SELECT sumMerge([s][2]), sumMerge([s][1]) FROM (SELECT sumState(7) AS s)") == [
+        (0, 7)
+    ]

@@ -37,6 +37,11 @@ QUERIES = {
         f"SELECT uniqExact(concat('a-rather-long-key-', n)), sumDistinct(n), count() FROM {SHUFFLED}",
         (N, TOTAL, N),
     ),
+    "one huge set from states": (
+        f"SELECT uniqExactMerge(s) FROM (SELECT uniqExactState(n) AS s FROM {SHUFFLED} GROUP BY n % 50000)",
+        (N,),
+    ),
+    "one huge set from arrays": (f"SELECT uniqExactArray([n, n + 1]) FROM {SHUFFLED}", (N + 1,)),
     "growing states": (
         f"SELECT sum(length(a)), sum(q) FROM (SELECT groupArray(toString(n)) AS a, "
         f"quantileExact(0)(n) AS q FROM {SHUFFLED} GROUP BY n % 100000)",
@@ -46,6 +51,12 @@ QUERIES = {
         f"SELECT count(), sum(s) FROM (SELECT sum(n) AS s FROM {SHUFFLED} "
         f"GROUP BY ROLLUP(n % 10, toString(n)))",
         (N + 11, 3 * TOTAL),
+    ),
+    "many subtotals": (
+        "SELECT count(), sum(c), max(u) FROM (SELECT count() AS c, uniqExact(number % 5) AS u "
+        "FROM numbers(60000) GROUP BY CUBE(number % 7, number % 11, number % 13, number % 17, "
+        "number % 2, number % 3))",
+        (248202, 64 * 60_000, 5),
     ),
     "order": (
         f"SELECT deltaSum(n), any(s), count() FROM (SELECT n, toString(n) AS s FROM {SHUFFLED} ORDER BY n)",
@@ -139,3 +150,13 @@ def test_explain_analyze_names_the_grouper(sql, method):
     plan = text(f"EXPLAIN ANALYZE {sql}")
     assert method in plan
     assert re.search(r"Read numbers.* [\d,]+ rows.* [\d.]+ m?s", plan), plan
+
+
+@pytest.mark.parametrize("budget", [BUDGET, 0])
+def test_subtotals_and_totals_see_sorted_rows_in_order(budget):
+    sql = (
+        f"SELECT deltaSum(n), anyLast(n) FROM (SELECT n FROM {SHUFFLED} ORDER BY n) "
+        "GROUP BY CUBE(n % 2, n % 3, n % 5) WITH TOTALS ORDER BY 1 DESC LIMIT 1"
+    )
+    whole = f"{N - 1}\t{N - 1}\n"
+    assert text(sql, max_memory_usage=budget) == f"{whole}\n{whole}"

@@ -38,3 +38,21 @@ SELECT ['a', 'b"'] AS a, map(1, 2) AS m FORMAT CSV;
 SELECT min(a), max(a), uniqExact(a), sumArray(a), sumForEach(a) FROM values('a Array(Int8)', [1, 2], [], [-1, 2, 3], [1, 2]);
 ----
 []	[1,2]	3	10	[1,6,3]
+
+-- NULL and NaN within a value lose to all others, in either direction.
+SELECT max((a, b)), min((a, b)), argMax(b, (a, b)), argMin(b, (a, b))
+FROM values('a Nullable(Float64), b String', (1, 'a'), (NULL, 'b'), (nan, 'n'), (5, 'c'));
+----
+(5,'c')	(1,'a')	c	a
+
+SELECT b FROM values('a Nullable(Int8), b String', (1, 'a'), (NULL, 'b'), (5, 'c')) ORDER BY (a, b) DESC;
+----
+c
+a
+b
+
+SELECT b FROM values('a Nullable(Int8), b String', (1, 'a'), (NULL, 'b'), (5, 'c')) ORDER BY [a] NULLS FIRST;
+----
+b
+a
+c

@@ -35,3 +35,16 @@ FROM (SELECT groupBitmapState(toUInt32(number % 10)) AS b FROM numbers(12) GROUP
 SELECT sum(number) FILTER (WHERE number % 2 = 0), sumDistinctIf(number % 3, number > 1), maxOrNullIf(number, 0) FROM numbers(10);
 ----
 20	3	\N
+
+SELECT quantileMerge(s), quantileMerge(0.2)(s) FROM (SELECT quantileState(0.9)(number) AS s FROM numbers(11));
+----
+5	2
+
+-- A group of only empty sets is still a group.
+SELECT k, uniqExactMerge(s), uniqExactArray(a), sumDistinctArray(a)
+FROM (SELECT number % 2 AS k, uniqExactState(if(k = 0, NULL, number % 6)) AS s, groupArrayIf(number % 4, k = 1) AS a
+      FROM numbers(100) GROUP BY k, number % 5)
+GROUP BY k ORDER BY k;
+----
+0	0	0	0
+1	3	2	4

@@ -48,3 +48,11 @@ max_memory_usage
 SELECT sum(number) FROM numbers(1e15) SETTINGS max_execution_time = 0.05;
 ---- error
 Code: 159.
+
+SELECT count() FROM numbers(6) GROUP BY ROLLUP((number % 2, number % 3));
+---- error
+GROUPING SETS
+
+SELECT any(number) RESPECT NULLS FROM numbers(6);
+---- error
+RESPECT NULLS is not supported
