@@ -7,6 +7,7 @@ namespace tallystick {
 namespace {
 
 constexpr std::size_t kBlockBytes = 32 << 10;
+constexpr std::size_t kMostBytesAtOnce = 1 << 20;
 /// With its decoded columns.
 constexpr std::size_t kBytesOfOpenRun = 6 * kBlockBytes;
 
@@ -87,6 +88,12 @@ void RunWriter::add(const Batch& batch) {
   const std::span<const std::uint32_t> sizes = codec_.measure(batch);
   std::size_t total = 0;
   for (const std::uint32_t size : sizes) total += size;
+  if (total > kMostBytesAtOnce && batch.rows > 1) {
+    Batch half;
+    add(slice(batch, 0, batch.rows / 2, half));
+    add(slice(batch, batch.rows / 2, batch.rows - batch.rows / 2, half));
+    return;
+  }
   batch_bytes_.resize(total);
   places_.clear();
   for (char* place = batch_bytes_.data(); const std::uint32_t size : sizes)

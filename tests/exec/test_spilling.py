@@ -160,3 +160,9 @@ def test_subtotals_and_totals_see_sorted_rows_in_order(budget):
     )
     whole = f"{N - 1}\t{N - 1}\n"
     assert text(sql, max_memory_usage=budget) == f"{whole}\n{whole}"
+
+
+def test_long_values_are_sorted_in_a_small_budget():
+    lists = "SELECT groupConcat(toString(number)) AS s FROM numbers(6e6) GROUP BY number % 1000"
+    sql = f"SELECT count(), sum(length(s)) FROM ({lists} ORDER BY s)"
+    assert rows(sql, max_memory_usage=50_000_000) == [(1000, 40_888_890)]
