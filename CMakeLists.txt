@@ -12,9 +12,10 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${TALLYSTICK_WERROR})
 
 find_package(Threads REQUIRED)
-foreach(package absl Arrow CLI11 FastFloat fmt GTest hwy mimalloc Parquet re2 simdutf)
+foreach(package absl Arrow CLI11 FastFloat fmt GTest hwy mimalloc Parquet re2 simdjson simdutf)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
+find_package(LibLZMA REQUIRED)
 find_library(EDIT_LIBRARY edit REQUIRED)
 
 # A fused multiply-add rounds differently, and an answer must not depend on the processor.
@@ -30,4 +31,4 @@ add_subdirectory(src)
 add_subdirectory(tests)
 
 add_executable(print_reference tools/print_reference.cpp)
-target_link_libraries(print_reference PRIVATE tallystick_formats)
+target_link_libraries(print_reference PRIVATE tallystick_plan)

@@ -15,11 +15,13 @@ dependencies:
   - libabseil=20260526.0
   - libedit=3.1.20250104
   - libhwy=1.4.0
+  - liblzma-devel=5.8.3
   - cli11=2.7.2
   - fast_float=8.1.0
   - fmt=12.2.0
   - gtest=1.18.0
   - mimalloc=3.2.7
   - re2=2025.11.05
+  - simdjson=4.6.11
   - simdutf=8.2.0
   - xxhash=0.8.3

@@ -16,6 +16,8 @@ FAST_PATHS = [
     "use_array_grouping",
     "use_numeric_summary",
     "use_statistics_pruning",
+    "use_filter_pushdown",
+    "use_join_swapping",
     "use_top_n",
     "use_partitioned_grouping",
     "use_distinct_grouping",

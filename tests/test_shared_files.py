@@ -73,14 +73,26 @@ def test_taxi_trips(pattern, columns):
         assert_close(rows(sql.format(f"file('{path}')"), **settings), expected)
 
 
+def without_gaps(value, kind):
+    """As our JSON has it: a missing list or map is empty, and a missing struct has NULLs."""
+    if pa.types.is_struct(kind):
+        return [(f.name, without_gaps((value or {}).get(f.name), f.type)) for f in kind]
+    if pa.types.is_map(kind):
+        return [(str(key), without_gaps(item, kind.item_type)) for key, item in value or []]
+    if pa.types.is_list(kind):
+        return [without_gaps(item, kind.value_type) for item in value or []]
+    return value
+
+
 @each("data/parquet/*.parquet")
 def test_files_of_many_writers(file):
     expected = pq.ParquetFile(file).read()
     assert rows(f"SELECT count() FROM '{file}'") == [(expected.num_rows,)]
     for number, (name, kind) in enumerate(types(f"file('{file}')").items()):
         column = expected[name].combine_chunks()
-        if kind == "Unreadable":
-            assert pa.types.is_nested(column.type) or pa.types.is_decimal(column.type)
+        if pa.types.is_nested(column.type):
+            values = [value for (value,) in rows(f"SELECT `{name}` FROM '{file}'")]
+            assert values == [without_gaps(value, column.type) for value in column.to_pylist()]
             continue
         text(f"INSERT INTO FUNCTION file('{number}.parquet') SELECT `{name}` FROM '{file}'")
         ours = pq.read_table(f"{number}.parquet")[0].combine_chunks()

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "formats/format.h"
 #include "functions/function.h"
+#include "plan/window_binder.h"
 
 namespace tallystick {
 namespace {
@@ -46,6 +47,9 @@ void print_reference() {
   print_head("Aggregates: combinators", "As a suffix of any aggregate");
   for (const Combinator& combinator : combinators())
     print_row(fmt::format("-{}", combinator.suffix), combinator.description);
+  print_head("Window functions", "Result. Any aggregate takes OVER too");
+  for (const WindowFunctionDefinition& function : window_functions())
+    print_row(fmt::format("{} {}", function.name, function.alias), function.description);
   for (const FunctionFamily& family : function_families()) {
     print_head(family.title, "Result");
     for (const FunctionDefinition& function : family.definitions)

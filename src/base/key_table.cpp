@@ -88,32 +88,57 @@ void HashSlots::rebuild(std::size_t size) {
 }
 
 template <typename Key>
-void FixedKeyTable<Key>::number(std::span<const Key> keys, std::uint32_t* numbers) {
+void FixedKeyTable<Key>::guess(std::span<const Key> keys, std::uint64_t* __restrict hashes,
+                               std::uint32_t* __restrict numbers) const {
   const Hasher hasher = hasher_;
+  const std::size_t count = keys.size();
+  const Key* wanted = keys.data();
+  const Key* known = keys_.data();
+  const HashSlots::View slots = slots_.view();
+  for (std::size_t row = 0; row < count; ++row) {
+    if constexpr (std::is_same_v<Key, WideKey>) {
+      hashes[row] = hasher(wanted[row].low, wanted[row].high);
+    } else {
+      hashes[row] = hasher(wanted[row]);
+    }
+    slots.prefetch(hashes[row]);
+  }
+  if (keys_.empty()) {
+    std::fill_n(numbers, count, HashSlots::kFree);
+    return;
+  }
+  for (std::size_t row = 0; row < count; ++row) {
+    numbers[row] = slots.guess(hashes[row]);
+    __builtin_prefetch(known + numbers[row]);
+  }
+  for (std::size_t row = 0; row < count; ++row)
+    numbers[row] |= -static_cast<std::uint32_t>(known[numbers[row]] != wanted[row]);
+}
+
+template <typename Key>
+void FixedKeyTable<Key>::find(std::span<const Key> keys, std::uint32_t* numbers) const {
   std::array<std::uint64_t, kStep> hashes;
   RowList missing;
   for (std::size_t first = 0; first < keys.size(); first += kStep, numbers += kStep) {
-    const std::size_t count = std::min(kStep, keys.size() - first);
-    const Key* wanted = &keys[first];
-    const Key* known = keys_.data();
-    const HashSlots::View slots = slots_.view();
-    for (std::size_t row = 0; row < count; ++row) {
-      if constexpr (std::is_same_v<Key, WideKey>) {
-        hashes[row] = hasher(wanted[row].low, wanted[row].high);
-      } else {
-        hashes[row] = hasher(wanted[row]);
-      }
-      slots.prefetch(hashes[row]);
-    }
-    if (keys_.empty()) {
-      missing.choose(count, [](std::size_t) { return true; });
-    } else {
-      for (std::size_t row = 0; row < count; ++row) {
-        numbers[row] = slots.guess(hashes[row]);
-        __builtin_prefetch(known + numbers[row]);
-      }
-      missing.choose(count, [&](std::size_t row) { return known[numbers[row]] != wanted[row]; });
-    }
+    const std::span<const Key> wanted = keys.subspan(first, std::min(kStep, keys.size() - first));
+    guess(wanted, hashes.data(), numbers);
+    missing.choose(wanted.size(),
+                   [&](std::size_t row) { return numbers[row] == HashSlots::kFree; });
+    for (const std::size_t row : missing)
+      numbers[row] = slots_.find(
+          hashes[row], [&](std::uint32_t number) { return keys_[number] == wanted[row]; });
+  }
+}
+
+template <typename Key>
+void FixedKeyTable<Key>::number(std::span<const Key> keys, std::uint32_t* numbers) {
+  std::array<std::uint64_t, kStep> hashes;
+  RowList missing;
+  for (std::size_t first = 0; first < keys.size(); first += kStep, numbers += kStep) {
+    const std::span<const Key> wanted = keys.subspan(first, std::min(kStep, keys.size() - first));
+    guess(wanted, hashes.data(), numbers);
+    missing.choose(wanted.size(),
+                   [&](std::size_t row) { return numbers[row] == HashSlots::kFree; });
     for (const std::size_t row : missing) {
       numbers[row] = slots_.find_or_add(
           hashes[row], [&](std::uint32_t number) { return keys_[number] == wanted[row]; },
@@ -135,44 +160,66 @@ template class FixedKeyTable<std::uint64_t>;
 template class FixedKeyTable<WideKey>;
 
 struct StringTable::Step {
+  RowList missing;
   RowList short_rows;
   RowList long_rows;
   std::array<std::uint64_t, kStep> hashes;
   std::array<WideKey, kStep> short_keys;
 };
 
+void StringTable::guess(std::span<const std::string_view> wanted, Step& step,
+                        std::uint32_t* numbers) const {
+  const Hasher hasher = hasher_;
+  const auto is_long = [&](std::size_t row) { return wanted[row].size() > kLongestInline; };
+  step.long_rows.choose(wanted.size(), is_long);
+  step.short_rows.choose(wanted.size(), std::not_fn(is_long));
+
+  const HashSlots::View slots = slots_.view();
+  for (const std::size_t row : step.long_rows) {
+    step.hashes[row] = hasher(wanted[row]);
+    slots.prefetch(step.hashes[row]);
+  }
+  for (const std::size_t row : step.short_rows) {
+    const WideKey key = inline_key(wanted[row]);
+    step.short_keys[row] = key;
+    step.hashes[row] = hasher(key.low, key.high);
+    slots.prefetch(step.hashes[row]);
+  }
+  for (std::size_t row = 0; row < wanted.size(); ++row) {
+    numbers[row] = slots.guess(step.hashes[row]);
+    __builtin_prefetch(&keys_[numbers[row]]);
+  }
+  check_guesses(step, wanted.data(), numbers);
+  step.missing.choose(wanted.size(),
+                      [&](std::size_t row) { return numbers[row] == HashSlots::kFree; });
+}
+
 void StringTable::number(std::span<const std::string_view> texts, std::uint32_t* numbers) {
   if (keys_.empty() && !texts.empty()) number(texts[0]);
-  const Hasher hasher = hasher_;
   Step step;
-  RowList missing;
   for (std::size_t first = 0; first < texts.size(); first += kStep, numbers += kStep) {
-    const std::size_t count = std::min(kStep, texts.size() - first);
-    const std::string_view* wanted = &texts[first];
-    const auto is_long = [&](std::size_t row) { return wanted[row].size() > kLongestInline; };
-    step.long_rows.choose(count, is_long);
-    step.short_rows.choose(count, std::not_fn(is_long));
-    const HashSlots::View slots = slots_.view();
-    for (const std::size_t row : step.long_rows) {
-      step.hashes[row] = hasher(wanted[row]);
-      slots.prefetch(step.hashes[row]);
+    const auto wanted = texts.subspan(first, std::min(kStep, texts.size() - first));
+    guess(wanted, step, numbers);
+    for (const std::size_t row : step.missing) {
+      numbers[row] = wanted[row].size() > kLongestInline
+                         ? number_long(wanted[row], step.hashes[row])
+                         : number_inline(step.short_keys[row], step.hashes[row]);
     }
-    for (const std::size_t row : step.short_rows) {
-      const WideKey key = inline_key(wanted[row]);
-      step.short_keys[row] = key;
-      step.hashes[row] = hasher(key.low, key.high);
-      slots.prefetch(step.hashes[row]);
-    }
-    for (std::size_t row = 0; row < count; ++row) {
-      numbers[row] = slots.guess(step.hashes[row]);
-      __builtin_prefetch(&keys_[numbers[row]]);
-    }
-    check_guesses(step, wanted, numbers);
-    missing.choose(count, [&](std::size_t row) { return numbers[row] == HashSlots::kFree; });
-    for (const std::size_t row : missing) {
-      numbers[row] = is_long(row) ? number_long(wanted[row], step.hashes[row])
-                                  : number_inline(step.short_keys[row], step.hashes[row]);
-    }
+  }
+}
+
+void StringTable::find(std::span<const std::string_view> texts, std::uint32_t* numbers) const {
+  if (keys_.empty()) {
+    std::fill_n(numbers, texts.size(), HashSlots::kFree);
+    return;
+  }
+  Step step;
+  for (std::size_t first = 0; first < texts.size(); first += kStep, numbers += kStep) {
+    const auto wanted = texts.subspan(first, std::min(kStep, texts.size() - first));
+    guess(wanted, step, numbers);
+    for (const std::size_t row : step.missing)
+      numbers[row] = slots_.find(step.hashes[row],
+                                 [&](std::uint32_t number) { return text(number) == wanted[row]; });
   }
 }
 

@@ -72,6 +72,16 @@ class HashSlots {
       }
     }
   }
+  /// The number for which `matches` holds, or else kFree.
+  template <typename Matches>
+  [[nodiscard]] std::uint32_t find(std::uint64_t hash, Matches matches) const {
+    for (std::size_t at = hash >> shift_;; at = (at + 1) & (slots_.size() - 1)) {
+      const Slot slot = slots_[at];
+      if (slot.number == kFree || (slot.salt == hash >> 32 && matches(slot.number)))
+        return slot.number;
+    }
+  }
+
   /// Makes room for this many keys in all.
   void reserve(std::size_t keys);
 
@@ -89,10 +99,15 @@ template <typename Key>
 class FixedKeyTable {
  public:
   void number(std::span<const Key> keys, std::uint32_t* numbers);
+  /// Gives HashSlots::kFree for a key that it does not have.
+  void find(std::span<const Key> keys, std::uint32_t* numbers) const;
   void reserve(std::size_t keys);
   [[nodiscard]] std::span<const Key> keys() const { return keys_; }
 
  private:
+  /// For one step of rows. Gives kFree where a key is not in the first place that it looks.
+  void guess(std::span<const Key> keys, std::uint64_t* hashes, std::uint32_t* numbers) const;
+
   Hasher hasher_;
   HashSlots slots_;
   Buffer<Key> keys_;
@@ -141,6 +156,8 @@ class StringTable {
     }
   }
   void number(std::span<const std::string_view> texts, std::uint32_t* numbers);
+  /// Gives HashSlots::kFree for a string that it does not have.
+  void find(std::span<const std::string_view> texts, std::uint32_t* numbers) const;
   void reserve(std::size_t strings);
   /// A number that no string has, as for NULL. Its text is empty.
   std::uint32_t add_unnamed();
@@ -177,6 +194,7 @@ class StringTable {
         hash, [&](std::uint32_t number) { return keys_[number] == key; }, [&] { return add(key); });
   }
   struct Step;
+  void guess(std::span<const std::string_view> wanted, Step& step, std::uint32_t* numbers) const;
   void check_guesses(const Step& step, const std::string_view* wanted,
                      std::uint32_t* numbers) const;
   std::uint32_t number_long(std::string_view text, std::uint64_t hash);

@@ -14,9 +14,11 @@ struct Settings {
   std::uint64_t max_memory_usage = 0;
   std::uint64_t max_bytes_before_external_group_by = 0;
   std::uint64_t max_bytes_before_external_sort = 0;
+  std::uint64_t max_bytes_before_external_join = 0;
   std::string tmp_path;
   double max_execution_time = 0;
   bool strict_values = true;
+  bool join_use_nulls = false;
   std::string session_timezone;
   std::string format_csv_delimiter;
   std::string input_format_decimal_separator;
@@ -36,6 +38,8 @@ struct Settings {
   bool use_partitioned_grouping = true;
   bool use_distinct_grouping = true;
   bool use_streaming_grouping = true;
+  bool use_filter_pushdown = true;
+  bool use_join_swapping = true;
 
   /// Throws if the name is unknown or the value does not suit it.
   void set(std::string_view name, std::string_view value);

@@ -148,6 +148,7 @@ Physical DataType::physical() const {
     case kDateTime:
       return Physical::kUInt32;
     case kDateTime64:
+    case kInterval:
       return Physical::kInt64;
     case kDecimal:
       return is_encoded() ? Physical::kString : Physical::kInt64;

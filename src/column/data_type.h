@@ -7,6 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include <array>
 #include <vector>
 #include "base/error.h"
 
@@ -51,7 +52,11 @@ enum class TypeId : std::uint8_t {
   kTuple,
   kMap,
   kAggregateFunction,
+  kInterval,  ///< A count of the unit that `scale` picks from kIntervalUnits.
 };
+
+inline constexpr auto kIntervalUnits = std::to_array<std::string_view>(
+    {"Second", "Minute", "Hour", "Day", "Week", "Month", "Quarter", "Year"});
 
 inline constexpr int kMostDecimalDigits = 38;
 inline constexpr std::size_t kDeepestType = 32;
@@ -111,6 +116,7 @@ struct DataType {
   [[nodiscard]] bool is_tuple() const { return id == TypeId::kTuple; }
   [[nodiscard]] bool is_map() const { return id == TypeId::kMap; }
   [[nodiscard]] bool is_state() const { return id == TypeId::kAggregateFunction; }
+  [[nodiscard]] bool is_interval() const { return id == TypeId::kInterval; }
   [[nodiscard]] bool is_nested() const { return is_array() || is_tuple() || is_map(); }
   /// Whether its values are strings of bytes as column/encoding.h describes them.
   [[nodiscard]] bool is_encoded() const { return is_nested() || precision > 18; }

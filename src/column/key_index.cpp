@@ -16,9 +16,20 @@ class PackedIndex final : public KeyIndex {
   explicit PackedIndex(std::span<const DataType> types) : types_(types.begin(), types.end()) {}
 
   void number(std::span<const Vector> keys, std::uint32_t* numbers) override {
+    pack(keys, packed_);
+    table_.number(packed_, numbers);
+  }
+
+  void find_values(std::span<const Vector> keys, std::uint32_t* numbers) const override {
+    Buffer<Key> packed;
+    pack(keys, packed);
+    table_.find(packed, numbers);
+  }
+
+  void pack(std::span<const Vector> keys, Buffer<Key>& packed) const {
     const std::size_t rows = keys[0].size;
-    packed_.assign(rows, Key{});
-    auto* field = reinterpret_cast<std::uint8_t*>(packed_.data());
+    packed.assign(rows, Key{});
+    auto* field = reinterpret_cast<std::uint8_t*>(packed.data());
     for (std::size_t i = 0; i < keys.size(); ++i) {
       const Vector key = keys[i];
       dispatch_number(key.physical, [&]<typename T>() {
@@ -34,7 +45,6 @@ class PackedIndex final : public KeyIndex {
       }
       ++field;
     }
-    table_.number(packed_, numbers);
   }
 
   void reserve(std::size_t count) override { table_.reserve(count); }
@@ -82,6 +92,10 @@ class StringIndex final : public KeyIndex {
     }
   }
 
+  void find_values(std::span<const Vector> keys, std::uint32_t* numbers) const override {
+    table_.find({keys[0].as<std::string_view>(), keys[0].size}, numbers);
+  }
+
   void reserve(std::size_t count) override { table_.reserve(count); }
   [[nodiscard]] Kind kind() const override { return Kind::kBytes; }
   [[nodiscard]] std::size_t size() const override { return table_.size(); }
@@ -109,10 +123,28 @@ class SpelledIndex final : public KeyIndex {
  public:
   explicit SpelledIndex(std::span<const DataType> types) : types_(types.begin(), types.end()) {}
 
+  struct Room {
+    Buffer<char> bytes;
+    Buffer<std::size_t> lengths;
+    Buffer<char*> cursors;
+    Buffer<std::string_view> spelled;
+  };
+
   void number(std::span<const Vector> keys, std::uint32_t* numbers) override {
+    spell(keys, room_);
+    table_.number(room_.spelled, numbers);
+  }
+
+  void find_values(std::span<const Vector> keys, std::uint32_t* numbers) const override {
+    Room room;
+    spell(keys, room);
+    table_.find(room.spelled, numbers);
+  }
+
+  void spell(std::span<const Vector> keys, Room& room) const {
     const std::size_t rows = keys[0].size;
-    lay_out(keys);
-    char** cursors = cursors_.data();
+    lay_out(keys, room);
+    char** cursors = room.cursors.data();
     for (std::size_t i = 0; i < keys.size(); ++i) {
       const Vector key = keys[i];
       const bool nullable = types_[i].nullable;
@@ -130,7 +162,6 @@ class SpelledIndex final : public KeyIndex {
         }
       });
     }
-    table_.number(spelled_, numbers);
   }
 
   void reserve(std::size_t count) override { table_.reserve(count); }
@@ -187,15 +218,15 @@ class SpelledIndex final : public KeyIndex {
     }
   }
 
-  /// Finds each row its place in `bytes_`.
-  void lay_out(std::span<const Vector> keys) {
+  /// Finds each row its place in the bytes.
+  void lay_out(std::span<const Vector> keys, Room& room) const {
     const std::size_t rows = keys[0].size;
     std::size_t fixed = 0;
     for (const DataType& type : types_) {
       fixed += type.physical() == Physical::kString ? 1 : type.width() + (type.nullable ? 1 : 0);
     }
-    lengths_.assign(rows, fixed);
-    std::size_t* __restrict lengths = lengths_.data();
+    room.lengths.assign(rows, fixed);
+    std::size_t* __restrict lengths = room.lengths.data();
     for (const Vector key : keys) {
       if (key.physical != Physical::kString) continue;
       for (std::size_t row = 0; row < rows; ++row) {
@@ -203,13 +234,13 @@ class SpelledIndex final : public KeyIndex {
         lengths[row] += length + (length >= kLongLength ? sizeof(std::size_t) : 0);
       }
     }
-    bytes_.clear();
-    bytes_.resize(std::reduce(lengths, lengths + rows));
-    cursors_.resize(rows);
-    spelled_.resize(rows);
-    char** __restrict cursors = cursors_.data();
-    std::string_view* __restrict spelled = spelled_.data();
-    char* next = bytes_.data();
+    room.bytes.clear();
+    room.bytes.resize(std::reduce(lengths, lengths + rows));
+    room.cursors.resize(rows);
+    room.spelled.resize(rows);
+    char** __restrict cursors = room.cursors.data();
+    std::string_view* __restrict spelled = room.spelled.data();
+    char* next = room.bytes.data();
     for (std::size_t row = 0; row < rows; next += lengths[row++]) {
       cursors[row] = next;
       spelled[row] = {next, lengths[row]};
@@ -218,13 +249,21 @@ class SpelledIndex final : public KeyIndex {
 
   std::vector<DataType> types_;
   StringTable table_;
-  Buffer<char> bytes_;
-  Buffer<std::size_t> lengths_;
-  Buffer<char*> cursors_;
-  Buffer<std::string_view> spelled_;
+  Room room_;
 };
 
 }  // namespace
+
+void KeyIndex::find(std::span<const Vector> keys, std::uint32_t* numbers) const {
+  static_assert(kNotFound == HashSlots::kFree);
+  std::vector<Vector> values(keys.begin(), keys.end());
+  for (Vector& key : values) key.nulls = nullptr;
+  find_values(values, numbers);
+  for (const Vector& key : keys) {
+    for (std::size_t row = 0; key.nulls != nullptr && row < key.size; ++row)
+      numbers[row] |= -static_cast<std::uint32_t>(key.nulls[row]);
+  }
+}
 
 std::unique_ptr<KeyIndex> KeyIndex::make(std::span<const DataType> types) {
   expect(!types.empty());

@@ -32,6 +32,11 @@ class KeyIndex {
 
   /// Writes a number for each row of the flat vectors `keys`, adding the rows that are new.
   virtual void number(std::span<const Vector> keys, std::uint32_t* numbers) = 0;
+  /// The same for an index of types that are not Nullable, but it adds nothing, so threads may call
+  /// it at once. A row that is not there, or has a NULL, gets kNotFound.
+  void find(std::span<const Vector> keys, std::uint32_t* numbers) const;
+  static constexpr std::uint32_t kNotFound = UINT32_MAX;
+
   /// Makes room for this many distinct rows in all.
   virtual void reserve(std::size_t count) = 0;
   [[nodiscard]] virtual Kind kind() const = 0;
@@ -39,6 +44,9 @@ class KeyIndex {
   /// Overwrites one column a key with the rows numbered from `first`.
   /// Their strings hold until the index changes.
   virtual void read(std::size_t first, std::size_t count, std::span<Column> keys) const = 0;
+
+ private:
+  virtual void find_values(std::span<const Vector> keys, std::uint32_t* numbers) const = 0;
 };
 
 }  // namespace tallystick

@@ -55,6 +55,18 @@ HWY_EXPORT(zeros_to_bits);
 HWY_EXPORT(compress32);
 HWY_EXPORT(compress64);
 
+Vector Selection::Room::gather(const Vector& vector, std::span<const std::uint32_t> rows) {
+  if (!vector.has_dictionary()) {
+    values.gather(vector, rows);
+    return values.view();
+  }
+  codes.resize(rows.size());
+  std::ranges::transform(rows, codes.begin(), [&](std::uint32_t row) { return vector.codes[row]; });
+  Vector gathered = vector.entries().with_codes(codes, vector.dictionary_id);
+  gathered.is_run = vector.is_run;
+  return gathered;
+}
+
 void Selection::choose(std::span<const std::uint8_t> flags, bool inverted) {
   expect(flags.size() <= kBatchRows);
   total_ = flags.size();

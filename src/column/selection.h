@@ -14,6 +14,9 @@ class Selection {
  public:
   /// Reused room for one selected vector.
   struct Room {
+    /// Any rows of `vector`, in any order. A dictionary is kept.
+    [[nodiscard]] Vector gather(const Vector& vector, std::span<const std::uint32_t> rows);
+
     Column values;
     Buffer<Code> codes;
   };

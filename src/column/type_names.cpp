@@ -208,7 +208,8 @@ std::string DataType::name() const {
             : (is_word(field_names[i]) ? field_names[i] + ' ' : '`' + field_names[i] + "` ");
     arguments.push_back(label + parts[i].name());
   }
-  std::string text(kNames[static_cast<std::size_t>(id)]);
+  std::string text = is_interval() ? "Interval" + std::string(kIntervalUnits[scale])
+                                   : std::string(kNames[static_cast<std::size_t>(id)]);
   if (!arguments.empty() || is_tuple()) text += fmt::format("({})", fmt::join(arguments, ", "));
   if (nullable) text = fmt::format("Nullable({})", text);
   if (low_cardinality) text = fmt::format("LowCardinality({})", text);

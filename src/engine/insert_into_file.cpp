@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "engine/run_query.h"
+#include "formats/compression.h"
 #include "formats/text/appending.h"
 #include "functions/cast.h"
 #include "functions/evaluator.h"
@@ -85,11 +86,13 @@ std::optional<char> last_byte(const std::string& path, const Format& format, Bin
     return std::nullopt;
   const std::unique_ptr<ReadableFile> file = context.files.open(path);
   if (file->size() == 0) return std::nullopt;
-  if (format.family == FormatFamily::kParquet) {
+  const bool is_compressed = without_compression(path) != path;
+  if (is_compressed || format.family == FormatFamily::kParquet ||
+      format.family == FormatFamily::kOutputOnly) {
     fail(ErrorCode::kCannotWriteFile,
-         "{} exists, and Parquet files cannot be added to. To replace it, set "
+         "{} exists, and {} files cannot be added to. To replace it, set "
          "engine_file_truncate_on_insert = 1.",
-         printable(path));
+         printable(path), is_compressed ? "compressed" : format.name);
   }
   char last = 0;
   file->read(file->size() - 1, {&last, 1});
@@ -118,8 +121,9 @@ void insert_into_file(const sql::InsertIntoFunction& insert, BindContext& contex
   const bool is_new =
       !context.settings().engine_file_truncate_on_insert && !context.files.exists(path);
   const std::unique_ptr<WritableFile> file =
-      last ? context.files.append(path)
-           : (is_new ? context.files.create(path) : context.files.replace(path));
+      with_compression(last ? context.files.append(path)
+                            : (is_new ? context.files.create(path) : context.files.replace(path)),
+                       path);
   if (last && *last != '\n') file->write("\n");
   const std::unique_ptr<Writer> writer =
       format.make_writer({format, schema, context.settings(), *file, last.has_value()});

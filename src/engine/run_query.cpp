@@ -5,6 +5,18 @@
 
 namespace tallystick {
 
+namespace {
+
+void add_measures(Pipeline& pipeline) {
+  pipeline.measure = std::make_shared<Measure>();
+  for (Pipeline::Step& step : pipeline.steps) {
+    step.measure = std::make_shared<Measure>();
+    for (Pipeline& later : step.later) add_measures(later);
+  }
+}
+
+}  // namespace
+
 Query plan_query(const sql::Select& select, BindContext& context) {
   Query query = bind_select(select, context);
   optimise(query, context.settings());
@@ -12,17 +24,13 @@ Query plan_query(const sql::Select& select, BindContext& context) {
 }
 
 void run_query(const Query& query, Writer& writer, QueryContext& context) {
-  for (Pipeline& pipeline : lower(query, writer, context)) {
-    run_pipeline(pipeline, context);
-    pipeline = {};  // Frees the rows that it has read.
-  }
+  run_pipelines(lower(query, writer, context), context);
   writer.finish();
 }
 
 void run_measured(std::span<Pipeline> pipelines, QueryContext& context) {
   for (Pipeline& pipeline : pipelines) {
-    pipeline.measure = std::make_shared<Measure>();
-    for (Pipeline::Step& step : pipeline.steps) step.measure = std::make_shared<Measure>();
+    add_measures(pipeline);
     run_pipeline(pipeline, context);
   }
 }

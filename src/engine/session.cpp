@@ -1,8 +1,10 @@
 #include "engine/session.h"
 
+#include "base/text.h"
 #include "column/time_zone.h"
 #include "engine/insert_into_file.h"
 #include "engine/run_query.h"
+#include "formats/compression.h"
 #include "plan/explain.h"
 #include "plan/lowering.h"
 
@@ -34,6 +36,24 @@ class HeldOutput final : public Output {
   std::string held_;
   bool has_begun_ = false;
 };
+
+const Format& choose_format(const sql::Statement& statement, std::string_view default_format) {
+  if (!statement.format.empty()) return find_format(statement.format);
+  if (statement.outfile.empty()) return find_format(default_format);
+  const Format* by_name = format_of_path(statement.outfile);
+  return by_name != nullptr ? *by_name : find_format("TabSeparated");
+}
+
+/// Null without INTO OUTFILE.
+std::unique_ptr<WritableFile> open_outfile(const sql::Statement& statement, FileSystem& files) {
+  const std::string& path = statement.outfile;
+  if (path.empty()) return nullptr;
+  if (!statement.replaces_outfile && files.exists(path))
+    fail(ErrorCode::kCannotOpenFile, "{} exists. To replace it, write TRUNCATE after its name.",
+         printable(path));
+  return with_compression(statement.replaces_outfile ? files.replace(path) : files.create(path),
+                          path);
+}
 
 struct Executor {
   BindContext& context;
@@ -119,18 +139,21 @@ void Session::execute(const sql::Statement& statement, std::string_view default_
     parameters_ = parameters;
   }
 
-  const Format& format = find_format(statement.format.empty() ? default_format : statement.format);
+  const Format& format = choose_format(statement, default_format);
   QueryContext query(std::move(settings), monitor);
   const QueryScope scope(query);
   BindContext context{query, files_, parameters, statement};
   while (true) {
-    HeldOutput held(output);
+    const std::unique_ptr<WritableFile> outfile = open_outfile(statement, files_);
+    HeldOutput held(outfile ? *outfile : output);
     try {
       std::visit(Executor{context, format, held}, statement.body);
       held.release();
+      if (outfile) outfile->commit();
       return;
     } catch (const TypeWidened&) {
-      if (held.has_begun()) throw;
+      if (held.has_begun() && !outfile) throw;
+      context.attempt = {};
       monitor.rows_read = monitor.bytes_read = monitor.splits_done = monitor.splits_total = 0;
     }
   }

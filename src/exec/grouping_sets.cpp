@@ -92,7 +92,8 @@ class GroupingSetsInTurns final : public BlockingStage {
       : plan_(plan),
         sets_(sets.begin(), sets.end()),
         sets_at_once_(sets_at_once),
-        workspace_(context, context.settings().max_bytes_before_external_group_by, 2),
+        workspace_(std::make_shared<Workspace>(
+            context, context.settings().max_bytes_before_external_group_by, 2)),
         rows_(plan.input, workspace_),
         results_(result_types(), workspace_) {}
 
@@ -102,7 +103,7 @@ class GroupingSetsInTurns final : public BlockingStage {
   }
 
   [[nodiscard]] std::unique_ptr<Scan> finish() override {
-    QueryContext& context = workspace_.context();
+    QueryContext& context = workspace_->context();
     std::vector<std::unique_ptr<Operator>> keepers;
     for (std::size_t first = 0; first < sets_.size(); first += sets_at_once_) {
       const auto turn = std::make_shared<GroupingSets>(
@@ -126,7 +127,7 @@ class GroupingSetsInTurns final : public BlockingStage {
   }
 
   [[nodiscard]] std::string remark() const override {
-    return fmt::format("{} sets at a time, {}", sets_at_once_, workspace_.spill_remark());
+    return fmt::format("{} sets at a time, {}", sets_at_once_, workspace_->spill_remark());
   }
 
  private:
@@ -139,7 +140,7 @@ class GroupingSetsInTurns final : public BlockingStage {
   AggregationPlan plan_;
   std::vector<GroupingSet> sets_;
   std::size_t sets_at_once_;
-  Workspace workspace_;
+  std::shared_ptr<Workspace> workspace_;
   Spool rows_;
   Spool results_;
   std::size_t feeders_ = 0;

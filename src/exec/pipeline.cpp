@@ -4,6 +4,8 @@
 #include <optional>
 #include <ranges>
 
+#include <deque>
+#include <functional>
 #include "exec/turnstile.h"
 
 namespace tallystick {
@@ -31,56 +33,100 @@ auto timed(Measure* measure, const Work& work) {
 /// One operator for each of some steps, linked up.
 class Chain {
  public:
-  Chain(Steps steps, Operator* end) : first_(end) {
-    for (const Pipeline::Step& step : steps | std::views::reverse) {
-      first_ = operators_.emplace_back(step.stage->make_operator(first_)).get();
-      if (!step.measure) continue;
-      first_ = operators_
-                   .emplace_back(make_sink(
-                       [inner = first_, measure = step.measure.get()](const Batch& batch) {
-                         measure->rows += batch.rows;
-                         return timed(measure, [&] { return inner->push(batch); });
-                       }))
-                   .get();
+  Chain(Steps steps, Operator* end) : entries_(steps.size() + 1, end) {
+    for (std::size_t i = steps.size(); i-- > 0;) {
+      entries_[i] = operators_.emplace_back(steps[i].stage->make_operator(entries_[i + 1])).get();
+      if (!steps[i].measure) continue;
+      const auto push = [inner = entries_[i],
+                         measure = steps[i].measure.get()](const Batch& batch) {
+        measure->rows += batch.rows;
+        return timed(measure, [&] { return inner->push(batch); });
+      };
+      entries_[i] = operators_.emplace_back(make_sink(push)).get();
     }
   }
 
-  [[nodiscard]] Operator* first() const { return first_; }
+  /// What takes the rows of a step. After the last comes the end.
+  [[nodiscard]] Operator* entry(std::size_t step) const { return entries_[step]; }
+
   void finish() const {
     for (const auto& one : operators_ | std::views::reverse) one->finish();
   }
 
  private:
   std::vector<std::unique_ptr<Operator>> operators_;
-  Operator* first_;
+  std::vector<Operator*> entries_;
 };
 
-class Worker {
+/// The threads' work on the steps before the first that needs order.
+class Flow {
  public:
-  Worker(Scan& scan, Steps steps, Turnstile* turnstile)
-      : reader_(scan.make_reader()),
-        queue_(turnstile != nullptr ? std::make_unique<Turnstile::Queue>(*turnstile) : nullptr),
-        chain_(steps, queue_.get()) {}
+  /// `ordered` takes the rows in the order of their splits, unless it is null.
+  Flow(Operator* ordered, QueryContext& context) : context_(context) {
+    if (ordered != nullptr) turnstile_.emplace(*ordered);
+  }
 
-  bool run(std::size_t split, QueryMonitor* progress, Measure* measure) {
-    const auto read = [&] {
-      return reader_->read(split, [&](const Batch& batch) {
-        check_cancelled();
-        if (progress != nullptr) progress->rows_read += batch.rows;
-        if (measure != nullptr) measure->rows += batch.rows;
-        return chain_.first()->push(batch);
-      });
+  /// `end_of` gives what takes a worker's rows. Returns whether more are wanted.
+  bool run(const Pipeline& pipeline, Steps steps,
+           const std::function<Operator*(std::size_t)>& end_of) {
+    const std::unique_ptr<Scan> scan = timed(pipeline.measure.get(), pipeline.start);
+    std::deque<Chain> chains;
+    const auto entry_of = [&](std::size_t step, std::size_t worker) {
+      while (chains.size() <= worker) chains.emplace_back(steps, end_of(chains.size()));
+      return chains[worker].entry(step);
     };
-    const bool wants_more =
-        timed(measure, [&] { return queue_ ? queue_->run(split, read) : read(); });
-    if (progress != nullptr) ++progress->splits_done;
-    return wants_more;
+    if (!read(*scan, pipeline, std::bind_front(entry_of, 0))) return false;
+    for (std::size_t i = 0; i < steps.size(); ++i) {
+      for (const Pipeline& later : steps[i].later) {
+        if (!run(later, later.steps, std::bind_front(entry_of, i + 1))) return false;
+      }
+    }
+    return true;
+  }
+
+  Operator* queue_of(std::size_t worker) {
+    while (turnstile_ && queues_.size() <= worker) queues_.emplace_back(*turnstile_);
+    return turnstile_ ? &queues_[worker] : nullptr;
   }
 
  private:
-  std::unique_ptr<SplitReader> reader_;
-  std::unique_ptr<Turnstile::Queue> queue_;
-  Chain chain_;
+  bool read(Scan& scan, const Pipeline& pipeline,
+            const std::function<Operator*(std::size_t)>& entry_of) {
+    Measure* measure = pipeline.measure.get();
+    QueryMonitor* progress = pipeline.counts_progress ? &context_.monitor() : nullptr;
+    if (progress != nullptr) progress->splits_total += scan.split_count();
+
+    // Made here, so that once a task has started nothing can keep it from reading its split, for
+    // which later tasks may be waiting.
+    std::vector<std::pair<std::unique_ptr<SplitReader>, Operator*>> workers;
+    while (workers.size() < std::min(context_.thread_count(), scan.split_count()))
+      workers.emplace_back(scan.make_reader(), entry_of(workers.size()));
+
+    const std::size_t earlier_splits = std::exchange(splits_, splits_ + scan.split_count());
+    std::atomic<bool> wants_more = true;
+    context_.run_tasks(scan.split_count(), [&](std::size_t worker, std::size_t split) {
+      const auto read_split = [&] {
+        return workers[worker].first->read(split, [&](const Batch& batch) {
+          check_cancelled();
+          if (progress != nullptr) progress->rows_read += batch.rows;
+          if (measure != nullptr) measure->rows += batch.rows;
+          return workers[worker].second->push(batch);
+        });
+      };
+      const bool goes_on = timed(measure, [&] {
+        return turnstile_ ? queues_[worker].run(earlier_splits + split, read_split) : read_split();
+      });
+      if (progress != nullptr) ++progress->splits_done;
+      if (!goes_on) wants_more = false;
+      return goes_on;
+    });
+    return wants_more;
+  }
+
+  QueryContext& context_;
+  std::optional<Turnstile> turnstile_;
+  std::deque<Turnstile::Queue> queues_;
+  std::size_t splits_ = 0;
 };
 
 class Sink final : public Operator {
@@ -117,27 +163,20 @@ std::shared_ptr<Stage> make_stage(bool needs_order, MakeOperator make) {
 }
 
 void run_pipeline(const Pipeline& pipeline, QueryContext& context) {
-  const std::unique_ptr<Scan> scan = timed(pipeline.measure.get(), pipeline.start);
-  QueryMonitor* progress = pipeline.counts_progress ? &context.monitor() : nullptr;
-  if (progress != nullptr) progress->splits_total += scan->split_count();
-
   const auto first_ordered =
       std::ranges::find_if(pipeline.steps, &Stage::needs_order, &Pipeline::Step::stage);
-  const Steps parallel(pipeline.steps.begin(), first_ordered);
   const Chain ordered(Steps(first_ordered, pipeline.steps.end()), nullptr);
-  std::optional<Turnstile> turnstile;
-  if (ordered.first() != nullptr) turnstile.emplace(*ordered.first());
-
-  // Made here, so that once a task has started nothing can keep it from reading its split, for
-  // which later tasks may be waiting.
-  std::vector<Worker> workers;
-  for (std::size_t i = 0; i < std::min(context.thread_count(), scan->split_count()); ++i) {
-    workers.emplace_back(*scan, parallel, turnstile ? &*turnstile : nullptr);
-  }
-  context.run_tasks(scan->split_count(), [&](std::size_t worker, std::size_t split) {
-    return workers[worker].run(split, progress, pipeline.measure.get());
-  });
+  Flow flow(ordered.entry(0), context);
+  flow.run(pipeline, Steps(pipeline.steps.begin(), first_ordered),
+           std::bind_front(&Flow::queue_of, &flow));
   ordered.finish();
+}
+
+void run_pipelines(std::vector<Pipeline> pipelines, QueryContext& context) {
+  for (Pipeline& pipeline : pipelines) {
+    run_pipeline(pipeline, context);
+    pipeline = {};  // Frees the rows that it has read.
+  }
 }
 
 }  // namespace tallystick

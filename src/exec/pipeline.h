@@ -58,6 +58,9 @@ struct Pipeline {
     std::string name;
     std::shared_ptr<Stage> stage;
     std::shared_ptr<Measure> measure;  ///< Null unless it is wanted.
+    /// Once all its own rows have passed, those of these go to the next step, in turn. Neither
+    /// they nor the steps so far may need order.
+    std::vector<Pipeline> later;
   };
 
   std::string source_name;
@@ -69,5 +72,7 @@ struct Pipeline {
 
 /// Each thread takes the next split, and pushes its batches through all the steps.
 void run_pipeline(const Pipeline& pipeline, QueryContext& context);
+/// One after another.
+void run_pipelines(std::vector<Pipeline> pipelines, QueryContext& context);
 
 }  // namespace tallystick

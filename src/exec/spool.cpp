@@ -14,16 +14,18 @@ class Spool::Part {
   Part(const std::vector<DataType>& types, Workspace& workspace)
       : workspace_(workspace), codec_(types, 0) {}
 
-  void add(const Batch& batch) {
+  /// Returns the bytes that it takes.
+  std::size_t add(const Batch& batch) {
     const std::span<const std::uint32_t> sizes = codec_.measure(batch);
     const std::size_t bytes = std::accumulate(sizes.begin(), sizes.end(), std::size_t{0});
     if (open_.size() + bytes > kBlockBytes) close_block();
-    open_.reserve(kBlockBytes);
+
     open_.resize(open_.size() + bytes);
     places_.resize(batch.rows);
     char* next = open_.end() - bytes;
     for (std::size_t row = 0; row < batch.rows; next += sizes[row++]) places_[row] = next;
     codec_.write(places_);
+    return bytes;
   }
 
   void close_block() {
@@ -67,15 +69,16 @@ class Spool::Part {
   std::unique_ptr<TemporaryFile> file_;
 };
 
-Spool::Spool(std::vector<DataType> types, Workspace& workspace)
-    : types_(std::move(types)), workspace_(workspace) {}
+Spool::Spool(std::vector<DataType> types, std::shared_ptr<Workspace> workspace)
+    : types_(std::move(types)), workspace_(std::move(workspace)) {}
 
 Spool::~Spool() = default;
 
 std::unique_ptr<Operator> Spool::make_operator(Operator*) {
-  Part& part = *parts_.emplace_back(std::make_unique<Part>(types_, workspace_));
-  return make_sink([&part](const Batch& batch) {
-    part.add(batch);
+  Part& part = *parts_.emplace_back(std::make_unique<Part>(types_, *workspace_));
+  return make_sink([this, &part](const Batch& batch) {
+    rows_ += batch.rows;
+    bytes_ += part.add(batch);
     return true;
   });
 }

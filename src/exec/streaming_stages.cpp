@@ -42,6 +42,10 @@ class Projection final : public Operator {
   Evaluator evaluator_;
 };
 
+std::unique_ptr<Operator> pass_on(Operator* next) {
+  return make_sink([next](const Batch& batch) { return next->push(batch); });
+}
+
 }  // namespace
 
 std::shared_ptr<Stage> make_filter(ExpressionPtr condition, ColumnLayout input,
@@ -71,11 +75,9 @@ std::shared_ptr<Stage> make_side_branch(std::shared_ptr<Stage> first, std::share
   });
 }
 
-std::shared_ptr<Stage> make_ordering() {
-  return make_stage(true, [](Operator* next) {
-    return make_sink([next](const Batch& batch) { return next->push(batch); });
-  });
-}
+std::shared_ptr<Stage> make_passage() { return make_stage(false, pass_on); }
+
+std::shared_ptr<Stage> make_ordering() { return make_stage(true, pass_on); }
 
 std::shared_ptr<Stage> make_output(Writer& writer, bool is_totals) {
   return make_stage(true, [&writer, is_totals](Operator*) {

@@ -20,7 +20,10 @@ using ColumnLayout = std::vector<ColumnId>;
 [[nodiscard]] std::shared_ptr<Stage> make_side_branch(std::shared_ptr<Stage> first,
                                                       std::shared_ptr<Stage> last);
 
-/// Passes all rows on, in order.
+/// Passes all rows on.
+[[nodiscard]] std::shared_ptr<Stage> make_passage();
+
+/// The same, in order.
 [[nodiscard]] std::shared_ptr<Stage> make_ordering();
 
 /// The caller finishes the writer.

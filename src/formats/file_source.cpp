@@ -4,24 +4,22 @@
 #include <array>
 
 #include "base/text.h"
+#include "formats/compression.h"
 #include "formats/file_table.h"
+#include "formats/path_columns.h"
 #include "formats/pruning.h"
 #include "io/glob.h"
 
 namespace tallystick {
 namespace {
 
-std::string virtual_value(const std::string& column, const FileSet& set, std::size_t file) {
-  const std::string& path = set.paths[file];
-  return column == "_path" ? set.files.absolute(path) : path.substr(path.rfind('/') + 1);
-}
-
 const Format& detect_format(const std::string& path, FileSystem& files) {
   if (const Format* format = format_of_path(path)) return *format;
   const std::unique_ptr<ReadableFile> file = files.open(path);
   std::string start(std::min<std::uint64_t>(4, file->size()), '\0');
   file->read(0, start);
-  return find_format(start == "PAR1" ? "Parquet" : "CSV");
+  return find_format(start == "PAR1" ? "Parquet"
+                                     : (start.starts_with("{\"") ? "JSONEachRow" : "CSV"));
 }
 
 const Format& choose_format(const FileRequest& request, std::span<const std::string> paths,
@@ -42,19 +40,32 @@ const Format& choose_format(const FileRequest& request, std::span<const std::str
   return format;
 }
 
-/// The virtual column at each place of a batch, or nothing where a stored one stands.
-using VirtualNames = std::vector<std::string>;
+std::unique_ptr<FileTable> make_table(const FileSet& set) {
+  switch (set.format.family) {
+    case FormatFamily::kParquet:
+      return make_parquet_table(set);
+    case FormatFamily::kJsonRows:
+      return make_json_table(set);
+    case FormatFamily::kWholeLines:
+      return make_lines_table(set);
+    default:
+      return make_text_table(set);
+  }
+}
+
+/// Null where a column is stored in the files.
+using FromPaths = std::vector<const PathColumn*>;
 
 class FileReader final : public SplitReader {
  public:
-  FileReader(const FileSet& set, std::span<const FileSplit> splits, const VirtualNames& names,
+  FileReader(const FileSet& set, std::span<const FileSplit> splits, const FromPaths& from_paths,
              std::unique_ptr<SplitReader> stored)
       : set_(set),
         splits_(splits),
-        names_(names),
+        from_paths_(from_paths),
         stored_(std::move(stored)),
-        rooms_(names.size()) {
-    batch_.columns.resize(names.size());
+        rooms_(from_paths.size()) {
+    batch_.columns.resize(from_paths.size());
   }
 
   bool read(std::size_t split, const BatchSink& sink) override {
@@ -62,9 +73,10 @@ class FileReader final : public SplitReader {
       if (splits_[split].file != file_) enter(splits_[split].file);
       batch_.rows = stored.rows;
       auto next = stored.columns.begin();
-      for (std::size_t i = 0; i < names_.size(); ++i) {
+      for (std::size_t i = 0; i < from_paths_.size(); ++i) {
         Vector& vector = batch_.columns[i];
-        vector = names_[i].empty() ? *next++ : rooms_[i].value.view().repeated(stored.rows, id_);
+        vector =
+            from_paths_[i] == nullptr ? *next++ : rooms_[i].value.view().repeated(stored.rows, id_);
         if (!set_.context.settings().use_dictionary_vectors)
           vector = flatten(vector, rooms_[i].flat);
       }
@@ -74,23 +86,23 @@ class FileReader final : public SplitReader {
 
  private:
   struct Room {
-    Column value{Physical::kString};
+    Column value;
     Column flat;
   };
 
   void enter(std::size_t file) {
     file_ = file;
     id_ = new_dictionary_id();
-    for (std::size_t i = 0; i < names_.size(); ++i) {
-      if (names_[i].empty()) continue;
-      rooms_[i].value.clear();
-      rooms_[i].value.append(virtual_value(names_[i], set_, file));
+    for (std::size_t i = 0; i < from_paths_.size(); ++i) {
+      if (from_paths_[i] == nullptr) continue;
+      rooms_[i].value.reset(from_paths_[i]->about.type.physical());
+      rooms_[i].value.append(from_paths_[i]->values[file]);
     }
   }
 
   const FileSet& set_;
   std::span<const FileSplit> splits_;
-  const VirtualNames& names_;
+  const FromPaths& from_paths_;
   std::unique_ptr<SplitReader> stored_;
   std::vector<Room> rooms_;
   std::size_t file_ = SIZE_MAX;
@@ -100,23 +112,23 @@ class FileReader final : public SplitReader {
 
 class FileScan final : public Scan {
  public:
-  FileScan(const FileSet& set, FileTable& table, std::span<const SourceColumn> columns,
+  FileScan(const FileSet& set, FileTable& table, const FromPaths& columns,
            const ScanRequest& request)
       : set_(set) {
     ScanRequest stored{{}, {}, request.filter};
     for (std::size_t i = 0; i < request.columns.size(); ++i) {
-      const SourceColumn& column = columns[request.columns[i]];
-      names_.push_back(column.is_virtual ? column.name : "");
-      if (column.is_virtual) continue;
+      if (from_paths_.emplace_back(columns[request.columns[i]]) != nullptr) continue;
       stored.columns.push_back(request.columns[i]);
       stored.ids.push_back(request.ids[i]);
     }
     for (std::size_t file = 0; file < set.paths.size(); ++file) {
       ValueRanges ranges;
-      for (std::size_t i = 0; i < names_.size(); ++i) {
-        if (names_[i].empty()) continue;
-        const ExpressionPtr value = make_literal(virtual_value(names_[i], set, file));
-        ranges[request.ids[i]] = {value, value, false};
+      for (std::size_t i = 0; i < from_paths_.size(); ++i) {
+        if (from_paths_[i] == nullptr) continue;
+        const ExpressionPtr value =
+            make_literal(from_paths_[i]->values[file], from_paths_[i]->about.type);
+        ranges[request.ids[i]] = is_null(value->value) ? ValueRange{.has_only_nulls = true}
+                                                       : ValueRange{value, value, false};
       }
       if (!may_pass(request.filter, ranges, set.context.settings())) continue;
       for (std::size_t part = 0; part < table.part_count(file); ++part)
@@ -127,48 +139,73 @@ class FileScan final : public Scan {
 
   [[nodiscard]] std::size_t split_count() const override { return splits_.size(); }
   [[nodiscard]] std::unique_ptr<SplitReader> make_reader() override {
-    return std::make_unique<FileReader>(set_, splits_, names_, stored_->make_reader());
+    return std::make_unique<FileReader>(set_, splits_, from_paths_, stored_->make_reader());
   }
 
  private:
   const FileSet& set_;
-  VirtualNames names_;
+  FromPaths from_paths_;
   std::vector<FileSplit> splits_;
   std::unique_ptr<Scan> stored_;
 };
 
 class FileSource final : public Source {
  public:
-  explicit FileSource(FileSet set)
-      : set_(std::move(set)),
-        table_(set_.format.family == FormatFamily::kParquet ? make_parquet_table(set_)
-                                                            : make_text_table(set_)),
-        columns_(table_->columns().begin(), table_->columns().end()) {
-    DataType type = TypeId::kString;
-    type.low_cardinality = true;
-    for (const char* name : {"_file", "_path"}) {
-      if (std::ranges::find(columns_, name, &SourceColumn::name) == columns_.end()) {
-        columns_.push_back({name, type, true});
-      }
+  FileSource(std::unique_ptr<FileSystem> files, FileSet set)
+      : files_(std::move(files)), set_(std::move(set)), table_(make_table(set_)) {
+    list_columns();
+  }
+
+  void prepare() override {
+    table_->prepare();
+    const std::span<const SourceColumn> stored = table_->columns();
+    if (stored.size() != stored_count_) list_columns();
+    for (std::size_t i = 0; i < stored.size(); ++i) {
+      if (from_paths_[i] == nullptr) columns_[i] = stored[i];
     }
   }
 
   [[nodiscard]] std::span<const SourceColumn> columns() const override { return columns_; }
 
+  [[nodiscard]] double guess_rows() const override {
+    double rows = 0;
+    for (std::size_t file = 0; file < set_.paths.size(); ++file) rows += table_->guess_rows(file);
+    return rows;
+  }
+
   void settle(std::span<const std::size_t> columns) override {
     std::vector<std::size_t> stored(columns.begin(), columns.end());
-    std::erase_if(stored, [&](std::size_t column) { return columns_[column].is_virtual; });
+    std::erase_if(stored, [&](std::size_t column) { return from_paths_[column] != nullptr; });
     table_->settle(stored);
     for (const std::size_t column : stored) columns_[column] = table_->columns()[column];
   }
 
   [[nodiscard]] std::unique_ptr<Scan> scan(const ScanRequest& request) override {
-    return std::make_unique<FileScan>(set_, *table_, columns_, request);
+    return std::make_unique<FileScan>(set_, *table_, from_paths_, request);
   }
 
  private:
+  void list_columns() {
+    columns_.assign(table_->columns().begin(), table_->columns().end());
+    stored_count_ = columns_.size();
+    path_columns_ = path_columns(set_, columns_);
+    from_paths_.assign(stored_count_, nullptr);
+    for (const PathColumn& column : path_columns_) {
+      const std::size_t place =
+          std::ranges::find(columns_, column.about.name, &SourceColumn::name) - columns_.begin();
+      columns_.resize(std::max(columns_.size(), place + 1));
+      from_paths_.resize(columns_.size());
+      columns_[place] = column.about;
+      from_paths_[place] = &column;
+    }
+  }
+
+  std::unique_ptr<FileSystem> files_;
   FileSet set_;
   std::unique_ptr<FileTable> table_;
+  std::size_t stored_count_ = 0;
+  std::vector<PathColumn> path_columns_;
+  FromPaths from_paths_;
   std::vector<SourceColumn> columns_;
 };
 
@@ -183,8 +220,10 @@ void check_unchanged(const ReadableFile& file, std::uint64_t version, const std:
 std::unique_ptr<Source> make_file_source(const FileRequest& request, FileSystem& files,
                                          QueryContext& context) {
   std::vector<std::string> paths = expand_glob(files, request.pattern);
-  const Format& format = choose_format(request, paths, files);
-  return std::make_unique<FileSource>(FileSet{files, context, std::move(paths), format, request});
+  std::unique_ptr<FileSystem> expanded = with_expanded(files, paths, context);
+  const Format& format = choose_format(request, paths, *expanded);
+  FileSet set{*expanded, context, std::move(paths), format, request};
+  return std::make_unique<FileSource>(std::move(expanded), std::move(set));
 }
 
 }  // namespace tallystick

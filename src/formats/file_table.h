@@ -28,9 +28,11 @@ class FileTable {
 
   /// As in Source.
   [[nodiscard]] virtual std::span<const SourceColumn> columns() const = 0;
+  virtual void prepare() {}
   virtual void settle(std::span<const std::size_t> /*columns*/) {}
 
   [[nodiscard]] virtual std::size_t part_count(std::size_t file) const = 0;
+  [[nodiscard]] virtual double guess_rows(std::size_t file) const = 0;
   /// `splits` has all the parts of some files, in order, and outlives the scan.
   [[nodiscard]] virtual std::unique_ptr<Scan> scan(const ScanRequest& request,
                                                    std::span<const FileSplit> splits) = 0;
@@ -38,6 +40,8 @@ class FileTable {
 
 [[nodiscard]] std::unique_ptr<FileTable> make_parquet_table(const FileSet& set);
 [[nodiscard]] std::unique_ptr<FileTable> make_text_table(const FileSet& set);
+[[nodiscard]] std::unique_ptr<FileTable> make_json_table(const FileSet& set);
+[[nodiscard]] std::unique_ptr<FileTable> make_lines_table(const FileSet& set);
 
 /// Throws if `file` was written since it had `version`.
 void check_unchanged(const ReadableFile& file, std::uint64_t version, const std::string& path);

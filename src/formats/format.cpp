@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "formats/compression.h"
 #include "formats/writers.h"
 
 namespace tallystick {
@@ -32,8 +33,19 @@ constexpr auto kFormats = std::to_array<Format>({
      make_tab_separated_writer, 2},
     {"TabSeparatedRaw", "TSVRaw", kTabSeparated, make_tab_separated_writer, 0, true},
     {"Parquet", "", kParquet, make_parquet_writer},
-    {"JSONEachRow", "JSONLines", kOutputOnly, make_json_each_row_writer},
-    {"PrettyCompact", "", kOutputOnly, make_pretty_writer},
+    {"JSONEachRow", "JSONLines", kJsonRows, make_json_each_row_writer},
+    {"LineAsString", "", kWholeLines, make_tab_separated_writer, 0, true},
+    {"JSON", "", kOutputOnly, make_json_writer},
+    {"JSONCompact", "", kOutputOnly, make_json_compact_writer},
+    {"JSONCompactEachRow", "", kOutputOnly, make_json_arrays_writer},
+    {"JSONCompactEachRowWithNames", "", kOutputOnly, make_json_arrays_writer, 1},
+    {"JSONCompactEachRowWithNamesAndTypes", "", kOutputOnly, make_json_arrays_writer, 2},
+    {"Values", "", kOutputOnly, make_values_writer},
+    {"TSKV", "", kOutputOnly, make_key_value_writer},
+    {"Markdown", "MD", kOutputOnly, make_markdown_writer},
+    {"Vertical", "", kOutputOnly, make_vertical_writer},
+    {"Pretty", "PrettyNoEscapes", kOutputOnly, make_ruled_writer},
+    {"PrettyCompact", "PrettyCompactNoEscapes", kOutputOnly, make_pretty_writer},
     {"Null", "", kOutputOnly, make_null_writer},
 });
 
@@ -45,6 +57,7 @@ constexpr auto kExtensions = std::to_array<std::pair<std::string_view, std::stri
     {".json", "JSONEachRow"},
     {".jsonl", "JSONEachRow"},
     {".ndjson", "JSONEachRow"},
+    {".md", "Markdown"},
 });
 
 }  // namespace
@@ -65,16 +78,18 @@ const Format& find_format(std::string_view name) {
 }
 
 const Format* format_of_path(std::string_view path) {
-  const std::string extension = to_lower(path.substr(std::min(path.rfind('.'), path.size())));
-  for (const std::string_view other : {".gz", ".zst", ".bz2", ".xz", ".lz4", ".br", ".zip", ".xls",
-                                       ".xlsx", ".ods", ".orc", ".avro", ".arrow"}) {
+  const std::string_view name = without_compression(path);
+  const std::string extension = to_lower(name.substr(std::min(name.rfind('.'), name.size())));
+  for (const std::string_view other :
+       {".zip", ".tar", ".xls", ".xlsx", ".ods", ".orc", ".avro", ".arrow"}) {
     if (extension == other) {
-      fail(ErrorCode::kNotImplemented, "{}: {} files are not supported. Use Parquet, CSV or TSV.",
-           printable(path), other);
+      fail(ErrorCode::kNotImplemented,
+           "{}: {} files are not supported. Use Parquet, CSV, TSV or JSON lines.", printable(path),
+           other);
     }
   }
-  for (const auto& [known, name] : kExtensions) {
-    if (extension == known) return &find_format(name);
+  for (const auto& [known, format] : kExtensions) {
+    if (extension == known) return &find_format(format);
   }
   return nullptr;
 }

@@ -22,7 +22,14 @@ class Writer {
   virtual void finish() = 0;
 };
 
-enum class FormatFamily : std::uint8_t { kCsv, kTabSeparated, kParquet, kOutputOnly };
+enum class FormatFamily : std::uint8_t {
+  kCsv,
+  kTabSeparated,
+  kParquet,
+  kJsonRows,
+  kWholeLines,
+  kOutputOnly
+};
 
 struct Format;
 

@@ -13,6 +13,7 @@ class NumbersSource final : public Source {
   NumbersSource(std::uint64_t first, std::uint64_t count) : first_(first), count_(count) {}
 
   [[nodiscard]] std::span<const SourceColumn> columns() const override { return {&column_, 1}; }
+  [[nodiscard]] double guess_rows() const override { return static_cast<double>(count_); }
   [[nodiscard]] std::unique_ptr<Scan> scan(const ScanRequest& request) override {
     return make_range_scan(count_, std::vector(request.columns.size(), column_.type),
                            [this](std::uint64_t first, std::size_t count, std::span<Column> out) {
@@ -37,6 +38,7 @@ class RowsSource final : public Source {
   }
 
   [[nodiscard]] std::span<const SourceColumn> columns() const override { return columns_; }
+  [[nodiscard]] double guess_rows() const override { return static_cast<double>(rows_.size()); }
   [[nodiscard]] std::unique_ptr<Scan> scan(const ScanRequest& request) override {
     std::vector<DataType> types;
     types.reserve(request.columns.size());

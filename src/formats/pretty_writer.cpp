@@ -20,8 +20,10 @@ std::size_t display_width(std::string_view text) {
 
 class PrettyWriter final : public Writer {
  public:
-  explicit PrettyWriter(const WriterTarget& target)
-      : output_(target.output), most_rows_(target.settings.output_format_pretty_max_rows) {
+  PrettyWriter(const WriterTarget& target, bool is_ruled)
+      : is_ruled_(is_ruled),
+        output_(target.output),
+        most_rows_(target.settings.output_format_pretty_max_rows) {
     for (const auto& [name, type] : target.schema) {
       const bool is_right =
           (type.physical() != Physical::kString || type.is_decimal()) && type.id != TypeId::kBool;
@@ -67,12 +69,21 @@ class PrettyWriter final : public Writer {
   void write_table(std::size_t first, std::size_t count, std::size_t last_number) {
     const std::size_t digits = std::to_string(last_number).size();
     const std::string margin(digits + 2, ' ');
-    write_line(margin + "┌─", "─┬─", "─┐", "─", [](const Shown& column) { return column.title; });
+    const auto title = [](const Shown& column) { return column.title; };
+    const auto nothing = [](const Shown&) { return ""; };
+    if (is_ruled_) {
+      write_line(margin + "┏━", "━┳━", "━┓", "━", nothing);
+      write_line(margin + "┃ ", " ┃ ", " ┃", " ", title);
+      write_line(margin + "┡━", "━╇━", "━┩", "━", nothing);
+    } else {
+      write_line(margin + "┌─", "─┬─", "─┐", "─", title);
+    }
     for (std::size_t row = 0; row < count; ++row) {
+      if (is_ruled_ && row > 0) write_line(margin + "├─", "─┼─", "─┤", "─", nothing);
       write_line(fmt::format("{:>{}}. │ ", row + 1, digits), " │ ", " │", " ",
                  [&](const Shown& column) { return column.cells[first + row]; });
     }
-    write_line(margin + "└─", "─┴─", "─┘", "─", [](const Shown&) { return ""; });
+    write_line(margin + "└─", "─┴─", "─┘", "─", nothing);
   }
 
   struct Shown {
@@ -96,6 +107,7 @@ class PrettyWriter final : public Writer {
     output_.write(line + '\n');
   }
 
+  bool is_ruled_;
   Output& output_;
   std::size_t most_rows_;
   std::size_t rows_ = 0;
@@ -107,7 +119,11 @@ class PrettyWriter final : public Writer {
 }  // namespace
 
 std::unique_ptr<Writer> make_pretty_writer(const WriterTarget& target) {
-  return std::make_unique<PrettyWriter>(target);
+  return std::make_unique<PrettyWriter>(target, false);
+}
+
+std::unique_ptr<Writer> make_ruled_writer(const WriterTarget& target) {
+  return std::make_unique<PrettyWriter>(target, true);
 }
 
 }  // namespace tallystick

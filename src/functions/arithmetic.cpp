@@ -4,7 +4,9 @@
 #include <functional>
 
 #include "column/calendar.h"
+#include "column/encoding.h"
 #include "functions/cast.h"
+#include "functions/clock.h"
 #include "functions/decimals.h"
 #include "functions/library.h"
 
@@ -41,6 +43,7 @@ ExpressionPtr widening(Call& call, bool always_signed) {
 
 /// Moves a date by days, or a time by seconds, up to the ends of its type.
 ExpressionPtr shift_temporal(Call& call, int sign) {
+  if (call.type(1).is_interval()) return add_interval(call, sign);
   call.require(1, call.type(1).is_integer(), "a whole number of days or seconds");
   const DataType type = call.type(0).plain();
   const std::int64_t step = sign * kPowersOfTen[type.scale];
@@ -156,6 +159,24 @@ ExpressionPtr int_div(Call& call) {
   return integer_division(call, DataType::integer(is_signed, call.type(0).width()), false);
 }
 
+/// intDivOrZero or moduloOrZero.
+ExpressionPtr or_zero(Call& call) {
+  const ExpressionPtr divisor = call.arguments[1];
+  const ExpressionPtr is_zero = call.other("equals", {divisor, make_literal(std::uint64_t{0})});
+  const ExpressionPtr safe = call.other(
+      "if",
+      {is_zero,
+       make_cast(make_literal(std::uint64_t{1}), divisor->type, CastMode::kExplicit, call.settings),
+       divisor});
+  const ExpressionPtr result =
+      call.other(call.name.substr(0, call.name.find("OrZero")), {call.arguments[0], safe});
+  const ExpressionPtr gives_zero =
+      call.other("and", {is_zero, call.other("isNotNull", {call.arguments[0]})});
+  return call.other(
+      "if", {gives_zero, make_literal(default_value(result->type.plain()), result->type.plain()),
+             result});
+}
+
 ExpressionPtr modulo(Call& call) {
   if (ExpressionPtr decimal = decimal_arithmetic(call, DecimalOperation::kModulo)) return decimal;
 
@@ -211,6 +232,8 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"divide", 2, 2, divide, "a / b, as a Float64."},
     {"intDiv", 2, 2, int_div, "a DIV b: the quotient without its fraction."},
     {"modulo mod", 2, 2, modulo, "a % b, with the sign of a."},
+    {"intDivOrZero", 2, 2, or_zero, "As intDiv, but 0 where b is 0."},
+    {"moduloOrZero", 2, 2, or_zero, "The same for modulo."},
     {"negate", 1, 1, negate, "-a."},
     {"abs", 1, 1, absolute, "The value without its sign."},
 });

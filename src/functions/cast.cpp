@@ -198,6 +198,14 @@ Computation time64_to_number(const Cast& cast) {
 
 /// Converts each part of the arrays, maps or tuples.
 Computation nested_to_nested(const Cast& cast) {
+  const std::vector<std::string>& names = cast.to.field_names;
+  for (std::size_t i = 0; i < cast.from.field_names.size(); ++i) {
+    if (std::ranges::count(names, cast.from.field_names[i]) > 0 &&
+        names[i] != cast.from.field_names[i])
+      fail(ErrorCode::kNotImplemented,
+           "{} cannot be converted to {}: reordering the fields of a tuple is not supported.",
+           cast.from.name(), cast.to.name());
+  }
   std::vector<ExpressionPtr> casts;
   for (std::size_t i = 0; i < cast.from.parts.size(); ++i) {
     const DataType& part = cast.from.parts[i];
@@ -253,13 +261,14 @@ Computation choose_computation(Cast cast) {
   if (from.plain() == to.plain() || (from.id == to.id && from.is_time() && from.scale == to.scale))
     return {copy_values};
   if (to.is_string()) return to_string(cast);
-  if (from.is_string()) return from_string(cast);
+  if (from.is_string() && !to.is_interval()) return from_string(cast);
   if (from.is_nested() && from.id == to.id && from.parts.size() == to.parts.size())
     return nested_to_nested(cast);
   if (from.is_state() && to.is_state() &&
       bind_state(from, cast.settings).state_kind == bind_state(to, cast.settings).state_kind)
     return {copy_values};
-  if (!from.can_be_null() || !to.can_be_null() || (from.is_decimal() && to.is_date()) ||
+  if (!from.can_be_null() || !to.can_be_null() || (from.is_interval() && !to.is_number()) ||
+      (to.is_interval() && !from.is_number()) || (from.is_decimal() && to.is_date()) ||
       (from.is_date() && to.is_decimal())) {
     fail(ErrorCode::kCannotConvertType, "{} cannot be converted to {}.", from.plain().name(),
          to.plain().name());
@@ -314,6 +323,13 @@ ExpressionPtr make_cast(const ExpressionPtr& value, const DataType& type, CastMo
 
 ExpressionPtr make_default_for_null(const ExpressionPtr& value, const DataType& type) {
   return without_nulls(value, type, true);
+}
+
+ExpressionPtr make_widened(const ExpressionPtr& value, const DataType& type,
+                           const Settings& settings) {
+  return make_cast(value, type,
+                   common_type(type, value->type) ? CastMode::kImplicit : CastMode::kExact,
+                   settings);
 }
 
 ExpressionPtr make_data_cast(const ExpressionPtr& value, const DataType& type,

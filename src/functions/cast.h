@@ -20,6 +20,10 @@ enum class CastMode : std::uint8_t {
 [[nodiscard]] ExpressionPtr make_data_cast(const ExpressionPtr& value, const DataType& type,
                                            const Settings& settings);
 
+/// To a type that widened_type() gave. A value that would change is an error.
+[[nodiscard]] ExpressionPtr make_widened(const ExpressionPtr& value, const DataType& type,
+                                         const Settings& settings);
+
 /// Gives 0 or '' for NULL. `type` is the value's type without Nullable.
 [[nodiscard]] ExpressionPtr make_default_for_null(const ExpressionPtr& value, const DataType& type);
 

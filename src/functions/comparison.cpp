@@ -142,8 +142,16 @@ ExpressionPtr in(Call& call) {
   call.handles_nulls = false;
   const ExpressionPtr subject = call.arguments[0];
   const std::vector<ExpressionPtr> members(call.arguments.begin() + 1, call.arguments.end());
+  if (members.size() == 1 && members[0]->type.is_array() && !subject->type.is_array()) {
+    const ExpressionPtr found = call.other("has", {members[0], subject});
+    const ExpressionPtr answer = kWanted ? found : call.other("not", {found});
+    return subject->type.nullable
+               ? call.other("if", {call.other("isNull", {subject}), make_literal({}), answer})
+               : answer;
+  }
   if (!std::ranges::all_of(members, &Expression::is_literal)) {
-    fail(ErrorCode::kNotImplemented, "IN takes a list of constants. Use = and OR for columns.");
+    fail(ErrorCode::kNotImplemented,
+         "IN takes constants, an array or a subquery. Use has() for a list of columns.");
   }
   call.arguments.resize(1);
   std::vector<Value> values;

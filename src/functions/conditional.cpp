@@ -1,8 +1,11 @@
 #include <algorithm>
 #include <array>
 
+#include <cmath>
+#include "base/text.h"
 #include "functions/cast.h"
 #include "functions/library.h"
+#include "functions/row_function.h"
 
 namespace tallystick {
 namespace {
@@ -152,6 +155,93 @@ ExpressionPtr null_if(Call& call) {
                     {call.other("equals", call.arguments), make_literal({}), call.arguments[0]});
 }
 
+template <typename T, bool kIsGreatest>
+void choose_extremes(const KernelInput& input, Column& out) {
+  T* best = out.overwrite<T>(input.rows);
+  std::copy_n(input.arguments[0].as<T>(), input.rows, best);
+  std::uint8_t* nulls = input.arguments[0].nulls != nullptr ? out.edit_nulls() : nullptr;
+  if (nulls != nullptr) std::copy_n(input.arguments[0].nulls, input.rows, nulls);
+  const auto is_less = [](T a, T b) {
+    if constexpr (std::is_floating_point_v<T>) {
+      if (std::isnan(b)) return !std::isnan(a);
+    }
+    return a < b;
+  };
+  for (const Vector& other : input.arguments.subspan(1)) {
+    for (std::size_t row = 0; row < input.rows; ++row) {
+      if (other.is_null(row)) continue;
+      const T value = other.as<T>()[row];
+      const bool was_null = nulls != nullptr && std::exchange(nulls[row], 0) != 0;
+      if (was_null || (kIsGreatest ? is_less(best[row], value) : is_less(value, best[row])))
+        best[row] = value;
+    }
+  }
+}
+
+template <bool kIsGreatest>
+ExpressionPtr extreme(Call& call) {
+  DataType type = call.type(0);
+  for (std::size_t i = 1; i < call.size(); ++i) {
+    const std::optional<DataType> wider = widened_type(type, call.type(i));
+    call.require(i, wider.has_value(), "comparable with " + type.name());
+    type = *wider;
+  }
+  type = type.plain().or_null(type.nullable);
+  for (ExpressionPtr& argument : call.arguments)
+    argument = make_widened(argument, type, call.settings);
+  return call.computed_by(type, {dispatch(type.physical(), []<typename T>() -> Kernel {
+                            return choose_extremes<T, kIsGreatest>;
+                          })});
+}
+
+template <bool kWanted>
+ExpressionPtr not_distinct(Call& call) {
+  const ExpressionPtr both_null = call.other("and", {call.other("isNull", {call.arguments[0]}),
+                                                     call.other("isNull", {call.arguments[1]})});
+  const ExpressionPtr same =
+      call.other("ifNull", {call.other("equals", call.arguments), both_null});
+  return kWanted ? same : call.other("not", {same});
+}
+
+ExpressionPtr exclusive_or(Call& call) {
+  ExpressionPtr odd = call.other("not", {call.other("not", {call.arguments[0]})});
+  for (const ExpressionPtr& argument : std::span(call.arguments).subspan(1))
+    odd = call.other("equals", {odd, call.other("not", {argument})});
+  const bool has_bool = std::ranges::any_of(
+      call.arguments, [](const ExpressionPtr& one) { return one->type.id == kBool; });
+  return has_bool ? call.other("toBool", {odd}) : odd;
+}
+
+ExpressionPtr if_not_finite(Call& call) {
+  return call.other(
+      "if", {call.other("isFinite", {call.arguments[0]}), call.arguments[0], call.arguments[1]});
+}
+
+ExpressionPtr transform(Call& call) {
+  for (std::size_t i = 1; i < 3; ++i) call.require(i, call.type(i).is_array(), "an array");
+  const auto length_of = [&](std::size_t i) {
+    return call.other("length", {call.arguments[i]})->value;
+  };
+  call.require(2, !is_null(length_of(1)) && length_of(1) == length_of(2),
+               "a constant as long as the one before");
+  const ExpressionPtr position = call.other("indexOf", {call.arguments[1], call.arguments[0]});
+  return call.other("if", {position, call.other("arrayElement", {call.arguments[2], position}),
+                           call.arguments[call.size() > 3 ? 3 : 0]});
+}
+
+ExpressionPtr throw_if(Call& call) {
+  const std::string message =
+      call.size() > 1 ? printable(call.constant_string(1)) : "The condition of throwIf is true.";
+  call.convert_to_condition(0);
+  return by_rows(
+      call, kUInt8,
+      [message](Row& row) {
+        if (row.at<std::uint8_t>(0) != 0) throw Error(ErrorCode::kThrown, message);
+        row.give<std::uint8_t>(0);
+      },
+      kMayFail);
+}
+
 constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"and", 2, kAnyNumber, connect<false>, "a AND b. Where a is false, b raises no error.",
      kHandlesNulls},
@@ -162,6 +252,18 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"multiIf", 3, kAnyNumber, multi_if, "CASE WHEN c THEN a ... ELSE b END.", kHandlesNulls},
     {"caseWithExpression", 4, kAnyNumber, case_with_expression,
      "CASE x WHEN v THEN a ... ELSE b END.", kHandlesNulls},
+    {"xor", 2, kAnyNumber, exclusive_or, "Whether an odd number of them are true."},
+    {"greatest", 1, kAnyNumber, extreme<true>, "The greatest argument that is not NULL.",
+     kHandlesNulls},
+    {"least", 1, kAnyNumber, extreme<false>, "The least.", kHandlesNulls},
+    {"transform", 3, 4, transform,
+     "transform(x, from, to[, default]): x looked up in two constant arrays.", kHandlesNulls},
+    {"ifNotFinite", 2, 2, if_not_finite, "a, or b where a is infinite or NaN."},
+    {"throwIf", 1, 2, throw_if,
+     "throwIf(condition[, message]): an error if it is true, or else 0."},
+    {"isNotDistinctFrom", 2, 2, not_distinct<true>, "a <=> b: as =, but NULL equals NULL.",
+     kHandlesNulls},
+    {"isDistinctFrom", 2, 2, not_distinct<false>, "a IS DISTINCT FROM b.", kHandlesNulls},
     {"isNull", 1, 1, test_null<true>, "a IS NULL.", kHandlesNulls},
     {"isNotNull", 1, 1, test_null<false>, "a IS NOT NULL.", kHandlesNulls},
     {"coalesce", 1, kAnyNumber, coalesce, "The first argument that is not NULL.", kHandlesNulls},

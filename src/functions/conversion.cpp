@@ -1,6 +1,7 @@
 #include <array>
 
 #include <fmt/format.h>
+#include "column/encoding.h"
 #include "column/time_zone.h"
 #include "functions/cast.h"
 #include "functions/library.h"
@@ -75,6 +76,16 @@ ExpressionPtr to_low_cardinality(Call& call) {
 
 ExpressionPtr to_type_name(Call& call) { return make_literal(call.type(0).name()); }
 
+ExpressionPtr default_of_type(Call& call) {
+  return make_literal(default_value(call.type(0)), call.type(0));
+}
+
+ExpressionPtr ignore(Call& call) {
+  return call.computed_by(kUInt8, {[](const KernelInput& input, Column& out) {
+                            std::fill_n(out.overwrite<std::uint8_t>(input.rows), input.rows, 0);
+                          }});
+}
+
 ExpressionPtr materialize(Call& call) {
   return call.computed_by(call.type(0), {.kernel = copy_values, .is_random = true});
 }
@@ -138,6 +149,7 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     or_zero<kFloat64>("toFloat64OrZero"),
     or_null<kDate>("toDateOrNull"),
     or_zero<kDate>("toDateOrZero"),
+    or_null<kDate32>("toDate32OrNull"),
     or_null<kDateTime>("toDateTimeOrNull"),
     or_zero<kDateTime>("toDateTimeOrZero"),
     {"toDecimal32OrNull", 2, 2, to_decimal<9, CastMode::kOrNull>,
@@ -155,6 +167,9 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"toNullable", 1, 1, to_nullable, "The same value, with a Nullable type."},
     {"toLowCardinality", 1, 1, to_low_cardinality, "The same value, with a LowCardinality type."},
     {"toTypeName", 1, 1, to_type_name, "The name of the argument's type.", kHandlesNulls},
+    {"defaultValueOfArgumentType", 1, 1, default_of_type, "0, '', NULL or the like.",
+     kHandlesNulls},
+    {"ignore", 0, kAnyNumber, ignore, "Computes its arguments, and gives 0.", kHandlesNulls},
     {"materialize", 1, 1, materialize, "The same value, no longer a constant."},
 });
 

@@ -5,64 +5,13 @@
 #include "base/text.h"
 #include "column/calendar.h"
 #include "column/time_zone.h"
+#include "functions/clock.h"
 #include "functions/library.h"
 
 namespace tallystick {
 namespace {
 
 using enum TypeId;
-using Seconds = std::int64_t;
-using BatchOfSeconds = std::array<Seconds, kBatchRows>;
-
-constexpr std::int64_t day_of(Seconds local) { return floor_divide(local, kSecondsPerDay); }
-constexpr CivilDate date_of(Seconds local) { return to_civil(day_of(local)); }
-constexpr Seconds second_of_day(Seconds local) { return local - day_of(local) * kSecondsPerDay; }
-
-/// Reads a date or time argument in its zone, which a later argument may give.
-class Clock {
- public:
-  Clock(const Call& call, std::size_t argument, std::size_t zone_argument)
-      : type_(checked_type(call, argument, zone_argument)), zone_(type_, call.settings) {}
-
-  [[nodiscard]] const std::string& zone_name() const { return type_.time_zone; }
-  TimeZone& zone() { return zone_; }
-
-  Seconds unix_time(const Vector& times, std::size_t row) const {
-    if (type_.id == kDateTime) return times.as<std::uint32_t>()[row];
-    return floor_divide(times.as<std::int64_t>()[row], kPowersOfTen[type_.scale]);
-  }
-
-  void read_local(const Vector& values, BatchOfSeconds& local) {
-    for (std::size_t row = 0; row < values.size; ++row) {
-      local[row] = type_.id == kDate     ? values.as<std::uint16_t>()[row] * kSecondsPerDay
-                   : type_.id == kDate32 ? values.as<std::int32_t>()[row] * kSecondsPerDay
-                                         : zone_.to_local(unix_time(values, row));
-    }
-  }
-
- private:
-  static DataType checked_type(const Call& call, std::size_t argument, std::size_t zone_argument) {
-    call.require(argument, call.type(argument).is_temporal(), "a date or a time");
-    DataType type = call.type(argument);
-    if (zone_argument < call.size()) type.time_zone = call.constant_string(zone_argument);
-    return type;
-  }
-
-  DataType type_;
-  TimeZone zone_;
-};
-
-/// A value that does not fit the result's type is an error, where ClickHouse would wrap around.
-template <typename T>
-T narrow(std::int64_t value, const KernelInput& input, std::size_t row) {
-  if (!fits<T>(value) && !input.is_unwanted(row)) [[unlikely]] {
-    throw RowError({ErrorCode::kOutOfRange,
-                    "The result is outside the years that its type holds: 1970 to 2149 for Date, "
-                    "and to 2106 for DateTime. Filter such rows out, or use toYear and toMonth."},
-                   row);
-  }
-  return static_cast<T>(value);
-}
 
 /// A function of the local time, whose result has the physical type T.
 template <typename T, typename Part>
@@ -116,6 +65,18 @@ std::int64_t first_of_quarter(Seconds local) {
   return to_days({date.year, (date.month - 1) / 3 * 3 + 1, 1});
 }
 
+std::int64_t last_of_month(Seconds local) {
+  return first_of_month((first_of_month(local) + 31) * kSecondsPerDay) - 1;
+}
+std::int64_t iso_year(Seconds local) { return to_civil(monday(local) + 3).year; }
+std::int64_t first_of_iso_year(Seconds local) {
+  return monday(to_days({static_cast<int>(iso_year(local)), 1, 4}) * kSecondsPerDay);
+}
+std::int64_t iso_week(Seconds local) { return (monday(local) - first_of_iso_year(local)) / 7 + 1; }
+std::int64_t all_digits(Seconds local) {
+  return ((year_month_day(local) * 100 + hour(local)) * 100 + minute(local)) * 100 + second(local);
+}
+
 ExpressionPtr to_day_of_week(Call& call) {
   const std::int64_t mode = call.size() > 1 ? call.constant_integer(1) & 3 : 0;
   const auto number = [mode](Seconds local) {
@@ -123,6 +84,67 @@ ExpressionPtr to_day_of_week(Call& call) {
     return mode < 2 ? day - mode : day % 7 + mode - 2;
   };
   return of_local_time<std::uint8_t>(call, kUInt8, number, 2);
+}
+
+/// By MySQL's modes. Bit 0 starts weeks on Monday. With bit 1, the first days of a year may belong
+/// to the year before, and are otherwise week 0. Week 1 is the first that is whole, or that has
+/// four days.
+ExpressionPtr to_week(Call& call) {
+  const std::int64_t mode = call.size() > 1 ? call.constant_integer(1) : 0;
+  if (call.size() > 1) call.require(1, mode >= 0 && mode < 8, "a mode from 0 to 7");
+  const auto week = [mode](Seconds local) {
+    const auto start_of = [mode](std::int64_t year_number) {
+      const bool needs_whole = (mode & 1) == (mode >> 2);
+      const std::int64_t day = to_days({static_cast<int>(year_number), 1, needs_whole ? 7 : 4});
+      return day - (day_of_week(day) - (mode & 1)) % 7;
+    };
+    const std::int64_t day = day_of(local);
+    std::int64_t own = year(local);
+    if ((mode & 2) != 0)
+      own += day < start_of(own) ? -1 : static_cast<int>(day >= start_of(own + 1));
+    return floor_divide(day - start_of(own), 7) + 1;
+  };
+  return of_local_time<std::uint8_t>(call, kUInt8, week, 2);
+}
+
+std::int64_t month_count(Seconds local) { return year(local) * 12 + month(local); }
+std::int64_t quarter_count(Seconds local) { return year(local) * 4 + quarter(local) - 1; }
+
+template <Seconds kStep>
+ExpressionPtr count_since_1970(Call& call) {
+  const ExpressionPtr seconds = call.other("toUnixTimestamp", call.arguments);
+  return call.other("intDiv", {seconds, make_literal(std::uint64_t{kStep})});
+}
+
+ExpressionPtr zone_offset(Call& call) {
+  call.require(0, call.type(0).is_time(), "a time");
+  return call.computed_by(
+      kInt32, {[shared = Clock(call, 0, 1)](const KernelInput& input, Column& out) {
+        Clock clock = shared;
+        auto* offsets = out.overwrite<std::int32_t>(input.rows);
+        for (std::size_t row = 0; row < input.rows; ++row) {
+          const Seconds time = clock.unix_time(input.arguments[0], row);
+          offsets[row] = static_cast<std::int32_t>(clock.zone().to_local(time) - time);
+        }
+      }});
+}
+
+ExpressionPtr start_of_second(Call& call) {
+  call.require(0, call.type(0).id == kDateTime64, "a DateTime64");
+  return call.computed_by(
+      call.type(0), {unary_kernel<std::int64_t, std::int64_t>(
+                        [step = kPowersOfTen[call.type(0).scale],
+                         least = temporal_range(call.type(0)).first](std::int64_t ticks) {
+                          return std::max<Int128>(Int128{floor_divide(ticks, step)} * step, least);
+                        })});
+}
+
+ExpressionPtr millisecond(Call& call) {
+  call.require(0, call.type(0).is_time(), "a time");
+  call.convert(0, DataType::date_time64(3, ""));
+  return call.computed_by(kUInt16,
+                          {unary_kernel<std::uint16_t, std::int64_t>(
+                              [](std::int64_t ticks) { return (ticks % 1000 + 1000) % 1000; })});
 }
 
 ExpressionPtr to_start_of_week(Call& call) {
@@ -217,6 +239,47 @@ ExpressionPtr date_diff(Call& call) {
   return call.computed_by(kInt64, {.kernel = std::move(kernel), .argument_count = 3});
 }
 
+/// The boundaries crossed, less one where the last unit is not whole.
+ExpressionPtr age(Call& call) {
+  const Unit unit = unit_argument(call);
+  for (std::size_t i = 1; i < 3; ++i)
+    call.convert(i, DataType::date_time64(6, Clock(call, i, 3).zone_name()));
+  Kernel kernel = [unit, shared = std::array{Clock(call, 1, 3), Clock(call, 2, 3)}](
+                      const KernelInput& input, Column& out) {
+    constexpr std::int64_t kTicks = 1'000'000;
+    const std::int64_t months =
+        unit.name == "year" ? 12
+                            : (unit.name == "quarter" ? 3 : static_cast<int>(unit.name == "month"));
+    const Seconds fixed =
+        unit.seconds != 0 ? unit.seconds : kSecondsPerDay * (unit.name == "week" ? 7 : 1);
+    std::array clocks = shared;
+    auto* results = out.overwrite<std::int64_t>(input.rows);
+    for (std::size_t row = 0; row < input.rows; ++row) {
+      // On a scale where each month has 31 days, whole months are a plain quotient too.
+      const auto place = [&](std::size_t side) {
+        const Vector& times = input.arguments[side + 1];
+        const Seconds time = clocks[side].unix_time(times, row);
+        Seconds moved = unit.seconds != 0 ? time : clocks[side].zone().to_local(time);
+        if (months != 0)
+          moved = (month_count(moved) * 31 + day_of_month(moved)) * kSecondsPerDay +
+                  second_of_day(moved);
+        return times.as<std::int64_t>()[row] + (moved - time) * kTicks;
+      };
+      results[row] =
+          (place(1) - place(0)) / ((months != 0 ? months * 31 * kSecondsPerDay : fixed) * kTicks);
+    }
+  };
+  return call.computed_by(kInt64, {.kernel = std::move(kernel), .argument_count = 3});
+}
+
+ExpressionPtr now64(Call& call) {
+  const std::chrono::nanoseconds time = std::chrono::system_clock::now().time_since_epoch();
+  if (call.size() == 0) call.arguments.push_back(make_literal(std::uint64_t{3}));
+  call.arguments.insert(call.arguments.begin(),
+                        make_literal(std::int64_t{time.count()}, DataType::date_time64(9, "")));
+  return call.other("toDateTime64", call.arguments);
+}
+
 ExpressionPtr to_unix_timestamp(Call& call) {
   call.require(0, !call.type(0).is_number(), "a date, a time or a string");
   return call.other("toUInt32", {call.other("toDateTime", call.arguments)});
@@ -230,6 +293,10 @@ ExpressionPtr now(Call& call) {
 }
 
 ExpressionPtr today(Call& call) { return call.other("toDate", {call.other("now", {})}); }
+
+ExpressionPtr yesterday(Call& call) {
+  return call.other("minus", {today(call), make_literal(std::uint64_t{1})});
+}
 
 constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"toYear year", 1, 2, part<std::uint16_t, year>,
@@ -245,6 +312,20 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"toSecond second", 1, 2, time_part<second>, "From 0 to 59."},
     {"toYYYYMM", 1, 2, part<std::uint32_t, year_month>, "A number such as 202403."},
     {"toYYYYMMDD", 1, 2, part<std::uint32_t, year_month_day>, "A number such as 20240305."},
+    {"toYYYYMMDDhhmmss", 1, 2, part<std::uint64_t, all_digits>, "A number such as 20240305143000."},
+    {"toISOYear", 1, 2, part<std::uint16_t, iso_year>, "The year of the week's Thursday."},
+    {"toISOWeek", 1, 2, part<std::uint8_t, iso_week>, "The week of that year, from 1."},
+    {"toWeek week", 1, 3, to_week, "toWeek(t[, mode]), by MySQL's modes 0 to 7."},
+    {"toMillisecond", 1, 1, millisecond, "From 0 to 999."},
+    {"timezoneOffset", 1, 1, zone_offset, "The seconds by which its zone is ahead of UTC."},
+    {"toRelativeYearNum", 1, 2, part<std::uint16_t, year>, "A number that grows by one each year."},
+    {"toRelativeQuarterNum", 1, 2, part<std::uint32_t, quarter_count>, "Each quarter."},
+    {"toRelativeMonthNum", 1, 2, part<std::uint32_t, month_count>, "Each month."},
+    {"toRelativeMinuteNum", 1, 2, count_since_1970<60>, "Each minute."},
+    {"toRelativeSecondNum", 1, 2, count_since_1970<1>, "Each second."},
+    {"toStartOfSecond", 1, 1, start_of_second, "Without its fraction."},
+    {"toStartOfISOYear", 1, 2, start_day<first_of_iso_year>, "The Monday of its first week."},
+    {"toLastDayOfMonth last_day", 1, 2, start_day<last_of_month>, "The last day of the month."},
     {"toStartOfYear", 1, 2, start_day<first_of_year>, "The first day of the year."},
     {"toStartOfQuarter", 1, 2, start_day<first_of_quarter>, "The first day of the quarter."},
     {"toStartOfMonth", 1, 2, start_day<first_of_month>, "The first day of the month."},
@@ -259,9 +340,12 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"dateTrunc date_trunc", 2, 3, date_trunc, "dateTrunc('month', t): rounds down to a unit."},
     {"dateDiff date_diff", 3, 4, date_diff,
      "dateDiff('day', start, end): the unit's boundaries crossed."},
+    {"age", 3, 4, age, "age('year', start, end): the whole units between them."},
     {"toUnixTimestamp", 1, 2, to_unix_timestamp, "Seconds since 1970."},
     {"now", 0, 1, now, "The current time."},
+    {"now64", 0, 2, now64, "The same to some digits, or three."},
     {"today", 0, 0, today, "The current date."},
+    {"yesterday", 0, 0, yesterday, "The day before."},
 });
 
 }  // namespace

@@ -96,11 +96,17 @@ ExpressionPtr make_computed(std::string name, DataType type, std::vector<Express
   call->kind = Kind::kCall;
   call->hash = hash(std::string_view(name));
   call->may_fail = computation->may_fail;
+  call->is_random = computation->is_random;
+  if (computation->body) {
+    call->size += computation->body->size;
+    call->depth += computation->body->depth;
+  }
   for (const ExpressionPtr& argument : arguments) {
     call->hash = hash(call->hash, argument->hash);
     call->size += argument->size;
     call->depth = std::max(call->depth, argument->depth + 1);
     call->may_fail = call->may_fail || argument->may_fail;
+    call->is_random = call->is_random || argument->is_random;
   }
   if (call->size > kLargestExpression || call->depth > kDeepestExpression) {
     fail(ErrorCode::kQueryTooBig,
@@ -148,7 +154,10 @@ bool same_expression(const Expression& left, const Expression& right) {
                      hash_of(left.value) == hash_of(right.value)
                : left.value == right.value;
   }
+  const ExpressionPtr& body = left.computation->body;
+  const ExpressionPtr& other = right.computation->body;
   return left.name == right.name &&
+         (body && other ? same_expression(*body, *other) : body == other) &&
          std::ranges::equal(left.arguments, right.arguments, SameExpression());
 }
 
@@ -157,6 +166,8 @@ std::string to_text(const Expression& expression, const Settings& settings) {
   if (expression.is_literal()) return literal_text(expression, settings);
   if (expression.computation->is_implicit_cast) return to_text(*expression.arguments[0], settings);
   std::string text = expression.name + '(';
+  if (expression.computation->body)
+    text += to_text(*expression.computation->body, settings) + " of ";
   for (const ExpressionPtr& argument : expression.arguments) {
     if (&argument != expression.arguments.data()) text += ", ";
     text += to_text(*argument, settings);

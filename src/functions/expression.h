@@ -57,6 +57,8 @@ struct Computation {
   bool is_random = false;
   bool is_implicit_cast = false;
   Laziness laziness = Laziness::kAllRows;
+  /// Of a lambda that the kernel has built in. Its columns are the call's arguments, from 0.
+  ExpressionPtr body;
 };
 
 /// A typed, immutable expression. Equal subtrees may be shared.
@@ -76,6 +78,7 @@ struct Expression {
   std::size_t size = 1;
   std::size_t depth = 1;
   bool may_fail = false;
+  bool is_random = false;
 
   [[nodiscard]] bool is_literal() const { return kind == Kind::kLiteral; }
   [[nodiscard]] bool is_column() const { return kind == Kind::kColumn; }

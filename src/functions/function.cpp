@@ -13,9 +13,14 @@ namespace tallystick {
 
 std::span<const FunctionFamily> function_families() {
   static const std::array kFamilies = {
-      arithmetic_functions(), math_functions(),  comparison_functions(), conditional_functions(),
-      conversion_functions(), date_functions(),  string_functions(),     pattern_functions(),
-      nested_functions(),     state_functions(), random_functions()};
+      arithmetic_functions(),    math_functions(),         bit_functions(),
+      comparison_functions(),    conditional_functions(),  conversion_functions(),
+      date_functions(),          interval_functions(),     date_format_functions(),
+      string_functions(),        text_search_functions(),  text_shape_functions(),
+      pattern_functions(),       nested_functions(),       array_functions(),
+      array_algebra_functions(), higher_order_functions(), json_functions(),
+      url_functions(),           hash_functions(),         state_functions(),
+      random_functions()};
   return kFamilies;
 }
 
@@ -36,7 +41,7 @@ const FunctionDefinition* find_function(std::string_view name) {
 }
 
 ExpressionPtr make_call(std::string_view name, std::vector<ExpressionPtr> arguments,
-                        const Settings& settings) {
+                        const Settings& settings, ExpressionPtr mapped) {
   const FunctionDefinition* definition = find_function(name);
   expect(definition != nullptr);
   check_argument_count(definition->name(), arguments.size(), definition->fewest_arguments,
@@ -45,7 +50,8 @@ ExpressionPtr make_call(std::string_view name, std::vector<ExpressionPtr> argume
       std::ranges::any_of(arguments, &DataType::is_nothing, &Expression::type)) {
     return make_literal({});
   }
-  Call call{definition->name(), std::move(arguments), settings, definition->handles_nulls};
+  Call call{definition->name(), std::move(arguments), settings, definition->handles_nulls,
+            std::move(mapped)};
   return definition->resolve(call);
 }
 

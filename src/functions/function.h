@@ -16,6 +16,8 @@ struct Call {
   std::vector<ExpressionPtr> arguments;
   const Settings& settings;
   bool handles_nulls = false;
+  /// The array of a lambda's results, if one was given. The only argument is then its first array.
+  ExpressionPtr mapped;
 
   [[nodiscard]] std::size_t size() const { return arguments.size(); }
   [[nodiscard]] const DataType& type(std::size_t i) const { return arguments[i]->type; }
@@ -46,6 +48,7 @@ struct FunctionDefinition {
   ExpressionPtr (*resolve)(Call&);
   std::string_view description;
   bool handles_nulls = false;  ///< Otherwise a NULL in any argument gives NULL.
+  bool takes_lambda = false;
 
   [[nodiscard]] std::string_view name() const { return names.substr(0, names.find(' ')); }
 };
@@ -64,6 +67,6 @@ struct FunctionFamily {
 
 /// Resolves a call of a function that exists, and computes it now if it is constant.
 [[nodiscard]] ExpressionPtr make_call(std::string_view name, std::vector<ExpressionPtr> arguments,
-                                      const Settings& settings);
+                                      const Settings& settings, ExpressionPtr mapped = nullptr);
 
 }  // namespace tallystick

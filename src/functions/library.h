@@ -6,16 +6,27 @@ namespace tallystick {
 
 // One file each. function.cpp lists them.
 FunctionFamily arithmetic_functions();
+FunctionFamily array_functions();
+FunctionFamily array_algebra_functions();
+FunctionFamily bit_functions();
 FunctionFamily comparison_functions();
 FunctionFamily conditional_functions();
 FunctionFamily conversion_functions();
+FunctionFamily date_format_functions();
 FunctionFamily date_functions();
+FunctionFamily hash_functions();
+FunctionFamily higher_order_functions();
+FunctionFamily interval_functions();
+FunctionFamily json_functions();
 FunctionFamily math_functions();
 FunctionFamily nested_functions();
 FunctionFamily pattern_functions();
 FunctionFamily random_functions();
 FunctionFamily state_functions();
 FunctionFamily string_functions();
+FunctionFamily text_search_functions();
+FunctionFamily text_shape_functions();
+FunctionFamily url_functions();
 
 /// A kernel that gives `operation(a)` for each row.
 template <typename Result, typename A, typename Operation>

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include <numbers>
 #include "base/numbers.h"
 #include "column/decimal.h"
 #include "functions/decimals.h"
@@ -10,12 +11,12 @@
 namespace tallystick {
 namespace {
 
-enum class Rounding : std::uint8_t { kNearest, kDown, kUp, kTowardZero };
+enum class Rounding : std::uint8_t { kNearest, kHalfToEven, kDown, kUp, kTowardZero };
 
 /// Halves go to the even neighbour.
 template <Rounding kRounding, typename T>
 T round_whole(T value) {
-  if constexpr (kRounding == Rounding::kNearest) return std::rint(value);
+  if constexpr (kRounding <= Rounding::kHalfToEven) return std::rint(value);
   if constexpr (kRounding == Rounding::kDown) return std::floor(value);
   return kRounding == Rounding::kUp ? std::ceil(value) : std::trunc(value);
 }
@@ -36,6 +37,11 @@ Int128 round_to_multiple(Int128 value, Int128 step, Rounding rounding) {
   switch (rounding) {
     case Rounding::kNearest:
       return (value + (value < 0 ? -step : step) / 2) / step * step;
+    case Rounding::kHalfToEven: {
+      const Int128 away = round_to_multiple(value, step, Rounding::kNearest);
+      const bool is_half = value % step == step / 2 || value % step == -step / 2;
+      return is_half && away / step % 2 != 0 ? value / step * step : away;
+    }
     case Rounding::kDown:
       return floor_divide(value, step) * step;
     case Rounding::kUp:
@@ -84,12 +90,38 @@ ExpressionPtr of_double(Call& call) {
   }
 }
 
-ExpressionPtr power(Call& call) {
+template <auto kOperation>
+ExpressionPtr of_two_doubles(Call& call) {
+  convert_to_doubles(call);
+  return call.computed_by(TypeId::kFloat64, {binary_kernel<double, double, double>(kOperation)});
+}
+
+ExpressionPtr sign(Call& call) {
   convert_to_doubles(call);
   return call.computed_by(
-      TypeId::kFloat64,
-      {binary_kernel<double, double, double>([](double a, double b) { return std::pow(a, b); })});
+      TypeId::kInt8,
+      {unary_kernel<std::int8_t, double>([](double x) { return x < 0 ? -1 : (x == 0 ? 0 : 1); })});
 }
+
+ExpressionPtr pi(Call&) { return make_literal(std::numbers::pi); }
+ExpressionPtr euler(Call&) { return make_literal(std::numbers::e); }
+
+constexpr auto kPower = [](double a, double b) { return std::pow(a, b); };
+constexpr auto kAtan2 = [](double a, double b) { return std::atan2(a, b); };
+constexpr auto kHypot = [](double a, double b) { return std::hypot(a, b); };
+constexpr auto kExp10 = [](double x) { return std::pow(10.0, x); };
+constexpr auto kDegrees = [](double x) { return x * (180 / std::numbers::pi); };
+constexpr auto kRadians = [](double x) { return x * (std::numbers::pi / 180); };
+constexpr auto kCbrt = [](double x) { return std::cbrt(x); };
+constexpr auto kExp2 = [](double x) { return std::exp2(x); };
+constexpr auto kLog1p = [](double x) { return std::log1p(x); };
+constexpr auto kSin = [](double x) { return std::sin(x); };
+constexpr auto kCos = [](double x) { return std::cos(x); };
+constexpr auto kTan = [](double x) { return std::tan(x); };
+constexpr auto kAsin = [](double x) { return std::asin(x); };
+constexpr auto kAcos = [](double x) { return std::acos(x); };
+constexpr auto kAtan = [](double x) { return std::atan(x); };
+constexpr auto kErf = [](double x) { return std::erf(x); };
 
 constexpr auto kSqrt = [](double x) { return std::sqrt(x); };
 constexpr auto kExp = [](double x) { return std::exp(x); };
@@ -103,15 +135,34 @@ constexpr auto kIsInfinite = [](double x) { return std::isinf(x); };
 constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"round", 1, 2, round<Rounding::kNearest>,
      "round(x[, digits]). Halves of floats go to even, and of integers away from zero."},
+    {"roundBankers", 1, 2, round<Rounding::kHalfToEven>, "All halves go to even."},
     {"floor", 1, 2, round<Rounding::kDown>, "Rounds down, to some digits."},
     {"ceil ceiling", 1, 2, round<Rounding::kUp>, "Rounds up, to some digits."},
     {"trunc truncate", 1, 2, round<Rounding::kTowardZero>, "Rounds toward zero, to some digits."},
     {"sqrt", 1, 1, of_double<kSqrt>, "The square root."},
-    {"pow power", 2, 2, power, "a to the power of b."},
+    {"pow power", 2, 2, of_two_doubles<kPower>, "a to the power of b."},
     {"exp", 1, 1, of_double<kExp>, "e to the power of x."},
     {"log ln", 1, 1, of_double<kLog>, "The natural logarithm."},
     {"log2", 1, 1, of_double<kLog2>, "The logarithm to base 2."},
     {"log10", 1, 1, of_double<kLog10>, "The logarithm to base 10."},
+    {"log1p", 1, 1, of_double<kLog1p>, "log(1 + x), also for a small x."},
+    {"exp2", 1, 1, of_double<kExp2>, "2 to the power of x."},
+    {"exp10", 1, 1, of_double<kExp10>, "10 to the power of x."},
+    {"cbrt", 1, 1, of_double<kCbrt>, "The cube root."},
+    {"sin", 1, 1, of_double<kSin>, "The sine of radians."},
+    {"cos", 1, 1, of_double<kCos>, "The cosine."},
+    {"tan", 1, 1, of_double<kTan>, "The tangent."},
+    {"asin", 1, 1, of_double<kAsin>, "The angle of a sine."},
+    {"acos", 1, 1, of_double<kAcos>, "The angle of a cosine."},
+    {"atan", 1, 1, of_double<kAtan>, "The angle of a tangent."},
+    {"degrees", 1, 1, of_double<kDegrees>, "Of radians."},
+    {"radians", 1, 1, of_double<kRadians>, "Of degrees."},
+    {"erf", 1, 1, of_double<kErf>, "The error function."},
+    {"atan2", 2, 2, of_two_doubles<kAtan2>, "atan2(y, x): the angle of a point."},
+    {"hypot", 2, 2, of_two_doubles<kHypot>, "Its distance from the origin."},
+    {"pi", 0, 0, pi, "3.14159..."},
+    {"e", 0, 0, euler, "2.71828..."},
+    {"sign", 1, 1, sign, "-1, 0 or 1."},
     {"isNaN", 1, 1, of_double<kIsNan>, "Whether x is NaN."},
     {"isFinite", 1, 1, of_double<kIsFinite>, "Whether x is neither infinite nor NaN."},
     {"isInfinite", 1, 1, of_double<kIsInfinite>, "Whether x is infinite."},

@@ -158,10 +158,10 @@ ExpressionPtr has(Call& call) {
 }
 
 /// The array of one part of each element.
-ExpressionPtr listed(Call& call, std::size_t part, bool is_sorted) {
+ExpressionPtr listed(Call& call, std::size_t part) {
   return call.computed_by(
       DataType::array(call.type(0).parts[part]),
-      {[part, is_sorted, parts = call.type(0).parts](const KernelInput& input, Column& out) {
+      {[part, parts = call.type(0).parts](const KernelInput& input, Column& out) {
         out.clear();
         Buffer<Text> values;
         Bytes array;
@@ -172,7 +172,7 @@ ExpressionPtr listed(Call& call, std::size_t part, bool is_sorted) {
                 values.push_back(value);
             }
           }
-          if (is_sorted) std::ranges::sort(values);
+
           array.clear();
           for (const Text value : values) (array += kOneMore) += value;
           out.push(Text(array += kNoMore));
@@ -183,12 +183,7 @@ ExpressionPtr listed(Call& call, std::size_t part, bool is_sorted) {
 template <std::size_t kPart>
 ExpressionPtr map_part(Call& call) {
   call.require(0, call.type(0).is_map(), "a map");
-  return listed(call, kPart, false);
-}
-
-ExpressionPtr array_sort(Call& call) {
-  call.require(0, call.type(0).is_array(), "an array");
-  return listed(call, 0, true);
+  return listed(call, kPart);
 }
 
 constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
@@ -203,7 +198,7 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
      kHandlesNulls},
     {"mapKeys", 1, 1, map_part<0>, "The keys, as an array."},
     {"mapValues", 1, 1, map_part<1>, "The values, as an array."},
-    {"arraySort", 1, 1, array_sort, "The elements in rising order, with NaN and then NULL last."},
+
 });
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "column/encoding.h"
 #include "functions/library.h"
+#include "functions/row_function.h"
 
 namespace tallystick {
 namespace {
@@ -30,6 +31,8 @@ void concatenate(const KernelInput& input, Column& out) {
 }
 
 ExpressionPtr concat(Call& call) {
+  if (std::ranges::all_of(call.arguments, &DataType::is_array, &Expression::type))
+    return call.other("arrayConcat", call.arguments);
   call.convert_all(kString);
   return call.computed_by(kString, {concatenate});
 }
@@ -89,14 +92,9 @@ ExpressionPtr has_affix(Call& call) {
                           })});
 }
 
-/// A negative offset counts from the end, and a negative length leaves that many bytes off.
 Text cut(Text text, Int128 offset, Int128 length) {
-  if (offset == 0) return {};
-  const Int128 size = text.size();
-  const Int128 start = offset > 0 ? offset - 1 : size + offset;
-  const Int128 first = std::clamp<Int128>(start, 0, size);
-  const Int128 last = std::clamp(length < 0 ? size + length : start + length, first, size);
-  return text.substr(static_cast<std::size_t>(first), static_cast<std::size_t>(last - first));
+  const auto [first, count] = cut_span(text.size(), offset, length);
+  return text.substr(first, count);
 }
 
 ExpressionPtr substring(Call& call) {

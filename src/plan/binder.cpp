@@ -4,25 +4,23 @@
 
 #include <algorithm>
 
+#include "base/override.h"
 #include "base/text.h"
-#include "functions/cast.h"
 #include "functions/sort_key.h"
 #include "plan/expression_binder.h"
+#include "plan/from_binder.h"
+#include "plan/matchers.h"
+#include "plan/set_operations.h"
 #include "plan/subtotals.h"
-#include "plan/table_functions.h"
 
 namespace tallystick {
 namespace {
 
 using Kind = sql::Expression::Kind;
 
-struct BoundSelect {
-  Plan plan;
-  std::vector<Scope::Entry> columns;
-  std::vector<ExpressionPtr> totals;
-};
-
-Scope bind_table(const sql::Table& table, BindContext& context);
+// A table that WITH names is bound wherever it is used, so a query can be far larger than its text.
+constexpr std::size_t kMostSelects = 10'000;
+constexpr std::size_t kDeepestSelect = 250;
 
 /// Gives each distinct value one new column.
 class ComputedColumns {
@@ -54,20 +52,22 @@ class SelectBinder {
   SelectBinder(const sql::Select& select, BindContext& context)
       : select_(select),
         context_(context),
-        scope_(select.from ? bind_table(*select.from, context)
-                           : Scope(make_one_row_source(), "system.one", context)),
+        scope_(bind_from(select, context)),
         binder_(&scope_, context) {}
 
   BoundSelect bind() {
-    learn_aliases();
+    binder_.learn_aliases(select_);
     for (const sql::Expression& column : select_.columns) bind_output(column);
     const ExpressionPtr where =
-        select_.where ? as_condition(binder_.bind_per_row(*select_.where, "WHERE"), *select_.where)
-                      : nullptr;
+        select_.where
+            ? as_condition(binder_.bind_per_row(*select_.where, "WHERE"), *select_.where, context_)
+            : nullptr;
     const ComputedColumns keys = bind_keys();
-    if (select_.having)
-      having_ = {as_condition(binder_.bind(*select_.having), *select_.having),
-                 select_.having->position};
+    if (select_.having) {
+      having_ = bind_condition(*select_.having);
+      binder_.refuse_windows(having_.value, having_.position, "HAVING");
+    }
+    if (select_.qualify) qualify_ = bind_condition(*select_.qualify);
     bind_sort_keys();
     for (const sql::Expression& key : select_.limit_keys) {
       const ExpressionPtr value = by_position(key);
@@ -75,8 +75,14 @@ class SelectBinder {
     }
 
     Plan plan = scope_.take_plan();
-    if (where) plan.add(FilterStep{where});
+    add_filter(where, plan);
     const std::vector<ExpressionPtr> totals = add_aggregation(plan, keys);
+    for (WindowStep& window : std::exchange(binder_.windows(), {})) {
+      window.for_each_value([&](const ExpressionPtr& value) { add_unnests_for(value, plan); });
+      plan.add(std::move(window));
+    }
+    add_filter(std::exchange(qualify_.value, nullptr), plan);
+    while (!binder_.unnests().empty()) add_unnests_for(binder_.unnests().front().column, plan);
     if (select_.distinct) {
       ComputedColumns distinct(context_);
       for (const Output& output : outputs_) distinct.add(readable(output), output.about.name);
@@ -85,7 +91,7 @@ class SelectBinder {
                    "is in ORDER BY or LIMIT BY, but not in the list of SELECT DISTINCT");
       plan.add(step);
     }
-    std::vector<Scope::Entry> columns = add_projection_sort_and_limits(plan);
+    std::vector<BoundColumn> columns = add_projection_sort_and_limits(plan);
     return {std::move(plan), std::move(columns), totals};
   }
 
@@ -101,29 +107,22 @@ class SelectBinder {
     const sql::SortKey* written;
   };
 
-  void learn_aliases() {
-    for (const sql::Expression& column : select_.columns) binder_.learn_aliases(column);
-    for (const sql::Expression& key : select_.group_by) binder_.learn_aliases(key);
-    for (const sql::SortKey& key : select_.order_by) binder_.learn_aliases(key.expression);
-    for (const sql::Expression& key : select_.limit_keys) binder_.learn_aliases(key);
-    if (select_.where) binder_.learn_aliases(*select_.where);
-    if (select_.having) binder_.learn_aliases(*select_.having);
+  [[nodiscard]] std::string name_of(const sql::Expression& column) const {
+    return sql::to_text(column, [&](const sql::Expression& name) {
+      const std::optional entry =
+          scope_.has_table(name.qualifier) ? scope_.find(name, true) : std::nullopt;
+      return entry ? scope_.shown_name(*entry) : name.name;
+    });
   }
 
   void bind_output(const sql::Expression& column) {
     if (column.kind == Kind::kStar) {
-      if (!column.qualifier.empty() && column.qualifier != scope_.alias) {
-        context_.fail_at(column.position, ErrorCode::kUnknownIdentifier,
-                         fmt::format("There is no table {}.", excerpt(column.qualifier)));
-      }
-      for (const std::size_t i : scope_.use_all()) {
-        const Scope::Entry& entry = scope_.entries()[i];
-        outputs_.push_back({{entry.column, column.position}, entry.about});
-      }
+      for (const auto& [about, value] : bind_matcher(column, scope_, binder_, context_))
+        outputs_.push_back({{value, column.position}, about});
       return;
     }
     const ExpressionPtr value = binder_.bind(column);
-    SourceColumn about{column.alias.empty() ? sql::to_text(column) : column.alias, value->type};
+    SourceColumn about{column.alias.empty() ? name_of(column) : column.alias, value->type};
     if (value->is_column()) {
       const auto origin = std::ranges::find(scope_.entries(), value, &Scope::Entry::column);
       if (origin != scope_.entries().end()) {
@@ -139,16 +138,29 @@ class SelectBinder {
     return output.value;
   }
 
-  [[nodiscard]] ExpressionPtr as_condition(const ExpressionPtr& value,
-                                           const sql::Expression& written) const {
-    if (!value->type.is_number() && !value->type.is_nothing()) {
-      context_.fail_at(
-          written.position, ErrorCode::kIllegalFilterType,
-          fmt::format("A condition must be a number, but this is {}.", value->type.name()));
-    }
-    if (value->type.physical() == Physical::kUInt8) return value;
-    return make_cast(value, DataType(TypeId::kBool).or_null(value->type.nullable),
-                     CastMode::kImplicit, context_.settings());
+  Placed bind_condition(const sql::Expression& written) {
+    return {as_condition(binder_.bind(written), written, context_), written.position};
+  }
+
+  /// A call of arrayJoin multiplies the rows as late as it can: just before its value is needed.
+  void add_unnests_for(ExpressionPtr value, Plan& plan) {
+    std::vector<Computed>& waiting = binder_.unnests();
+    if (waiting.empty()) return;
+    for_each_column(*value, [&](const Expression& column) {
+      const auto found = std::ranges::find_if(
+          waiting, [&](const Computed& one) { return one.column->column == column.column; });
+      if (found == waiting.end()) return;
+      const Computed unnest = *found;
+      waiting.erase(found);
+      add_unnests_for(unnest.value, plan);
+      plan.add(UnnestStep{{unnest}});
+    });
+  }
+
+  void add_filter(const ExpressionPtr& condition, Plan& plan) {
+    if (!condition) return;
+    add_unnests_for(condition, plan);
+    plan.add(FilterStep{condition});
   }
 
   /// The column of the result that a bare number stands for, or null.
@@ -169,6 +181,7 @@ class SelectBinder {
   ComputedColumns bind_keys() {
     ComputedColumns keys(context_);
     const auto add = [&](const ExpressionPtr& value) {
+      binder_.refuse_windows(value, sql::kNoPosition, "GROUP BY");
       const ExpressionPtr column = keys.add(value, to_text(*value, context_.settings()));
       written_keys_.push_back(std::ranges::find(keys.list(), column, &Computed::column) -
                               keys.list().begin());
@@ -185,7 +198,7 @@ class SelectBinder {
     if (!select_.group_by_all) return keys;
     const std::function<void(const ExpressionPtr&)> add_largest_parts =
         [&](const ExpressionPtr& value) {
-          if (binder_.has_aggregate(*value)) {
+          if (binder_.has_aggregate(*value) || binder_.has_window(*value)) {
             std::ranges::for_each(value->arguments, add_largest_parts);
           } else if (!value->is_literal()) {
             add(value);
@@ -199,7 +212,7 @@ class SelectBinder {
     for (const sql::SortKey& key : select_.order_by) {
       const sql::Expression& written = key.expression;
       if (written.kind == Kind::kName && equal_ignoring_case(written.name, "ALL") &&
-          !scope_.find(written.name, false)) {
+          !scope_.find(written, false)) {
         for (const Output& output : outputs_)
           sort_keys_.push_back({{readable(output), written.position}, &key});
       } else {
@@ -216,16 +229,23 @@ class SelectBinder {
     AggregateStep step{keys.list(), {binder_.calls().begin(), binder_.calls().end()}};
     add_grouping_sets(select_, written_keys_, binder_.grouping_calls(), context_, step);
     const bool groups = !step.keys.empty() || !step.calls.empty() || !step.sets.empty();
+    for (const Computed& key : step.keys) add_unnests_for(key.value, plan);
+    for (const AggregateStep::Call& call : step.calls) {
+      for (const ExpressionPtr& argument : call.arguments) add_unnests_for(argument, plan);
+    }
     if (groups) restate_over(step, keys, "is neither in GROUP BY nor within an aggregate");
     const ExpressionPtr having = std::exchange(having_.value, nullptr);
     if (select_.with_totals) {
       if (!groups) fail(ErrorCode::kSyntaxError, "WITH TOTALS needs GROUP BY or an aggregate.");
+      if (!binder_.windows().empty() || !binder_.unnests().empty())
+        fail(ErrorCode::kNotImplemented,
+             "WITH TOTALS is not supported before a window function or arrayJoin.");
       std::vector<ExpressionPtr> values;
       for (const Output& output : outputs_) values.push_back(readable(output));
       return add_grouping_with_totals(std::move(step), having, values, context_, plan);
     }
     if (groups) plan.add(std::move(step));
-    if (having) plan.add(FilterStep{having});
+    add_filter(having, plan);
     return {};
   }
 
@@ -236,18 +256,26 @@ class SelectBinder {
     for (const Computed& key : step.keys) available.insert(key.column->column);
     for (const AggregateStep::Call& call : step.calls) available.insert(call.column->column);
     for (const ExpressionPtr& label : step.labels) available.insert(label->column);
-    const auto lift = [&](Placed& placed) {
-      placed.value = keys.lift(placed.value);
-      for_each_column(*placed.value, [&](const Expression& column) {
+    for (const Computed& unnest : binder_.unnests()) available.insert(unnest.column->column);
+    for (const WindowStep& window : binder_.windows()) {
+      for (const WindowStep::Call& call : window.calls) available.insert(call.column->column);
+    }
+    const auto lift_value = [&](ExpressionPtr& value, sql::Position position = sql::kNoPosition) {
+      value = keys.lift(value);
+      for_each_column(*value, [&](const Expression& column) {
         if (available.contains(column.column)) return;
-        context_.fail_at(placed.position, ErrorCode::kNotAnAggregate,
+        context_.fail_at(position, ErrorCode::kNotAnAggregate,
                          fmt::format("The column {} {}.", excerpt(column.name), complaint));
       });
     };
+    const auto lift = [&](Placed& placed) { lift_value(placed.value, placed.position); };
     std::ranges::for_each(outputs_, lift);
     std::ranges::for_each(sort_keys_, lift);
     std::ranges::for_each(limit_keys_, lift);
     if (having_.value) lift(having_);
+    if (qualify_.value) lift(qualify_);
+    for (Computed& unnest : binder_.unnests()) lift_value(unnest.value);
+    for (WindowStep& window : binder_.windows()) window.for_each_value(lift_value);
   }
 
   LimitStep bind_limit(const sql::Limit& limit) {
@@ -255,9 +283,9 @@ class SelectBinder {
             limit.count ? binder_.bind_count(*limit.count, "LIMIT") : UINT64_MAX};
   }
 
-  std::vector<Scope::Entry> add_projection_sort_and_limits(Plan& plan) {
+  std::vector<BoundColumn> add_projection_sort_and_limits(Plan& plan) {
     ComputedColumns projection(context_);
-    std::vector<Scope::Entry> columns;
+    std::vector<BoundColumn> columns;
     columns.reserve(outputs_.size());
     for (const Output& output : outputs_) {
       const ExpressionPtr column = projection.add(output.value, output.about.name);
@@ -289,33 +317,43 @@ class SelectBinder {
   ExpressionBinder binder_;
   std::vector<Output> outputs_;
   Placed having_;
+  Placed qualify_;
   std::vector<SortKey> sort_keys_;
   std::vector<Placed> limit_keys_;
   std::vector<std::size_t> written_keys_;
 };
 
-Scope bind_table(const sql::Table& table, BindContext& context) {
-  Scope scope = [&] {
-    if (const auto* written = std::get_if<sql::Expression>(&table.source)) {
-      return Scope(bind_source(*written, context),
-                   written->name == "values" ? "values" : sql::to_text(*written), context);
-    }
-    BoundSelect inner =
-        SelectBinder(*std::get<std::shared_ptr<const sql::Select>>(table.source), context).bind();
-    if (!inner.totals.empty())
-      fail(ErrorCode::kNotImplemented, "WITH TOTALS is not supported in a subquery.");
-    return Scope(std::move(inner.plan), std::move(inner.columns), context);
-  }();
-  scope.alias = table.alias;
-  return scope;
+BoundSelect bind_any(const sql::Select& select, BindContext& context) {
+  BindContext::Attempt& attempt = context.attempt;
+  const Override deeper(attempt.select_depth, attempt.select_depth + 1);
+  if (++attempt.selects > kMostSelects || attempt.select_depth > kDeepestSelect) {
+    fail(ErrorCode::kQueryTooBig,
+         "With the tables of WITH written out, a statement may have at most {} queries, nested {} "
+         "deep.",
+         kMostSelects, kDeepestSelect);
+  }
+  const Definitions own{select.named_tables, select.named_values, context.definitions};
+  const Override visible(context.definitions, &own);
+  return select.operands.empty() ? SelectBinder(select, context).bind()
+                                 : bind_set_operation(select, context);
 }
 
 }  // namespace
 
+BoundSelect bind_subquery(const sql::Select& select, BindContext& context) {
+  BoundSelect bound = bind_any(select, context);
+  if (!bound.totals.empty())
+    fail(ErrorCode::kNotImplemented, "WITH TOTALS is not supported in a subquery.");
+  return bound;
+}
+
 Query bind_select(const sql::Select& select, BindContext& context) {
-  BoundSelect bound = SelectBinder(select, context).bind();
+  return to_query(bind_any(select, context));
+}
+
+Query to_query(BoundSelect bound) {
   Query query{std::move(bound.plan), {}, std::move(bound.totals)};
-  for (const Scope::Entry& entry : bound.columns) {
+  for (const BoundColumn& entry : bound.columns) {
     if (entry.about.refusal) throw Error(*entry.about.refusal);
     query.columns.push_back(entry.column);
   }
@@ -324,9 +362,12 @@ Query bind_select(const sql::Select& select, BindContext& context) {
 }
 
 std::vector<SourceColumn> describe_table(const sql::Table& table, BindContext& context) {
-  Scope scope = bind_table(table, context);
+  Scope scope(context);
+  bind_table(table, context, scope);
+  const std::vector<std::size_t> all = scope.star("");
+  scope.use(all);
   std::vector<SourceColumn> columns;
-  for (const std::size_t i : scope.use_all()) columns.push_back(scope.entries()[i].about);
+  for (const std::size_t i : all) columns.push_back(scope.entries()[i].about);
   return columns;
 }
 

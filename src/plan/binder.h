@@ -13,6 +13,13 @@ namespace tallystick {
 /// The values of {name:Type} parameters, as text.
 using Parameters = std::map<std::string, std::string, std::less<>>;
 
+/// What a WITH clause has named, and those around it.
+struct Definitions {
+  std::span<const sql::Table> tables;
+  std::span<const sql::Expression> values;
+  const Definitions* outer;
+};
+
 /// What the binding of one statement works with.
 struct BindContext {
   QueryContext& query;
@@ -23,6 +30,15 @@ struct BindContext {
   /// By the call that made them, so that a statement that starts again finds what they learned.
   std::map<const sql::Expression*, std::shared_ptr<Source>> sources;
   ColumnId next_column = 0;
+  const Definitions* definitions = nullptr;
+  /// What holds for one attempt at the statement.
+  struct Attempt {
+    std::size_t selects = 0;
+    std::size_t select_depth = 0;
+    std::size_t expression_depth = 0;
+    std::size_t expression_subqueries = 0;  ///< Around what is being bound.
+    std::map<const sql::Select*, ExpressionPtr> scalars;
+  } attempt;
 
   [[nodiscard]] const Settings& settings() const { return query.settings(); }
   [[nodiscard]] ExpressionPtr new_column(DataType type, std::string name) {
@@ -30,6 +46,23 @@ struct BindContext {
   }
   [[noreturn]] void fail_at(sql::Position position, ErrorCode code, std::string_view message) const;
 };
+
+/// A column that a query gives.
+struct BoundColumn {
+  SourceColumn about;
+  ExpressionPtr column;
+};
+
+struct BoundSelect {
+  Plan plan;
+  std::vector<BoundColumn> columns;
+  std::vector<ExpressionPtr> totals;
+};
+
+/// For a query within another. Its columns need not all be readable.
+[[nodiscard]] BoundSelect bind_subquery(const sql::Select& select, BindContext& context);
+/// Throws if a column cannot be read.
+[[nodiscard]] Query to_query(BoundSelect bound);
 
 /// Resolves names and types. Errors point at their place in the statement.
 [[nodiscard]] Query bind_select(const sql::Select& select, BindContext& context);

@@ -48,6 +48,25 @@ struct StepText {
         aggregation.sets.size() > 1 ? fmt::format(", in {} sets", aggregation.sets.size()) : "");
   }
 
+  std::string operator()(const JoinStep& join) const {
+    constexpr std::array kKept = {"", "left ", "right ", "full "};
+    constexpr std::array kMatches = {"all", "first", "first, once", "none", "nearest"};
+    const std::string keys = list_of(join.keys, [&](const JoinStep::Key& key) {
+      return to_text(*key.left, settings) + " = " + to_text(*key.right, settings);
+    });
+    const std::string conditions =
+        list_of(join.conditions, [&](const ExpressionPtr& one) { return to_text(*one, settings); });
+    return fmt::format("Join {}{} on {}{}",
+                       kKept[(join.keeps_left ? 1 : 0) + (join.keeps_right ? 2 : 0)],
+                       kMatches[static_cast<int>(join.matches)], keys,
+                       join.conditions.empty() ? "" : " where " + conditions);
+  }
+  std::string operator()(const UnnestStep& unnest) const { return "Unnest " + of(unnest.arrays); }
+  std::string operator()(const WindowStep& window) const {
+    return "Window " +
+           list_of(window.calls, [](const WindowStep::Call& call) { return call.column->name; });
+  }
+  std::string operator()(const UnionStep&) const { return "Union"; }
   std::string operator()(const TotalsStep& totals) const { return "Total " + of(totals.calls); }
   std::string operator()(const SortStep& sort) const {
     const std::string keys = list_of(sort.keys, [](const SortStep::Key& key) {
@@ -89,6 +108,8 @@ std::vector<std::string> explain_pipelines(std::span<const Pipeline> pipelines,
       is_ordered = is_ordered || step.stage->needs_order();
       lines.push_back(is_ordered ? fmt::format("  {}, in order", step.name)
                                  : fmt::format("  {} × {}", step.name, threads));
+      for (const std::string& line : explain_pipelines(step.later, threads))
+        lines.push_back("    " + line);
     }
   }
   return lines;
@@ -103,8 +124,10 @@ std::vector<std::string> explain_measures(std::span<const Pipeline> pipelines) {
   std::vector<std::string> lines;
   for (const Pipeline& pipeline : pipelines) {
     lines.push_back(line(pipeline.source_name, *pipeline.measure, ""));
-    for (const Pipeline::Step& step : pipeline.steps)
+    for (const Pipeline::Step& step : pipeline.steps) {
       lines.push_back("  " + line(step.name, *step.measure, step.stage->remark()));
+      for (const std::string& later : explain_measures(step.later)) lines.push_back("    " + later);
+    }
   }
   return lines;
 }

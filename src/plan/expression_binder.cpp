@@ -7,9 +7,12 @@
 
 #include "aggregates/library.h"
 #include "base/hash.h"
+#include "base/override.h"
 #include "base/text.h"
 #include "functions/cast.h"
 #include "functions/function.h"
+#include "plan/subqueries.h"
+#include "plan/window_binder.h"
 
 namespace tallystick {
 namespace {
@@ -29,29 +32,35 @@ bool is_list_for(const DataType& type, const sql::Expression& written) {
   });
 }
 
-/// Gives a variable another value until the end of the block.
-template <typename T>
-class Override {
- public:
-  Override(T& variable, std::type_identity_t<T> value)
-      : variable_(variable), old_(std::exchange(variable, value)) {}
-  Override(const Override&) = delete;
-  Override& operator=(const Override&) = delete;
-  ~Override() { variable_ = old_; }
-
- private:
-  T& variable_;
-  T old_;
-};
-
 }  // namespace
 
 void BindContext::fail_at(sql::Position position, ErrorCode code, std::string_view message) const {
   fail(code, "{}{}", message, sql::point_at(statement.text, position));
 }
 
+ExpressionPtr as_condition(const ExpressionPtr& value, const sql::Expression& written,
+                           const BindContext& context) {
+  if (!value->type.is_number() && !value->type.is_nothing()) {
+    context.fail_at(
+        written.position, ErrorCode::kIllegalFilterType,
+        fmt::format("A condition must be a number, but this is {}.", value->type.name()));
+  }
+  if (value->type.physical() == Physical::kUInt8) return value;
+  return make_cast(value, DataType(TypeId::kBool).or_null(value->type.nullable),
+                   CastMode::kImplicit, context.settings());
+}
+
+void ExpressionBinder::learn_aliases(const sql::Select& select) {
+  select_ = &select;
+  for (const sql::Expression& value : select.named_values) learn_aliases(value);
+  sql::for_each_expression(
+      select, [this](const sql::Expression& expression) { learn_aliases(expression); });
+}
+
 void ExpressionBinder::learn_aliases(const sql::Expression& expression) {
-  for (const sql::Expression& argument : expression.arguments) learn_aliases(argument);
+  for (const sql::Expression& argument : expression.arguments) {
+    if (!expression.is_call_of("lambda")) learn_aliases(argument);
+  }
   if (expression.alias.empty()) return;
   const auto [known, is_new] = aliases_.emplace(expression.alias, Alias{&expression, nullptr});
   if (!is_new && sql::to_text(*known->second.definition) != sql::to_text(expression)) {
@@ -62,21 +71,30 @@ void ExpressionBinder::learn_aliases(const sql::Expression& expression) {
 }
 
 ExpressionPtr ExpressionBinder::bind(const sql::Expression& expression) {
-  const Override deeper(depth_, depth_ + 1);
-  if (depth_ > kDeepestBinding) {
+  std::size_t& depth = context_.attempt.expression_depth;
+  const Override deeper(depth, depth + 1);
+  if (depth > kDeepestBinding) {
     context_.fail_at(
         expression.position, ErrorCode::kQueryTooDeep,
         fmt::format("With its aliases written out, an expression may have at most {} levels.",
                     kDeepestBinding));
   }
-  return aliases_.contains(expression.alias) ? bind_alias(expression.alias, expression.position)
-                                             : bind_unaliased(expression);
+  return aliases_.contains(expression.alias) && locals_.empty()
+             ? bind_alias(expression.alias, expression.position)
+             : bind_unaliased(expression);
+}
+
+ExpressionPtr ExpressionBinder::bind_with(const sql::Expression& expression,
+                                          const std::string& name, const ExpressionPtr& value) {
+  const Override named(locals_, {{name, value}});
+  return bind(expression);
 }
 
 ExpressionPtr ExpressionBinder::bind_per_row(const sql::Expression& expression,
                                              std::string_view place) {
   const Override per_row(is_per_row_, true);
   ExpressionPtr bound = bind(expression);
+  refuse_windows(bound, expression.position, place);
   for_each_column(*bound, [&](const Expression& column) {
     if (!is_aggregate(column.column)) return;
     context_.fail_at(expression.position, ErrorCode::kIllegalAggregation,
@@ -127,12 +145,26 @@ ExpressionPtr ExpressionBinder::bind_unaliased(const sql::Expression& expression
     case Kind::kStar:
       context_.fail_at(expression.position, ErrorCode::kSyntaxError,
                        "* can stand only in the list of SELECT, or in count(*).");
+    case Kind::kSubquery:
+      return bind_scalar_subquery(expression, context_);
     case Kind::kCall:
       break;
   }
-  if (equal_ignoring_case(expression.name, "grouping")) return bind_grouping_call(expression);
-  return is_aggregate_name(expression.name) ? bind_aggregate_call(expression)
-                                            : bind_function(expression);
+  return bind_call(expression);
+}
+
+ExpressionPtr ExpressionBinder::bind_call(const sql::Expression& call) {
+  const std::vector<sql::Expression>& arguments = call.arguments;
+  if (call.window) return bind_window_call(call);
+  if (equal_ignoring_case(call.name, "grouping")) return bind_grouping_call(call);
+  if (equal_ignoring_case(call.name, "arrayJoin")) return bind_array_join(call);
+  if (equal_ignoring_case(call.name, "exists") && arguments.size() == 1 && arguments[0].subquery)
+    return bind_exists(*arguments[0].subquery, context_);
+  if ((call.name == "in" || call.name == "notIn") && arguments.size() == 2) {
+    if (ExpressionPtr membership = bind_in(call)) return membership;
+  }
+  if (!arguments.empty() && arguments[0].is_call_of("lambda")) return bind_with_lambda(call);
+  return is_aggregate_name(call.name) ? bind_aggregate_call(call) : bind_function(call);
 }
 
 ExpressionPtr ExpressionBinder::bind_alias(const std::string& name, sql::Position position) {
@@ -145,18 +177,23 @@ ExpressionPtr ExpressionBinder::bind_alias(const std::string& name, sql::Positio
     const Override being_bound(alias.is_being_bound, true);
     const Override innermost(innermost_alias_, name);
     const Override per_row(is_per_row_, false);
+    const Override no_locals(locals_, {});
     alias.value = bind_unaliased(*alias.definition);
   }
   return alias.value;
 }
 
 ExpressionPtr ExpressionBinder::bind_name(const sql::Expression& name) {
+  for (const auto& [local, value] : locals_ | std::views::reverse) {
+    if (name.qualifier.empty() && local == name.name) return value;
+  }
   const auto alias = name.qualifier.empty() && name.name != innermost_alias_
                          ? aliases_.find(name.name)
                          : aliases_.end();
   if (alias == aliases_.end()) {
     if (ExpressionPtr column = bind_column(name, false)) return column;
     if (ExpressionPtr field = bind_field(name)) return field;
+    if (ExpressionPtr outer = bind_outer_name(name)) return outer;
     fail_unknown_name(name);
   }
   // Where an aggregate cannot stand, the x of `sum(x) AS x, avg(x)` can only mean the column.
@@ -172,22 +209,35 @@ ExpressionPtr ExpressionBinder::bind_name(const sql::Expression& name) {
 
 ExpressionPtr ExpressionBinder::bind_column(const sql::Expression& name, bool exactly) {
   if (scope_ == nullptr) return nullptr;
-  const bool is_qualified = name.qualifier.empty() || name.qualifier == scope_->alias;
-  const std::optional<std::size_t> found =
-      scope_->find(is_qualified ? name.name : name.qualifier + '.' + name.name, exactly);
-  if (!found) return nullptr;
-  scope_->use({&*found, 1});
-  const Scope::Entry& entry = scope_->entries()[*found];
-  if (entry.about.refusal) throw Error(*entry.about.refusal);
-  return entry.column;
+  const std::optional<std::size_t> found = scope_->find(name, exactly);
+  return found ? scope_->column_of(*found) : nullptr;
+}
+
+/// Null unless a WITH around this query has given the name.
+ExpressionPtr ExpressionBinder::bind_outer_name(const sql::Expression& name) {
+  for (const Definitions* with = context_.definitions; with != nullptr && name.qualifier.empty();
+       with = with->outer) {
+    const auto value = std::ranges::find(with->values, name.name, &sql::Expression::alias);
+    if (value == with->values.end()) continue;
+    const Definitions earlier{with->tables, {with->values.begin(), value}, with->outer};
+    const Override visible(context_.definitions, &earlier);
+    const Override no_locals(locals_, {});
+    ExpressionPtr& known = outer_values_[&*value];
+    if (!known) known = bind_unaliased(*value);
+    return known;
+  }
+  return nullptr;
 }
 
 /// Null unless the name's qualifier is a tuple.
 ExpressionPtr ExpressionBinder::bind_field(const sql::Expression& name) {
-  const std::string head = name.qualifier.substr(0, name.qualifier.find('.'));
-  const bool is_of_table = scope_ != nullptr && head == scope_->alias && head != name.qualifier;
-  if (!aliases_.contains(head) && !is_of_table &&
-      (scope_ == nullptr || head.empty() || !scope_->find(head, false)))
+  sql::Expression head;
+  head.name = name.qualifier.substr(0, name.qualifier.find('.'));
+  const bool is_of_table =
+      scope_ != nullptr && scope_->has_table(head.name) && head.name != name.qualifier;
+  if (!aliases_.contains(head.name) && !is_of_table &&
+      std::ranges::count(locals_ | std::views::keys, head.name) == 0 &&
+      (scope_ == nullptr || head.name.empty() || !scope_->find(head, false)))
     return nullptr;
   sql::Expression whole = name;
   const std::size_t dot = name.qualifier.rfind('.');
@@ -264,40 +314,48 @@ ExpressionPtr ExpressionBinder::bind_grouping_call(const sql::Expression& call) 
   return grouping_calls_.emplace_back(std::move(bound)).column;
 }
 
-ExpressionPtr ExpressionBinder::bind_aggregate_call(const sql::Expression& call) {
+AggregateStep::Call ExpressionBinder::resolve_aggregate(const sql::Expression& call) {
   const AggregateName function = bind_aggregate_name(call);
-  const std::string identity = AggregateName{to_lower(call.name), function.parameters}.text();
+  const std::string identity = to_lower(call.name);
   AggregateStep::Call bound;
   std::vector<DataType> types;
-  std::uint64_t hash = 0;
   for (const sql::Expression& argument : call.arguments) {
     if (argument.kind == Kind::kStar && identity.starts_with("count") &&
         !identity.starts_with("countdistinct"))
       continue;
-    ExpressionPtr& value =
-        bound.arguments.emplace_back(bind_per_row(argument, "another aggregate"));
+    ExpressionPtr& value = bound.arguments.emplace_back(
+        call.window ? bind(argument) : bind_per_row(argument, "another aggregate"));
+    refuse_lambda_parameters(value, call);
     if (&argument == &call.arguments.back() && call.name.ends_with("If") &&
         value->type.is_number()) {
       value = make_cast(value, DataType(TypeId::kBool).or_null(value->type.nullable),
                         CastMode::kImplicit, context_.settings());
     }
     types.push_back(value->type);
-    hash = Hasher()(hash, value->hash);
   }
   if (!types.empty() && (identity.starts_with("min") || identity.starts_with("max")))
     check_orderable(bound.arguments[0], call.position);
   if (types.size() > 1 && identity.starts_with("argm"))
     check_orderable(bound.arguments[1], call.position);
+  try {
+    bound.aggregate = bind_aggregate(function, types, context_.settings());
+  } catch (const Error& error) {
+    fail_call(error, call, bound.arguments);
+  }
+  return bound;
+}
+
+ExpressionPtr ExpressionBinder::bind_aggregate_call(const sql::Expression& call) {
+  AggregateStep::Call bound = resolve_aggregate(call);
+  const std::string identity =
+      AggregateName{to_lower(call.name), bind_aggregate_name(call).parameters}.text();
+  std::uint64_t hash = 0;
+  for (const ExpressionPtr& argument : bound.arguments) hash = Hasher()(hash, argument->hash);
   const auto [first, last] = calls_by_hash_.equal_range(hash);
   for (const auto& [known, index] : std::ranges::subrange(first, last) | std::views::values) {
     if (known == identity &&
         std::ranges::equal(calls_[index].arguments, bound.arguments, SameExpression()))
       return calls_[index].column;
-  }
-  try {
-    bound.aggregate = bind_aggregate(function, types, context_.settings());
-  } catch (const Error& error) {
-    fail_call(error, call, bound.arguments);
   }
   bound.column = context_.new_column(bound.aggregate.result, sql::to_text(call));
   aggregate_columns_.insert(bound.column->column);
@@ -328,6 +386,8 @@ void ExpressionBinder::fail_unknown_name(const sql::Expression& name) const {
     if (alias != innermost_alias_) candidates.push_back(alias);
   }
   const std::string whole = name.qualifier.empty() ? name.name : name.qualifier + '.' + name.name;
+  if (context_.attempt.expression_subqueries > 0)
+    listed += ". A subquery that uses a column of the query around it is not supported";
   const std::string nearest = suggestion(name.name, candidates);
   context_.fail_at(name.position, ErrorCode::kUnknownIdentifier,
                    fmt::format("There is no column {}.{}", excerpt(whole),
@@ -335,6 +395,12 @@ void ExpressionBinder::fail_unknown_name(const sql::Expression& name) const {
 }
 
 void ExpressionBinder::fail_unknown_function(const sql::Expression& call) const {
+  if (find_window_function(call.name) != nullptr)
+    context_.fail_at(call.position, ErrorCode::kBadArguments,
+                     fmt::format("{} needs OVER.", call.name));
+  if (call.name == "lambda")
+    context_.fail_at(call.position, ErrorCode::kBadArguments,
+                     "A lambda can only be the first argument of a function such as arrayMap.");
   for (const std::string_view later : {"Resample", "ArgMin", "ArgMax"}) {
     if (call.name.ends_with(later) &&
         is_aggregate_name(call.name.substr(0, call.name.size() - later.size()))) {

@@ -9,8 +9,8 @@
 
 namespace tallystick {
 
-/// Binds the expressions of one SELECT to the columns of its FROM. An aggregate call becomes a
-/// column, and is kept in calls().
+/// Binds the expressions of one SELECT to the columns of its FROM. A call of an aggregate, a window
+/// function or arrayJoin becomes a column, and is kept for the step that will compute it.
 ///
 /// As in ClickHouse, an alias may be given and used anywhere, and hides a column of its name.
 class ExpressionBinder {
@@ -18,10 +18,13 @@ class ExpressionBinder {
   /// Without a scope, only constants bind.
   ExpressionBinder(Scope* scope, BindContext& context) : scope_(scope), context_(context) {}
 
-  /// Call it for all expressions before binding any.
-  void learn_aliases(const sql::Expression& expression);
+  /// Call it before binding any of its expressions.
+  void learn_aliases(const sql::Select& select);
 
   [[nodiscard]] ExpressionPtr bind(const sql::Expression& expression);
+  /// With `name` standing for `value`, whatever else has that name.
+  [[nodiscard]] ExpressionPtr bind_with(const sql::Expression& expression, const std::string& name,
+                                        const ExpressionPtr& value);
   /// For a place such as "WHERE", where no aggregate may stand.
   [[nodiscard]] ExpressionPtr bind_per_row(const sql::Expression& expression,
                                            std::string_view place);
@@ -30,6 +33,15 @@ class ExpressionBinder {
   [[nodiscard]] std::uint64_t bind_count(const sql::Expression& expression, std::string_view what);
 
   [[nodiscard]] std::span<const AggregateStep::Call> calls() const { return calls_; }
+  [[nodiscard]] std::vector<WindowStep>& windows() { return windows_; }
+  /// Each may use those before it.
+  [[nodiscard]] std::vector<Computed>& unnests() { return unnests_; }
+  /// An aggregate over arguments that may hold aggregates. It gets no column.
+  [[nodiscard]] AggregateStep::Call resolve_aggregate(const sql::Expression& call);
+  /// Throws if a window function stands in `value`.
+  void refuse_windows(const ExpressionPtr& value, sql::Position position,
+                      std::string_view place) const;
+
   /// The calls of grouping(), each with its column and the keys that it asks about.
   struct GroupingCall {
     ExpressionPtr column;
@@ -41,6 +53,7 @@ class ExpressionBinder {
     return aggregate_columns_.contains(column);
   }
   [[nodiscard]] bool has_aggregate(const Expression& expression) const;
+  [[nodiscard]] bool has_window(const Expression& expression) const;
   /// Throws if `value` is a column whose order as text would mislead.
   void check_orderable(const ExpressionPtr& value, sql::Position position) const;
 
@@ -51,7 +64,17 @@ class ExpressionBinder {
     bool is_being_bound = false;
   };
 
+  using Locals = std::vector<std::pair<std::string, ExpressionPtr>>;
+
+  void learn_aliases(const sql::Expression& expression);
   ExpressionPtr bind_unaliased(const sql::Expression& expression);
+  ExpressionPtr bind_call(const sql::Expression& call);
+  ExpressionPtr bind_outer_name(const sql::Expression& name);
+  ExpressionPtr bind_in(const sql::Expression& call);
+  ExpressionPtr bind_with_lambda(const sql::Expression& call);
+  ExpressionPtr bind_array_join(const sql::Expression& call);
+  ExpressionPtr bind_window_call(const sql::Expression& call);
+  void refuse_lambda_parameters(const ExpressionPtr& value, const sql::Expression& call) const;
   ExpressionPtr bind_alias(const std::string& name, sql::Position position);
   ExpressionPtr bind_name(const sql::Expression& name);
   ExpressionPtr bind_column(const sql::Expression& name, bool exactly);
@@ -71,12 +94,26 @@ class ExpressionBinder {
   std::unordered_map<std::string, Alias> aliases_;
   std::string_view innermost_alias_;
   bool is_per_row_ = false;
-  std::size_t depth_ = 0;
+  const sql::Select* select_ = nullptr;
+  Locals locals_;
+  std::unordered_map<const sql::Expression*, ExpressionPtr> outer_values_;
+  std::unordered_set<ColumnId> lambda_columns_;
 
   std::vector<AggregateStep::Call> calls_;
   std::unordered_multimap<std::uint64_t, std::pair<std::string, std::size_t>> calls_by_hash_;
   std::vector<GroupingCall> grouping_calls_;
   std::unordered_set<ColumnId> aggregate_columns_;
+  std::vector<WindowStep> windows_;
+  std::unordered_map<std::string, ExpressionPtr> window_calls_;
+  std::unordered_set<ColumnId> window_columns_;
+  std::vector<Computed> unnests_;
 };
+
+/// `value` as a UInt8. Throws unless it is a number.
+[[nodiscard]] ExpressionPtr as_condition(const ExpressionPtr& value, const sql::Expression& written,
+                                         const BindContext& context);
+/// `value` as an array. Throws unless it is one, or a map.
+[[nodiscard]] ExpressionPtr as_array(const ExpressionPtr& value, const sql::Expression& written,
+                                     const BindContext& context);
 
 }  // namespace tallystick

@@ -3,7 +3,8 @@
 namespace tallystick {
 
 void optimise(Query& query, const Settings& settings) {
-  for (const auto rewrite : {offer_filters_to_scans, limit_sorts, prune_columns})
+  for (const auto rewrite :
+       {push_filters, hold_smaller_sides, offer_filters_to_scans, limit_sorts, prune_columns})
     rewrite(query, settings);
 }
 

@@ -6,8 +6,11 @@
 #include <variant>
 #include <vector>
 
+#include <set>
 #include "aggregates/aggregate.h"
 #include "exec/aggregation.h"
+#include "exec/join.h"
+#include "exec/window.h"
 #include "formats/source.h"
 
 namespace tallystick {
@@ -26,8 +29,6 @@ struct ScanStep {
 
 struct FilterStep {
   ExpressionPtr condition;
-  /// The columns that later steps use. Nothing stands for all.
-  std::optional<std::vector<ColumnId>> kept;
 };
 
 struct ProjectStep {
@@ -54,7 +55,6 @@ struct TotalsStep {
   std::vector<AggregateStep::Call> calls;
 };
 
-/// Its input is a projection.
 struct SortStep {
   struct Key {
     ExpressionPtr column;
@@ -73,11 +73,75 @@ struct LimitStep {
   std::vector<ExpressionPtr> by;  ///< If there are any, it counts for each value of these columns.
 };
 
+/// Its inputs are the left side and the right one. It has the columns of both.
+struct JoinStep {
+  /// Values of one physical type, one over each side.
+  struct Key {
+    ExpressionPtr left;
+    ExpressionPtr right;
+    ExpressionPtr column;  ///< Of USING: has the value of whichever side has a row. May be null.
+  };
+
+  std::vector<Key> keys;
+  std::vector<ExpressionPtr> conditions;
+  bool keeps_left = false;  ///< Also its rows that have no pair.
+  bool keeps_right = false;
+  bool fills_nulls = false;  ///< The columns of a side that may be missing become Nullable.
+  JoinMatches matches = JoinMatches::kAll;
+  std::optional<Key> nearest_of;
+  JoinPlan::Nearest nearest;
+};
+
+/// Adds a column for the elements of each array.
+struct UnnestStep {
+  std::vector<Computed> arrays;
+  bool keeps_empty = false;
+};
+
+/// Adds a column for each call.
+struct WindowStep {
+  struct Call {
+    ExpressionPtr column;
+    std::vector<ExpressionPtr> arguments;
+    WindowFunction function;
+  };
+
+  /// Its keys and arguments.
+  template <typename Visit>
+  void for_each_value(Visit visit) {
+    for (ExpressionPtr& key : partition) visit(key);
+    for (SortStep::Key& key : order) visit(key.column);
+    for (Call& call : calls) {
+      for (ExpressionPtr& argument : call.arguments) visit(argument);
+    }
+  }
+
+  std::vector<ExpressionPtr> partition;
+  std::vector<SortStep::Key> order;  ///< Their `column` may be any value.
+  std::vector<Call> calls;
+};
+
+/// All rows of all inputs.
+struct UnionStep {
+  struct Output {
+    ExpressionPtr column;
+    std::vector<ExpressionPtr> values;  ///< One over each input.
+  };
+
+  std::vector<Output> outputs;
+};
+
 /// The logical plan: a tree of steps over columns that have one id throughout.
 struct Plan {
-  std::variant<ScanStep, FilterStep, ProjectStep, AggregateStep, TotalsStep, SortStep, LimitStep>
+  std::variant<ScanStep, FilterStep, ProjectStep, AggregateStep, TotalsStep, SortStep, LimitStep,
+               JoinStep, UnnestStep, WindowStep, UnionStep>
       step;
   std::vector<Plan> inputs;
+  /// The columns that later steps use, perhaps among others. Nothing stands for all.
+  std::optional<std::set<ColumnId>> wanted;
+
+  /// The columns that it gives.
+  [[nodiscard]] std::set<ColumnId> columns() const;
 
   /// Puts a step on top.
   template <typename Step>

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
+#include <variant>
 #include <vector>
 
 #include "plan/binder.h"
@@ -12,37 +15,75 @@ namespace tallystick {
 /// The columns that a FROM clause offers. A source is asked only for those that are used.
 class Scope {
  public:
-  struct Entry {
-    SourceColumn about;
-    ExpressionPtr column;  ///< Of a source, null until it is used.
+  struct Entry : BoundColumn {  // Of a source, the column is null until it is used.
+    std::size_t table = 0;
+    std::size_t position = 0;  ///< In its source.
+    bool is_hidden = false;    ///< Found only with its table's name.
+    bool is_of_table = true;   ///< Otherwise USING or ARRAY JOIN made it.
+    bool gets_nulls = false;
   };
 
-  /// Over a source.
-  Scope(std::shared_ptr<Source> source, std::string name, BindContext& context);
-  /// Over a subquery.
-  Scope(Plan plan, std::vector<Entry> entries, BindContext& context);
+  /// A join whose step has its kind, and any keys of USING.
+  struct Join {
+    JoinStep step;
+    ExpressionPtr condition;
+    sql::Position position = sql::kNoPosition;
+    bool is_from_right = false;  ///< It is the right rows that look for their matches.
+  };
+
+  explicit Scope(BindContext& context) : context_(context) {}
+
+  /// These add a table's columns, and return the number of the first. Each table but the first must
+  /// then be joined.
+  std::size_t add_table(std::shared_ptr<Source> source, std::string description, std::string alias);
+  std::size_t add_table(BoundSelect subquery, std::string alias);
+  void join(Join join);
+  void unnest(UnnestStep step) { links_.emplace_back(std::move(step)); }
+
+  /// Adds a column that hides all others of its name. `*` has it in this place, if any.
+  void add_column(const ExpressionPtr& column, std::optional<std::size_t> place);
+  void hide(std::size_t entry);
+  void replace(std::size_t entry, const ExpressionPtr& column);
 
   [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
-  /// By its exact name, or else as the only one that differs in letter case or outer blanks.
-  [[nodiscard]] std::optional<std::size_t> find(const std::string& name, bool exactly) const;
+  [[nodiscard]] bool has_table(const std::string& alias) const;
+
+  /// By its exact name, or else as the only one that differs in letter case or outer blanks. Of
+  /// two tables the left one has it. Among more, a name that several have is an error.
+  [[nodiscard]] std::optional<std::size_t> find(const sql::Expression& name, bool exactly) const;
+  /// The same, among the entries from `first` up to `end`.
+  [[nodiscard]] std::optional<std::size_t> find_between(const std::string& name, std::size_t first,
+                                                        std::size_t end) const;
+  /// With its table's name, where another table has such a column.
+  [[nodiscard]] std::string shown_name(std::size_t entry) const;
+
   /// Settles the types of these entries and gives them their columns.
   void use(std::span<const std::size_t> entries);
-  /// Uses and returns the entries of `*`.
-  [[nodiscard]] std::vector<std::size_t> use_all();
+  /// Uses it, and throws if it cannot be read.
+  [[nodiscard]] ExpressionPtr column_of(std::size_t entry);
+  /// The entries of `*`, or with an alias of `alias.*`.
+  [[nodiscard]] std::vector<std::size_t> star(const std::string& alias) const;
 
   /// Call it last.
-  [[nodiscard]] Plan take_plan() { return std::move(plan_); }
-
-  std::string alias;
+  [[nodiscard]] Plan take_plan();
 
  private:
-  void index_names();
+  struct Table {
+    Plan plan;
+    std::string alias;
+  };
+
+  void add_entry(Entry entry);
+  template <typename Fits>
+  [[nodiscard]] std::vector<std::size_t> candidates(const std::string& name, bool exactly,
+                                                    Fits fits) const;
 
   BindContext& context_;
-  Plan plan_;
+  std::vector<Table> tables_;
+  std::vector<std::variant<Join, UnnestStep>> links_;
   std::vector<Entry> entries_;
-  std::unordered_map<std::string, std::size_t> by_name_;
-  std::unordered_multimap<std::string, std::size_t> by_loose_name_;
+  std::vector<std::size_t> star_;
+  std::unordered_map<std::string, std::vector<std::size_t>> by_loose_name_;
 };
 
 }  // namespace tallystick

@@ -127,6 +127,8 @@ constexpr auto kTableFunctions = std::to_array<TableFunction>({
 std::shared_ptr<Source> bind_source(const sql::Expression& table, BindContext& context) {
   if (table.kind != Kind::kCall) {
     if (table.qualifier == "system" && table.name == "one") return make_one_row_source();
+    if (table.qualifier == "system" && (table.name == "numbers" || table.name == "numbers_mt"))
+      return make_numbers_source(0, UINT64_MAX);
     context.fail_at(
         table.position, ErrorCode::kUnknownTable,
         fmt::format(
@@ -145,6 +147,7 @@ std::shared_ptr<Source> bind_source(const sql::Expression& table, BindContext& c
                     fmt::format("The table function {} is unknown or not supported.{}",
                                 excerpt(table.name), suggestion(table.name, names)));
   }
+  source->prepare();
   return source;
 }
 

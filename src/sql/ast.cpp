@@ -8,47 +8,120 @@
 namespace tallystick::sql {
 namespace {
 
-void append_text(const Expression& expression, std::string& out);
+class Printer {
+ public:
+  explicit Printer(const NameText& name_text) : name_text_(name_text) {}
 
-void append_list(const std::vector<Expression>& items, std::string_view brackets,
-                 std::string& out) {
-  out += brackets[0];
-  for (const Expression& item : items) {
-    if (&item != items.data()) out += ", ";
-    if (!item.alias.empty()) {
-      out += item.alias;
-    } else if (item.kind != Expression::Kind::kStar) {
-      append_text(item, out);
+  void add(const Expression& expression) {
+    using Kind = Expression::Kind;
+    if (expression.kind == Kind::kLiteral) {
+      text += literal_text(expression.value);
+    } else if (expression.kind == Kind::kBool) {
+      text += std::get<std::uint64_t>(expression.value) != 0 ? "true" : "false";
+    } else if (expression.kind == Kind::kStar) {
+      text += '*';
+    } else if (expression.kind != Kind::kCall) {
+      text += expression.kind == Kind::kName ? name_text_(expression) : expression.name;
+    } else {
+      const bool is_array = expression.name == "array";
+      if (!is_array && (expression.name != "tuple" || expression.arguments.size() < 2))
+        text += expression.name;
+      if (!expression.parameters.empty()) add_list(expression.parameters, "(", ")");
+      add_list(expression.arguments, is_array ? "[" : "(", is_array ? "]" : ")");
+      if (expression.window) add(*expression.window);
     }
   }
-  out += brackets[1];
-}
 
-void append_text(const Expression& expression, std::string& out) {
-  using Kind = Expression::Kind;
-  if (expression.kind == Kind::kLiteral) {
-    out += literal_text(expression.value);
-  } else if (expression.kind == Kind::kBool) {
-    out += std::get<std::uint64_t>(expression.value) != 0 ? "true" : "false";
-  } else if (expression.kind == Kind::kStar) {
-    out += '*';
-  } else if (expression.kind != Kind::kCall) {
-    out += expression.name;
-  } else {
-    const bool is_array = expression.name == "array";
-    if (!is_array && (expression.name != "tuple" || expression.arguments.size() < 2))
-      out += expression.name;
-    if (!expression.parameters.empty()) append_list(expression.parameters, "()", out);
-    append_list(expression.arguments, is_array ? "[]" : "()", out);
+  std::string text;
+
+ private:
+  void add_item(const Expression& item) {
+    if (!item.alias.empty()) {
+      text += item.alias;
+    } else if (item.kind != Expression::Kind::kStar) {
+      add(item);
+    }
   }
-}
+
+  void add_list(const std::vector<Expression>& items, std::string_view before,
+                std::string_view after) {
+    text += before;
+    for (const Expression& item : items) {
+      if (&item != items.data()) text += ", ";
+      add_item(item);
+    }
+    text += after;
+  }
+
+  void add(const Window& window) {
+    if (!window.base.empty() && window.partition_by.empty() && window.order_by.empty() &&
+        !window.frame) {
+      text += " OVER " + window.base;
+      return;
+    }
+    text += " OVER (" + window.base;
+    const auto start_clause = [&](std::string_view words) {
+      text.append(text.back() == '(' ? "" : " ") += words;
+    };
+    if (!window.partition_by.empty()) {
+      start_clause("PARTITION BY ");
+      add_list(window.partition_by, "", "");
+    }
+    for (const SortKey& key : window.order_by) {
+      &key == window.order_by.data() ? start_clause("ORDER BY ") : void(text += ", ");
+      add_item(key.expression);
+      text.append(key.descending ? " DESC" : " ASC") += key.nulls_first ? " NULLS FIRST" : "";
+    }
+    if (window.frame) {
+      start_clause(window.frame->is_range ? "RANGE BETWEEN " : "ROWS BETWEEN ");
+      add(window.frame->start, "UNBOUNDED PRECEDING");
+      text += " AND ";
+      add(window.frame->end, "UNBOUNDED FOLLOWING");
+    }
+    text += ')';
+  }
+
+  void add(const Window::Bound& bound, std::string_view unbounded) {
+    using enum Window::Bound::Kind;
+    if (bound.kind == kUnbounded || bound.kind == kCurrentRow) {
+      text += bound.kind == kUnbounded ? unbounded : "CURRENT ROW";
+      return;
+    }
+    add(bound.offset);
+    text += bound.kind == kPreceding ? " PRECEDING" : " FOLLOWING";
+  }
+
+  const NameText& name_text_;
+};
 
 }  // namespace
 
-std::string to_text(const Expression& expression) {
-  std::string out;
-  append_text(expression, out);
-  return out;
+Expression make_call(std::string function, Position position, std::vector<Expression> arguments) {
+  Expression call{Expression::Kind::kCall, position, {},
+                  std::move(function),     {},       std::move(arguments)};
+  for (const Expression& argument : call.arguments)
+    call.depth = std::max(call.depth, argument.depth + 1);
+  return call;
+}
+
+void for_each_expression(const Select& select,
+                         const std::function<void(const Expression&)>& visit) {
+  std::ranges::for_each(select.columns, visit);
+  std::ranges::for_each(select.group_by, visit);
+  for (const SortKey& key : select.order_by) visit(key.expression);
+  std::ranges::for_each(select.limit_keys, visit);
+  for (const auto* condition : {&select.where, &select.having, &select.qualify}) {
+    if (*condition) visit(**condition);
+  }
+  for (const auto& link : select.joins) {
+    if (const auto* join = std::get_if<Join>(&link); join != nullptr && join->on) visit(*join->on);
+  }
+}
+
+std::string to_text(const Expression& expression, const NameText& name_text) {
+  Printer printer(name_text);
+  printer.add(expression);
+  return printer.text;
 }
 
 std::string literal_text(const Value& value) {

@@ -8,22 +8,31 @@
 #include <variant>
 #include <vector>
 
+#include <functional>
 #include "column/vector.h"
 #include "sql/lexer.h"
 
 namespace tallystick::sql {
 
-/// Operators are calls: `a + 1` is plus(a, 1), and `x IN (1, 2)` is in(x, tuple(1, 2)).
+struct Select;
+struct Window;
+
+/// Operators are calls: `a + 1` is plus(a, 1), and `x IN (1, 2)` is in(x, tuple(1, 2)). So is
+/// `x -> x + 1`, which is lambda(tuple(x), plus(x, 1)).
 struct Expression {
-  enum class Kind : std::uint8_t { kLiteral, kBool, kName, kStar, kCall, kParameter };
+  enum class Kind : std::uint8_t { kLiteral, kBool, kName, kStar, kCall, kParameter, kSubquery };
 
   Kind kind = Kind::kLiteral;
   Position position = kNoPosition;
-  Value value;            ///< Of a literal. Of a parameter, the name of its type.
+  /// Of a literal. Of a parameter, the name of its type. Of a star, the pattern of COLUMNS.
+  Value value;
   std::string name;       ///< Of a column, function or parameter.
   std::string qualifier;  ///< The `t` of t.x and t.*
   std::vector<Expression> arguments;
-  std::vector<Expression> parameters;  ///< The 0.9 of quantile(0.9)(x).
+  /// The 0.9 of quantile(0.9)(x). Of a star, its calls of EXCEPT, REPLACE and APPLY.
+  std::vector<Expression> parameters;
+  std::shared_ptr<const Select> subquery;
+  std::shared_ptr<const Window> window;
   std::string alias;
   std::size_t depth = 1;
 
@@ -49,7 +58,22 @@ struct Limit {
   std::optional<Expression> offset;
 };
 
-struct Select;
+struct Window {
+  struct Bound {
+    enum class Kind : std::uint8_t { kUnbounded, kPreceding, kCurrentRow, kFollowing } kind;
+    Expression offset;
+  };
+  struct Frame {
+    bool is_range;
+    Bound start;
+    Bound end;
+  };
+
+  std::string base;  ///< The named window that it adds to.
+  std::vector<Expression> partition_by;
+  std::vector<SortKey> order_by;
+  std::optional<Frame> frame;
+};
 
 struct Table {
   /// A name, a table function's call, or a subquery.
@@ -57,10 +81,41 @@ struct Table {
   std::string alias;
 };
 
+struct Join {
+  enum class Kind : std::uint8_t { kInner, kLeft, kRight, kFull } kind = Kind::kInner;
+  enum class Strictness : std::uint8_t {
+    kAll,
+    kAny,
+    kSemi,
+    kAnti,
+    kAsof
+  } strictness = Strictness::kAll;
+  Table table;
+  std::optional<Expression> on;
+  std::vector<Expression> using_names;
+  Position position = kNoPosition;
+};
+
+struct ArrayJoin {
+  bool is_left;
+  std::vector<Expression> arrays;
+};
+
+enum class SetOperator : std::uint8_t { kUnion, kIntersect, kExcept };
+
 struct Select {
+  /// Of WITH: tables under their aliases, and expressions under theirs.
+  std::vector<Table> named_tables;
+  std::vector<Expression> named_values;
+
+  /// If there are operands, the only other members that count are `set_operator` and `distinct`.
+  std::vector<Select> operands;
+  SetOperator set_operator = SetOperator::kUnion;
+
   bool distinct = false;
   std::vector<Expression> columns;
   std::optional<Table> from;
+  std::vector<std::variant<Join, ArrayJoin>> joins;
   std::optional<Expression> where;
   std::vector<Expression> group_by;
   bool group_by_all = false;
@@ -69,6 +124,8 @@ struct Select {
       set_sizes;  ///< Of GROUPING SETS, whose keys stand in turn in `group_by`.
   bool with_totals = false;
   std::optional<Expression> having;
+  std::vector<std::pair<std::string, Window>> windows;
+  std::optional<Expression> qualify;
   std::vector<SortKey> order_by;
   Limit limit_by;
   std::vector<Expression> limit_keys;
@@ -98,14 +155,27 @@ struct Statement {
   /// From all its SETTINGS clauses. Those of a subquery hold for the whole statement.
   std::vector<Assignment> settings;
   std::string format;
+  std::string outfile;
+  bool replaces_outfile = false;
   /// The names that stand in its expressions, and are not aliases.
   std::set<std::string> names;
   /// The script that positions refer to.
   std::string_view text;
 };
 
+[[nodiscard]] Expression make_call(std::string function, Position position,
+                                   std::vector<Expression> arguments = {});
+
+/// Calls `visit` for each expression that stands in the clauses of `select` after WITH, without
+/// those of its tables.
+void for_each_expression(const Select& select, const std::function<void(const Expression&)>& visit);
+
+/// What a name is called in the name of a column.
+using NameText = std::function<std::string(const Expression&)>;
+
 /// The expression in function form, which is also the name of its column: "plus(a, 1)".
-[[nodiscard]] std::string to_text(const Expression& expression);
+[[nodiscard]] std::string to_text(const Expression& expression,
+                                  const NameText& name_text = &Expression::name);
 [[nodiscard]] std::string literal_text(const Value& value);
 
 }  // namespace tallystick::sql

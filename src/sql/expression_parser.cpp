@@ -11,6 +11,7 @@
 #include <utility>
 #include "base/text.h"
 #include "column/number_text.h"
+#include "sql/window_parser.h"
 
 namespace tallystick::sql {
 namespace {
@@ -61,6 +62,11 @@ constexpr auto kOperators = std::to_array<Operator>({
     {">=", kCompare, "greaterOrEquals"},
     {"IN", kCompare, "in"},
     {"NOT IN", kCompare, "notIn"},
+    {"GLOBAL IN", kCompare, "in"},
+    {"GLOBAL NOT IN", kCompare, "notIn"},
+    {"<=>", kCompare, "isNotDistinctFrom"},
+    {"IS NOT DISTINCT FROM", kCompare, "isNotDistinctFrom"},
+    {"IS DISTINCT FROM", kCompare, "isDistinctFrom"},
     {"LIKE", kCompare, "like"},
     {"NOT LIKE", kCompare, "notLike"},
     {"ILIKE", kCompare, "ilike"},
@@ -79,12 +85,12 @@ constexpr auto kOperators = std::to_array<Operator>({
 
 /// Words that end an expression, and so cannot be an alias without AS.
 constexpr auto kReserved = std::to_array<std::string_view>(
-    {"ALL",      "AND",   "ANTI",     "ANY",     "ARRAY", "AS",     "ASOF",      "BETWEEN",
-     "CROSS",    "ELSE",  "END",      "EXCEPT",  "FINAL", "FORMAT", "FROM",      "FULL",
-     "GLOBAL",   "GROUP", "HAVING",   "ILIKE",   "IN",    "INNER",  "INTERSECT", "INTO",
-     "IS",       "JOIN",  "LEFT",     "LIKE",    "LIMIT", "NOT",    "OFFSET",    "ON",
-     "OR",       "ORDER", "PREWHERE", "QUALIFY", "RIGHT", "SAMPLE", "SELECT",    "SEMI",
-     "SETTINGS", "THEN",  "UNION",    "USING",   "WHEN",  "WHERE",  "WINDOW",    "WITH"});
+    {"ALL",   "AND",      "ANTI",    "ANY",     "ARRAY",  "AS",        "ASOF", "BETWEEN",  "CROSS",
+     "ELSE",  "END",      "EXCEPT",  "FETCH",   "FINAL",  "FORMAT",    "FROM", "FULL",     "GLOBAL",
+     "GROUP", "HAVING",   "ILIKE",   "IN",      "INNER",  "INTERSECT", "INTO", "IS",       "JOIN",
+     "LEFT",  "LIKE",     "LIMIT",   "NATURAL", "NOT",    "OFFSET",    "ON",   "OR",       "ORDER",
+     "PASTE", "PREWHERE", "QUALIFY", "RIGHT",   "SAMPLE", "SELECT",    "SEMI", "SETTINGS", "THEN",
+     "UNION", "USING",    "WHEN",    "WHERE",   "WINDOW", "WITH"});
 
 constexpr auto kDateParts =
     std::to_array<std::pair<std::string_view, std::string_view>>({{"YEAR", "toYear"},
@@ -94,6 +100,24 @@ constexpr auto kDateParts =
                                                                   {"HOUR", "toHour"},
                                                                   {"MINUTE", "toMinute"},
                                                                   {"SECOND", "toSecond"}});
+
+bool is_reserved(const Token& token) {
+  return std::ranges::any_of(kReserved, [&](std::string_view word) { return token.is(word); });
+}
+
+std::optional<std::string_view> interval_unit(std::string_view word) {
+  if (word.ends_with('s') || word.ends_with('S')) word.remove_suffix(1);
+  const auto* unit =
+      std::ranges::find_if(kIntervalUnits, std::bind_front(equal_ignoring_case, word));
+  return unit != kIntervalUnits.end() ? std::optional(*unit) : std::nullopt;
+}
+
+/// As in dateDiff(day, a, b).
+bool takes_bare_unit(std::string_view function) {
+  std::string name = to_lower(function);
+  std::erase(name, '_');
+  return name == "datediff" || name == "dateadd" || name == "datesub";
+}
 
 Expression leaf(Kind kind, Position position, Value value = {}) {
   Expression expression;
@@ -115,8 +139,42 @@ class ExpressionParser {
 
   Expression aliased() {
     Expression expression = binary(kChoice);
-    if (tokens_.accept("AS")) expression.alias = tokens_.take_name("an alias");
+    if (tokens_.accept("->")) expression = lambda(std::move(expression));
+    if (tokens_.accept("AS")) {
+      expression.alias = tokens_.take_name("an alias");
+      tokens_.shared.note_name(expression.alias, true);
+    }
     return expression;
+  }
+
+  Expression column() {
+    Expression column = aliased();
+    if (column.kind == Kind::kCall && equal_ignoring_case(column.name, "COLUMNS")) {
+      if (column.arguments.size() != 1 ||
+          !std::holds_alternative<std::string>(column.arguments[0].value))
+        tokens_.fail_here(ErrorCode::kBadArguments, "COLUMNS takes one pattern, in quotes.");
+      column = leaf(Kind::kStar, column.position, column.arguments[0].value);
+    }
+    if (column.kind != Kind::kStar) {
+      if (column.alias.empty()) column.alias = parse_alias(tokens_);
+      tokens_.shared.note_name(column.alias, true);
+      return column;
+    }
+    tokens_.shared.note_name("*", false);
+    for (;;) {
+      const Token word = tokens_.peek();
+      const Token next = tokens_.peek_second();
+      const bool is_set_operator = next.is("SELECT") || next.is("ALL") || next.is("DISTINCT") ||
+                                   tokens_.sees("EXCEPT ( SELECT");
+      const auto kinds = {"EXCEPT", "REPLACE", "APPLY"};
+      const auto* kind = std::ranges::find_if(
+          kinds, [&](const char* one) { return !is_set_operator && tokens_.accept(one); });
+      if (kind == kinds.end()) return column;
+      check_depth(column.parameters.size());
+      Expression& change = column.parameters.emplace_back(call(*kind, word.position));
+      tokens_.accept("STRICT");
+      tokens_.accept("(") ? void(arguments(change)) : add(change, aliased());
+    }
   }
 
   Expression name_or_call() {
@@ -132,6 +190,7 @@ class ExpressionParser {
         expression.name = tokens_.take_name("a name");
       }
     }
+    if (expression.kind == Kind::kName) tokens_.shared.note_name(expression.name, false);
     return expression;
   }
 
@@ -158,7 +217,7 @@ class ExpressionParser {
   }
 
   Expression binary(int loosest) {
-    check_depth(++nesting_);
+    check_depth(++tokens_.shared.nesting);
     Expression left = prefixed();
     for (;;) {
       const Position position = tokens_.peek().position;
@@ -168,15 +227,20 @@ class ExpressionParser {
       if (found == kOperators.end()) break;
       left = apply(*found, position, std::move(left));
     }
-    tokens_.refuse({"IS DISTINCT FROM", "IS NOT DISTINCT FROM", "<=>", "GLOBAL IN", "COLLATE"});
-
-    if (tokens_.peek().is("->")) unsupported("Lambdas");
-    --nesting_;
+    tokens_.refuse({"COLLATE"});
+    --tokens_.shared.nesting;
     return left;
   }
 
   Expression apply(const Operator& op, Position position, Expression left) {
     if (op.spelling.ends_with("NULL")) return call(op.function, position, std::move(left));
+    if (op.level == kCompare && (tokens_.sees("ANY ( SELECT") || tokens_.sees("ALL ( SELECT"))) {
+      const bool is_any = tokens_.peek().is("ANY");
+      if (op.function != (is_any ? "equals" : "notEquals"))
+        unsupported("Comparisons other than = ANY and != ALL");
+      tokens_.take();
+      return call(is_any ? "in" : "notIn", position, std::move(left), primary());
+    }
     if (op.level == kIsNull) {
       if (op.spelling.ends_with("FALSE")) left = call("not", position, std::move(left));
       const auto truth = [&](bool holds) {
@@ -204,8 +268,8 @@ class ExpressionParser {
 
   Expression between(const Operator& op, Position position, Expression value) {
     // The value is written twice, so nesting would double the tree each time.
-    copied_nodes_ += node_count(value);
-    if (copied_nodes_ > kLongestStatement / 8) {
+    tokens_.shared.copied_nodes += node_count(value);
+    if (tokens_.shared.copied_nodes > kLongestStatement / 8) {
       tokens_.fail_here(ErrorCode::kQueryTooBig, "BETWEEN is nested too deeply.");
     }
     const bool inside = op.function == "and";
@@ -214,6 +278,25 @@ class ExpressionParser {
     Expression high =
         call(inside ? "lessOrEquals" : "greater", position, std::move(value), binary(kCompare));
     return call(op.function, position, std::move(low), std::move(high));
+  }
+
+  Expression lambda(Expression names) {
+    const Position position = names.position;
+    if (!names.is_call_of("tuple")) names = call("tuple", position, std::move(names));
+    for (const Expression& name : names.arguments) {
+      if (name.kind != Kind::kName || !name.qualifier.empty())
+        tokens_.fail_here(ErrorCode::kSyntaxError, "Only names may stand before ->.");
+      tokens_.shared.note_name(name.name, true);
+    }
+    return call("lambda", position, std::move(names), binary(kChoice));
+  }
+
+  Expression subquery() {
+    if (!tokens_.shared.parse_query) tokens_.fail_expecting("an expression");
+    Expression result = leaf(Kind::kSubquery, tokens_.peek().position);
+    result.name = fmt::format("_subquery_{}", ++tokens_.shared.subqueries);
+    result.subquery = tokens_.shared.parse_query(nullptr);
+    return result;
   }
 
   Expression prefixed() {
@@ -285,12 +368,36 @@ class ExpressionParser {
       if (tokens_.accept("DATE")) return call("toDate", position, string());
       if (tokens_.accept("TIMESTAMP")) return call("toDateTime", position, string());
     }
-    if (next.kind == TokenKind::kNumber || next.kind == TokenKind::kString) {
-      tokens_.refuse({"INTERVAL"});
-    }
-    if (token.is("SELECT")) unsupported("Subqueries outside FROM");
+    if (token.is("INTERVAL") && starts_interval()) return interval();
+    if (tokens_.sees_query()) return subquery();
     if (token.is("FROM") || token.is("WHERE")) tokens_.fail_expecting("an expression");
     return name_or_call();
+  }
+
+  /// Otherwise the word is a column's name.
+  [[nodiscard]] bool starts_interval() const {
+    const Token next = tokens_.peek_second();
+    if (next.kind == TokenKind::kWord)
+      return !is_reserved(next) &&
+             (tokens_.peek_ahead(2).is("(") || interval_unit(tokens_.peek_ahead(2).text));
+    return next.kind == TokenKind::kNumber || next.kind == TokenKind::kString || next.is("(") ||
+           next.is("{") || (next.is("-") && interval_unit(tokens_.peek_ahead(3).text));
+  }
+
+  /// INTERVAL 2 DAY, or INTERVAL '2 days'.
+  Expression interval() {
+    const Position position = tokens_.take().position;
+    Expression count = binary(kSum);
+    std::optional<std::string_view> unit;
+    if (auto* text = std::get_if<std::string>(&count.value);
+        text != nullptr && count.kind == Kind::kLiteral && text->find(' ') != std::string::npos) {
+      unit = interval_unit(trim(text->substr(text->find(' '))));
+      text->resize(text->find(' '));
+    } else if ((unit = interval_unit(tokens_.peek().text))) {
+      tokens_.take();
+    }
+    if (!unit) tokens_.fail_expecting("one unit from SECOND to YEAR");
+    return call(fmt::format("toInterval{}", *unit), position, std::move(count));
   }
 
   Expression string() {
@@ -345,7 +452,12 @@ class ExpressionParser {
   bool arguments(Expression& call, std::string_view closing = ")") {
     bool has_comma = false;
     while (!tokens_.accept(closing)) {
-      add(call, aliased());
+      Expression argument = aliased();
+      // (SELECT 1) UNION ALL (SELECT 2) starts like an expression.
+      if (argument.subquery &&
+          (tokens_.sees("UNION") || tokens_.sees("INTERSECT") || tokens_.sees("EXCEPT")))
+        argument.subquery = tokens_.shared.parse_query(argument.subquery.get());
+      add(call, std::move(argument));
       has_comma = tokens_.accept(",");
       if (!has_comma && equal_ignoring_case(call.name, "substring"))
         has_comma = tokens_.accept(call.arguments.size() == 1 ? "FROM" : "FOR");
@@ -365,8 +477,22 @@ class ExpressionParser {
       tokens_.require("FROM");
     } else if (tokens_.accept("DISTINCT")) {
       result.name += "Distinct";
+    } else if (interval_unit(tokens_.peek().text) && tokens_.peek_second().is(",") &&
+               takes_bare_unit(name.name)) {
+      add(result, leaf(Kind::kLiteral, name.position, to_lower(tokens_.take().text)));
+      tokens_.take();
+    } else if (equal_ignoring_case(name.name, "trim") &&
+               (tokens_.sees("BOTH") || tokens_.sees("LEADING") || tokens_.sees("TRAILING"))) {
+      return trim_call(name.position);
     }
     arguments(result);
+    // position(part IN text)
+    if (equal_ignoring_case(name.name, "position") && result.arguments.size() == 1 &&
+        result.arguments[0].is_call_of("in")) {
+      std::vector<Expression> both = std::move(result.arguments[0].arguments);
+      std::ranges::reverse(both);
+      result.arguments = std::move(both);
+    }
     if (tokens_.accept("(")) {
       result.parameters = std::exchange(result.arguments, {});
       if (tokens_.accept("DISTINCT")) result.name += "Distinct";
@@ -378,7 +504,23 @@ class ExpressionParser {
       tokens_.require(")");
     }
     tokens_.refuse({"RESPECT NULLS", "IGNORE NULLS"});
-    if (tokens_.peek().is("OVER")) unsupported("Window functions (OVER)");
+    if (tokens_.accept("OVER")) {
+      result.window = std::make_shared<const Window>(
+          tokens_.sees("(") ? parse_window(tokens_) : Window{tokens_.take_name("a window")});
+    }
+    return result;
+  }
+
+  /// After the bracket of trim(LEADING 'x' FROM text).
+  Expression trim_call(Position position) {
+    const Token side = tokens_.take();
+    Expression blanks =
+        tokens_.sees("FROM") ? leaf(Kind::kLiteral, position, " ") : binary(kChoice);
+    tokens_.require("FROM");
+    Expression result =
+        call(side.is("BOTH") ? "trimBoth" : (side.is("LEADING") ? "trimLeft" : "trimRight"),
+             position, binary(kChoice), std::move(blanks));
+    tokens_.require(")");
     return result;
   }
 
@@ -414,19 +556,28 @@ class ExpressionParser {
   }
 
   TokenStream& tokens_;
-  std::size_t nesting_ = 0;
-  std::size_t copied_nodes_ = 0;
 };
 
 }  // namespace
 
 Expression parse_expression(TokenStream& tokens) { return ExpressionParser(tokens).aliased(); }
 
+Expression parse_column(TokenStream& tokens) { return ExpressionParser(tokens).column(); }
+
+SortKey parse_sort_key(TokenStream& tokens) {
+  SortKey key{parse_expression(tokens)};
+  key.descending = tokens.accept("DESC") || tokens.accept("DESCENDING");
+  if (!key.descending && !tokens.accept("ASC")) tokens.accept("ASCENDING");
+  key.nulls_first = tokens.accept("NULLS FIRST");
+  if (!key.nulls_first) tokens.accept("NULLS LAST");
+  tokens.refuse({"WITH FILL", "COLLATE"});
+  return key;
+}
+
 std::string parse_alias(TokenStream& tokens) {
   if (tokens.accept("AS")) return tokens.take_name("an alias");
   const Token& token = tokens.peek();
-  const bool is_bare = token.kind == TokenKind::kWord &&
-                       std::ranges::none_of(kReserved, [&](auto word) { return token.is(word); });
+  const bool is_bare = token.kind == TokenKind::kWord && !is_reserved(token);
   if (!is_bare && token.kind != TokenKind::kQuotedName) return {};
   tokens.hope_for(
       {"FROM", "WHERE", "GROUP BY", "HAVING", "ORDER BY", "LIMIT", "SETTINGS", "FORMAT"});

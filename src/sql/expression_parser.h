@@ -13,6 +13,11 @@ namespace tallystick::sql {
 /// An alias, with or without AS. Empty if none comes next.
 [[nodiscard]] std::string parse_alias(TokenStream& tokens);
 
+/// An expression in the list of SELECT, with its alias or, after a star, EXCEPT, REPLACE and APPLY.
+[[nodiscard]] Expression parse_column(TokenStream& tokens);
+
+[[nodiscard]] SortKey parse_sort_key(TokenStream& tokens);
+
 /// A name or a call, with no operator after it, as in FROM.
 [[nodiscard]] Expression parse_table_name_or_call(TokenStream& tokens);
 

@@ -9,13 +9,24 @@
 #include "base/text.h"
 #include "sql/expression_parser.h"
 #include "sql/token_stream.h"
+#include "sql/window_parser.h"
 
 namespace tallystick::sql {
 namespace {
 
+constexpr std::size_t kMostJoins = 64;
+
 class StatementParser {
  public:
-  explicit StatementParser(TokenStream& tokens) : tokens_(tokens) {}
+  explicit StatementParser(TokenStream& tokens) : tokens_(tokens) {
+    tokens.shared.parse_query = [this](const Select* first) {
+      return std::make_shared<const Select>(select(first));
+    };
+    tokens.shared.note_name = [this](const std::string& name, bool is_alias) {
+      if (is_alias) aliases_.insert(name);
+      if (!aliases_.contains(name)) statement_.names.insert(name);
+    };
+  }
 
   Statement parse() {
     if (tokens_.accept("SET")) {
@@ -25,7 +36,7 @@ class StatementParser {
       statement_.body = insert();
     } else {
       query();
-      tokens_.refuse({"INTO OUTFILE"});
+      if (tokens_.accept("INTO OUTFILE")) outfile();
       if (tokens_.accept("SETTINGS")) assignments();
       if (tokens_.accept("FORMAT")) {
         statement_.format = tokens_.take_name("a format");
@@ -45,7 +56,7 @@ class StatementParser {
                     "KILL", "EXISTS"});
     if (tokens_.accept("DESCRIBE") || tokens_.accept("DESC")) {
       tokens_.accept("TABLE");
-      statement_.body = Describe{tokens_.peek().is("SELECT") ? subquery() : table()};
+      statement_.body = Describe{tokens_.sees_query() ? subquery() : table()};
     } else if (tokens_.accept("EXPLAIN")) {
       tokens_.refuse({"SYNTAX", "AST", "ESTIMATE", "QUERY TREE"});
       using enum Explain::Kind;
@@ -56,6 +67,14 @@ class StatementParser {
     } else {
       statement_.body = select();
     }
+  }
+
+  void outfile() {
+    if (tokens_.peek().kind != TokenKind::kString || tokens_.peek().text.size() == 2)
+      tokens_.fail_expecting("a path in quotes");
+    statement_.outfile = tokens_.take().unquoted();
+    statement_.replaces_outfile = tokens_.accept("TRUNCATE");
+    tokens_.refuse({"APPEND", "AND STDOUT", "COMPRESSION"});
   }
 
   InsertIntoFunction insert() {
@@ -72,10 +91,7 @@ class StatementParser {
       insert.select = select();
       return insert;
     }
-    Expression rows;
-    rows.kind = Expression::Kind::kCall;
-    rows.name = "values";
-    rows.position = tokens_.peek().position;
+    Expression rows = make_call("values", tokens_.peek().position);
     do {
       Expression row = parse_expression(tokens_);
       if (!row.is_call_of("tuple")) {
@@ -104,69 +120,120 @@ class StatementParser {
     } while (tokens_.accept(","));
   }
 
-  Select select() {
-    if (++nesting_ > kDeepestSubquery) {
-      tokens_.fail_here(ErrorCode::kQueryTooDeep,
-                        fmt::format("Subqueries may be nested at most {} deep.", kDeepestSubquery));
+  void check_nesting(std::size_t more) const {
+    if (nesting_ + more <= kDeepestSubquery) return;
+    tokens_.fail_here(ErrorCode::kQueryTooDeep,
+                      fmt::format("Subqueries may be nested at most {} deep.", kDeepestSubquery));
+  }
+
+  Select select(const Select* first = nullptr) {
+    ++nesting_;
+    check_nesting(0);
+    const bool shares_with = tokens_.sees("WITH");
+    Select result = first != nullptr ? *first : operand();
+    // The first operand's WITH holds for all.
+    Select shared;
+    if (shares_with) shared = {result.named_tables, result.named_values};
+    result = combined(std::move(result), false);
+    if (shares_with && !result.operands.empty()) {
+      result.named_tables = std::move(shared.named_tables);
+      result.named_values = std::move(shared.named_values);
     }
-    Select result;
-    if (tokens_.accept("(")) {
-      result = select();
-      tokens_.require(")");
-    } else {
-      select_list(result);
-      clauses(result);
-      note_names(result);
-    }
-    tokens_.refuse({"UNION", "INTERSECT", "EXCEPT"});
     --nesting_;
     return result;
   }
 
-  void note_names(const Select& select) {
-    for (const Expression& column : select.columns) note_names(column);
-    for (const Expression& key : select.group_by) note_names(key);
-    for (const SortKey& key : select.order_by) note_names(key.expression);
-    for (const Expression& key : select.limit_keys) note_names(key);
-    if (select.where) note_names(*select.where);
-    if (select.having) note_names(*select.having);
+  /// INTERSECT binds more tightly than UNION and EXCEPT.
+  Select combined(Select left, bool only_intersects) {
+    using enum SetOperator;
+    for (std::size_t levels = 0;;) {
+      SetOperator set_operator = kIntersect;
+      if (!tokens_.accept("INTERSECT")) {
+        if (only_intersects) return left;
+        set_operator = tokens_.accept("UNION") ? kUnion : kExcept;
+        if (set_operator == kExcept && !tokens_.accept("EXCEPT")) return left;
+      }
+      const bool is_distinct =
+          !tokens_.accept("ALL") && (tokens_.accept("DISTINCT") || set_operator == kUnion);
+      if (levels == 0 || set_operator != kUnion || left.set_operator != kUnion ||
+          left.distinct != is_distinct) {
+        check_nesting(levels++);
+        Select whole{.set_operator = set_operator, .distinct = is_distinct};
+        whole.operands.push_back(std::move(left));
+        left = std::move(whole);
+      }
+      left.operands.push_back(set_operator == kIntersect ? operand() : combined(operand(), true));
+    }
   }
 
-  void note_names(const Expression& expression) {
-    if (expression.kind == Expression::Kind::kName && !aliases_.contains(expression.name))
-      statement_.names.insert(expression.name);
-    for (const Expression& argument : expression.arguments) note_names(argument);
-    if (!expression.alias.empty()) aliases_.insert(expression.alias);
+  Select operand() {
+    Select result;
+    if (tokens_.accept("(")) {
+      result = select();
+      tokens_.require(")");
+      return result;
+    }
+    if (tokens_.accept("WITH")) with(result);
+    select_list(result);
+    clauses(result);
+    return result;
+  }
+
+  void with(Select& select) {
+    tokens_.refuse({"RECURSIVE"});
+    do {
+      if (tokens_.sees("SELECT")) break;
+      if (tokens_.peek_second().is("AS") && tokens_.peek_ahead(2).is("(")) {
+        std::string name = tokens_.take_name("a name");
+        tokens_.require("AS");
+        select.named_tables.emplace_back(subquery()).alias = std::move(name);
+      } else if (select.named_values.emplace_back(parse_expression(tokens_)).alias.empty()) {
+        tokens_.fail_expecting("'AS' and a name");
+      }
+    } while (tokens_.accept(","));
   }
 
   void select_list(Select& select) {
-    tokens_.refuse({"WITH"});
     tokens_.require("SELECT");
-    tokens_.refuse({"DISTINCT ON"});
+    if (tokens_.accept("DISTINCT ON (")) {
+      select.limit_keys = expressions();
+      select.limit_by.count.emplace().value = std::uint64_t{1};
+      tokens_.require(")");
+    } else if (!tokens_.sees("ALL ,") && !tokens_.sees("ALL FROM") && !tokens_.accept("ALL")) {
+      select.distinct = tokens_.accept("DISTINCT");
+    }
     if (tokens_.peek_second().kind == TokenKind::kNumber && tokens_.peek_second().text[0] != '.')
       tokens_.refuse({"TOP"});
-    select.distinct = tokens_.accept("DISTINCT");
     do {
       if (!select.columns.empty() && tokens_.peek().is("FROM")) break;
-      Expression& column = select.columns.emplace_back(parse_expression(tokens_));
-      if (column.kind == Expression::Kind::kStar) tokens_.refuse({"EXCEPT", "REPLACE", "APPLY"});
-      if (column.alias.empty()) column.alias = parse_alias(tokens_);
+      select.columns.push_back(parse_column(tokens_));
     } while (tokens_.accept(","));
   }
 
   void clauses(Select& select) {
-    if (tokens_.accept("FROM")) {
-      select.from = table();
-      refuse_joins();
+    if (tokens_.accept("FROM")) select.from = table();
+    while (add_join(select)) {
+      if (select.joins.size() > kMostJoins)
+        tokens_.fail_here(ErrorCode::kQueryTooBig,
+                          fmt::format("A SELECT may have at most {} joins.", kMostJoins));
     }
-    tokens_.refuse({"PREWHERE", "ARRAY JOIN"});
-    if (tokens_.accept("WHERE")) select.where = parse_expression(tokens_);
+    for (const std::string_view clause : {"PREWHERE", "WHERE"}) {
+      if (!tokens_.accept(clause)) continue;
+      Expression condition = parse_expression(tokens_);
+      select.where = select.where ? make_call("and", condition.position, {*select.where, condition})
+                                  : std::move(condition);
+    }
     if (tokens_.accept("GROUP BY")) group_by(select);
     select.with_totals = tokens_.accept("WITH TOTALS");
     if (tokens_.accept("HAVING")) select.having = parse_expression(tokens_);
-    tokens_.refuse({"WINDOW", "QUALIFY"});
+    for (bool has_more = tokens_.accept("WINDOW"); has_more; has_more = tokens_.accept(",")) {
+      std::string name = tokens_.take_name("a window's name");
+      tokens_.require("AS");
+      select.windows.emplace_back(std::move(name), parse_window(tokens_));
+    }
+    if (tokens_.accept("QUALIFY")) select.qualify = parse_expression(tokens_);
     if (tokens_.accept("ORDER BY")) {
-      do select.order_by.push_back(sort_key());
+      do select.order_by.push_back(parse_sort_key(tokens_));
       while (tokens_.accept(","));
     }
     limits(select);
@@ -183,10 +250,7 @@ class StatementParser {
   Table table() {
     if (tokens_.peek().kind == TokenKind::kString) {
       // FROM 'trips.csv' is short for FROM file('trips.csv').
-      Expression file;
-      file.kind = Expression::Kind::kCall;
-      file.name = "file";
-      file.position = tokens_.peek().position;
+      Expression file = make_call("file", tokens_.peek().position);
       file.arguments.emplace_back().value = tokens_.take().unquoted();
       return {std::move(file), parse_alias(tokens_)};
     }
@@ -196,14 +260,63 @@ class StatementParser {
     return result;
   }
 
-  void refuse_joins() {
-    tokens_.refuse({"FINAL", "SAMPLE", "ARRAY JOIN", "LEFT ARRAY JOIN"});
-    for (const std::string_view start : {",", "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS",
-                                         "ANY", "ALL", "ASOF", "SEMI", "ANTI", "GLOBAL"}) {
-      if (tokens_.peek().is(start)) {
-        tokens_.fail_here(ErrorCode::kNotImplemented, "JOIN is not supported.");
-      }
+  /// False if none comes next.
+  bool add_join(Select& select) {
+    tokens_.refuse({"FINAL", "SAMPLE", "NATURAL", "PASTE JOIN"});
+    if (const bool is_left = tokens_.accept("LEFT ARRAY JOIN");
+        is_left || tokens_.accept("ARRAY JOIN") || tokens_.accept("INNER ARRAY JOIN")) {
+      ArrayJoin join{is_left, {}};
+      do join.arrays.push_back(parse_column(tokens_));
+      while (tokens_.accept(","));
+      select.joins.emplace_back(std::move(join));
+      return true;
     }
+    Join join{.position = tokens_.peek().position};
+    const bool is_cross = select.from && (tokens_.accept(",") || tokens_.accept("CROSS JOIN"));
+    if (!is_cross && !(select.from && join_words(join))) return false;
+    join.table = table();
+    if (!is_cross && tokens_.accept("USING")) {
+      const bool is_enclosed = tokens_.accept("(");
+      do join.using_names.push_back(parse_table_name_or_call(tokens_));
+      while (tokens_.accept(","));
+      if (is_enclosed) tokens_.require(")");
+    } else if (!is_cross) {
+      if (!tokens_.accept("ON")) tokens_.fail_expecting("'ON' or 'USING'");
+      join.on = parse_expression(tokens_);
+    }
+    select.joins.emplace_back(std::move(join));
+    return true;
+  }
+
+  /// Up to and including JOIN.
+  bool join_words(Join& join) {
+    using enum Join::Kind;
+    using enum Join::Strictness;
+    const auto accept_one = [&]<typename T>(std::initializer_list<std::string_view> words,
+                                            T& value) {
+      const auto* word =
+          std::ranges::find_if(words, [&](std::string_view one) { return tokens_.accept(one); });
+      if (word != words.end()) value = static_cast<T>(word - words.begin());
+      return word != words.end();
+    };
+    const auto strictness = [&] {
+      return accept_one({"ALL", "ANY", "SEMI", "ANTI", "ASOF"}, join.strictness);
+    };
+    tokens_.accept("GLOBAL");
+    const bool has_strictness = strictness();
+    const bool has_kind = accept_one({"INNER", "LEFT", "RIGHT", "FULL"}, join.kind);
+    tokens_.accept("OUTER");
+    if (!has_strictness) strictness();
+    tokens_.accept("OUTER");
+    if (tokens_.peek().position == join.position && !tokens_.sees("JOIN")) return false;
+
+    const bool filters = join.strictness == kSemi || join.strictness == kAnti;
+    if (filters && !has_kind) join.kind = kLeft;
+    if ((join.kind == kFull && join.strictness != kAll) || (join.kind == kInner && filters) ||
+        (join.kind == kRight && join.strictness == kAsof))
+      tokens_.fail_here(ErrorCode::kNotImplemented, "This kind of JOIN is not supported.");
+    tokens_.require("JOIN");
+    return true;
   }
 
   void group_by(Select& select) {
@@ -253,27 +366,21 @@ class StatementParser {
     return list;
   }
 
-  SortKey sort_key() {
-    SortKey key{parse_expression(tokens_)};
-    key.descending = tokens_.accept("DESC") || tokens_.accept("DESCENDING");
-    if (!key.descending && !tokens_.accept("ASC")) tokens_.accept("ASCENDING");
-    key.nulls_first = tokens_.accept("NULLS FIRST");
-    if (!key.nulls_first) tokens_.accept("NULLS LAST");
-    tokens_.refuse({"WITH FILL", "COLLATE"});
-    return key;
-  }
-
   void limits(Select& select) {
     select.limit = limit();
-    if (select.limit.count && tokens_.accept("BY")) {
+    if (select.limit.count && select.limit_keys.empty() && tokens_.accept("BY")) {
       select.limit_keys = expressions();
       select.limit_by = std::exchange(select.limit, limit());
+    }
+    if (!select.limit.count && (tokens_.accept("FETCH FIRST") || tokens_.accept("FETCH NEXT"))) {
+      select.limit.count = parse_expression(tokens_);
+      if (!tokens_.accept("ROW")) tokens_.require("ROWS");
+      if (!tokens_.sees("WITH TIES")) tokens_.require("ONLY");
     }
     if (tokens_.peek().is("WITH") && select.order_by.empty() && tokens_.peek_second().is("TIES")) {
       tokens_.fail_here(ErrorCode::kSyntaxError, "WITH TIES needs ORDER BY.");
     }
     select.with_ties = select.limit.count && tokens_.accept("WITH TIES");
-    tokens_.refuse({"FETCH", "ROWS", "ROW"});
   }
 
   Limit limit() {
@@ -283,7 +390,10 @@ class StatementParser {
       if (tokens_.accept(","))
         result.offset = std::exchange(result.count, parse_expression(tokens_));
     }
-    if (!result.offset && tokens_.accept("OFFSET")) result.offset = parse_expression(tokens_);
+    if (!result.offset && tokens_.accept("OFFSET")) {
+      result.offset = parse_expression(tokens_);
+      if (!tokens_.accept("ROW")) tokens_.accept("ROWS");
+    }
     return result;
   }
 

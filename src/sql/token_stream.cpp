@@ -46,6 +46,12 @@ Position TokenStream::end_of(std::string_view phrase) const {
   return end;
 }
 
+Token TokenStream::peek_ahead(std::size_t count) const {
+  Token token = current_;
+  for (; count > 0; --count) token = read_token(text_, end_of_token(token));
+  return token;
+}
+
 bool TokenStream::accept(std::string_view phrase) {
   const Position end = end_of(phrase);
   if (end == kNoPosition) {

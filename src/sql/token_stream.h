@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
+#include <memory>
 #include "base/error.h"
 #include "sql/lexer.h"
 
@@ -14,6 +16,8 @@ inline constexpr std::size_t kLongestStatement = std::size_t{1} << 20;
 inline constexpr std::size_t kDeepestExpression = 1000;
 inline constexpr std::size_t kDeepestSubquery = 100;
 
+struct Select;
+
 /// The tokens of one statement. It remembers what was looked for in vain at the current token, so
 /// that a syntax error can suggest the nearest keyword.
 class TokenStream {
@@ -22,6 +26,8 @@ class TokenStream {
 
   [[nodiscard]] const Token& peek() const { return current_; }
   [[nodiscard]] Token peek_second() const;
+  /// The token after the next `count`.
+  [[nodiscard]] Token peek_ahead(std::size_t count) const;
   Token take();
 
   /// Takes a symbol or some keywords, such as "GROUP BY", if they come next.
@@ -40,6 +46,22 @@ class TokenStream {
   [[noreturn]] void fail_here(ErrorCode code, std::string_view message) const;
   /// Refuses by name any of these features, if it comes next.
   void refuse(std::initializer_list<std::string_view> phrases) const;
+
+  /// What the parsers of a statement's parts share.
+  struct Shared {
+    std::size_t nesting = 0;  ///< Of the expression being read, through its subqueries.
+    std::size_t copied_nodes = 0;
+    std::size_t subqueries = 0;
+    /// Reads a query, or the rest of one after its first operand. Empty where none may stand.
+    std::function<std::shared_ptr<const Select>(const Select* first)> parse_query;
+    /// Hears of each name that is read as an expression, and each alias.
+    std::function<void(const std::string& name, bool is_alias)> note_name = [](const std::string&,
+                                                                               bool) {};
+  } shared;
+
+  /// Whether these symbols and keywords come next.
+  [[nodiscard]] bool sees(std::string_view phrase) const { return end_of(phrase) != kNoPosition; }
+  [[nodiscard]] bool sees_query() const { return sees("SELECT") || sees("WITH"); }
 
  private:
   /// Where `phrase` ends if it comes next, or else kNoPosition.

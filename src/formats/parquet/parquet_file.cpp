@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "formats/parquet/arrow_io.h"
+#include "formats/parquet/nested_reader.h"
 #include "formats/parquet/value_decoder.h"
 
 namespace tallystick {
@@ -79,12 +80,14 @@ ParquetFile::ParquetFile(FileSystem& files, const std::string& path) : file_(fil
 std::vector<StoredColumn> ParquetFile::columns() const {
   const parquet::SchemaDescriptor& schema = *footer_->schema();
   std::vector<StoredColumn> columns;
+  std::vector<std::optional<DataType>> nested;
   for (int i = 0, leaf = 0; i < schema.group_node()->field_count(); ++i) {
     const parquet::schema::Node& node = *schema.group_node()->field(i);
     const bool is_flat = node.is_primitive() && !node.is_repeated();
-    const std::optional<DataType> type = is_flat ? type_of(*schema.Column(leaf)) : std::nullopt;
-    columns.push_back(
-        {node.name(), type, type ? type->plain().name() : name_of_unreadable(node), leaf});
+    if (!is_flat && nested.empty()) nested = nested_types(*footer_);
+    const std::optional<DataType> type = is_flat ? type_of(*schema.Column(leaf)) : nested[i];
+    columns.push_back({node.name(), type, type ? type->plain().name() : name_of_unreadable(node),
+                       leaf, leaf_count(node)});
     leaf += leaf_count(node);
   }
   return columns;

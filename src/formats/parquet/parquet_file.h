@@ -18,6 +18,7 @@ struct StoredColumn {
   std::optional<DataType> type;  ///< Nothing if we cannot read it.
   std::string type_name;
   int leaf = 0;  ///< Its position among the chunks of a row group.
+  int leaf_count = 1;
 };
 
 /// An open file with its footer.
@@ -27,6 +28,9 @@ class ParquetFile {
 
   [[nodiscard]] const ReadableFile& bytes() const { return *file_; }
   [[nodiscard]] const parquet::FileMetaData& footer() const { return *footer_; }
+  [[nodiscard]] const std::shared_ptr<parquet::FileMetaData>& shared_footer() const {
+    return footer_;
+  }
   [[nodiscard]] std::vector<StoredColumn> columns() const;
   /// Whether its writer compressed version 2 pages that it marked as not compressed.
   [[nodiscard]] bool is_always_compressed() const;

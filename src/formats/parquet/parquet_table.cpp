@@ -6,9 +6,11 @@
 #include <deque>
 
 #include "base/text.h"
+#include "column/encoding.h"
 #include "formats/column_matcher.h"
 #include "formats/file_table.h"
 #include "formats/parquet/chunk_reader.h"
+#include "formats/parquet/nested_reader.h"
 #include "formats/parquet/parquet_file.h"
 #include "functions/cast.h"
 #include "functions/evaluator.h"
@@ -20,6 +22,7 @@ namespace {
 struct FileOutline {
   std::uint64_t version = 0;
   std::size_t row_groups = 0;
+  std::int64_t rows = 0;
   std::vector<StoredColumn> columns;
   std::vector<std::size_t> positions;  ///< In `columns`, of each column of the table.
 
@@ -34,6 +37,12 @@ struct FileOutline {
     return result;
   }
 };
+
+/// Tuples are widened by position, which is right only if their fields have the same names.
+bool have_same_fields(const DataType& left, const DataType& right) {
+  return left.field_names == right.field_names &&
+         std::ranges::equal(left.parts, right.parts, have_same_fields);
+}
 
 struct ParquetPlan {
   const FileSet& set;
@@ -72,6 +81,8 @@ class RowGroupReader final : public SplitReader {
     int leaf = -1;  ///< Of this file, if it has values for the column.
     DataType stored_type;
     ChunkReader chunk;
+    const StoredColumn* outline = nullptr;
+    std::optional<NestedReader> nested;  ///< In place of `chunk`.
     ExpressionPtr value;  ///< From the stored type to the column's. Its input is the column 0.
     std::optional<Evaluator> evaluator;
     Batch stored{0, {Vector()}};
@@ -97,6 +108,7 @@ class RowGroupReader final : public SplitReader {
 
   void enter(std::size_t file) {
     const FileOutline& outline = plan_.outlines[file];
+    for (Input& input : inputs_) input.nested.reset();
     file_ = std::make_unique<ParquetFile>(plan_.set.files, plan_.set.paths[file]);
     check_unchanged(file_->bytes(), outline.version, plan_.set.paths[file]);
     file_number_ = file;
@@ -106,9 +118,11 @@ class RowGroupReader final : public SplitReader {
       input.stored_type = stored != nullptr ? stored->type.value_or(DataType()) : DataType();
       const bool has_values = stored != nullptr && !input.stored_type.is_nothing();
       input.leaf = has_values ? stored->leaf : -1;
+      input.outline = stored;
       const DataType& type = input.column.type;
-      input.value = has_values ? make_column(0, input.stored_type, input.column.name)
-                               : make_literal({}, type);
+      input.value = has_values
+                        ? make_column(0, input.stored_type, input.column.name)
+                        : make_literal(type.is_nested() ? default_value(type) : Value(), type);
       if (input.value->type.or_null(type.nullable) != type)
         input.value = make_data_cast(input.value, type, settings_);
       input.evaluator.emplace(std::span(&input.value, 1), std::array<ColumnId, 1>{0});
@@ -124,6 +138,10 @@ class RowGroupReader final : public SplitReader {
     for (Input& input : inputs_) {
       if (input.leaf < 0) continue;
       current_ = &input;
+      if (input.stored_type.is_nested()) {
+        input.nested.emplace(*file_, part, *input.outline, input.stored_type);
+        continue;
+      }
       const std::unique_ptr<parquet::ColumnChunkMetaData> chunk = group->ColumnChunk(input.leaf);
       if (chunk->num_values() != group->num_rows()) fail_row_count(*group, *chunk);
       input.chunk.open(file_->bytes(), *group->schema()->Column(input.leaf), *chunk,
@@ -163,6 +181,7 @@ class RowGroupReader final : public SplitReader {
   [[nodiscard]] ValueRange range_of(const Input& input,
                                     const parquet::RowGroupMetaData& group) const {
     const DataType& type = input.column.type;
+    if (type.is_nested() || input.stored_type.is_nested()) return {};
     if (input.leaf < 0) return {.has_only_nulls = true};
     // Other conversions do not keep the order of values.
     const std::optional<DataType> wide = widened_type(input.stored_type, type);
@@ -184,14 +203,18 @@ class RowGroupReader final : public SplitReader {
     batch_.rows = std::min(left, kBatchRows);
     for (Input& input : inputs_) {
       current_ = &input;
-      if (input.leaf >= 0) batch_.rows = std::min(batch_.rows, input.chunk.rows_ahead());
+      if (input.leaf >= 0)
+        batch_.rows = std::min(
+            batch_.rows, input.nested ? input.nested->rows_ahead() : input.chunk.rows_ahead());
     }
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       Input& input = inputs_[i];
       current_ = &input;
       input.stored.rows = batch_.rows;
-      if (input.leaf >= 0) input.stored.columns[0] = input.chunk.read(batch_.rows);
-      if (input.leaf >= 0 && batch_.rows == left) input.chunk.check_finished();
+      if (input.leaf >= 0)
+        input.stored.columns[0] =
+            input.nested ? input.nested->read(batch_.rows) : input.chunk.read(batch_.rows);
+      if (input.leaf >= 0 && !input.nested && batch_.rows == left) input.chunk.check_finished();
       if (input.evaluator) batch_.columns[i] = input.evaluator->evaluate(input.stored).columns[0];
     }
   }
@@ -225,7 +248,8 @@ class ParquetTable final : public FileTable {
     set.context.run_tasks(outlines_.size(), [&](std::size_t, std::size_t i) {
       const ParquetFile file(set.files, set.paths[i]);
       outlines_[i] = {file.bytes().version(),
-                      static_cast<std::size_t>(file.footer().num_row_groups()), file.columns()};
+                      static_cast<std::size_t>(file.footer().num_row_groups()),
+                      file.footer().num_rows(), file.columns()};
       return true;
     });
     ColumnMatcher matcher(set.request.structure);
@@ -246,6 +270,9 @@ class ParquetTable final : public FileTable {
   [[nodiscard]] std::span<const SourceColumn> columns() const override { return columns_; }
   [[nodiscard]] std::size_t part_count(std::size_t file) const override {
     return outlines_[file].row_groups;
+  }
+  [[nodiscard]] double guess_rows(std::size_t file) const override {
+    return static_cast<double>(outlines_[file].rows);
   }
   [[nodiscard]] std::unique_ptr<Scan> scan(const ScanRequest& request,
                                            std::span<const FileSplit> splits) override {
@@ -276,7 +303,9 @@ class ParquetTable final : public FileTable {
       } else if (const StoredColumn& first = *outlines_[*witness].find(number);
                  first.type || stored->type) {
         const auto wider =
-            first.type && stored->type ? widened_type(column.type, *stored->type) : std::nullopt;
+            first.type && stored->type && have_same_fields(column.type, *stored->type)
+                ? widened_type(column.type, *stored->type)
+                : std::nullopt;
         if (!wider) {
           column.refusal.emplace(
               ErrorCode::kNoCommonType,
@@ -289,7 +318,7 @@ class ParquetTable final : public FileTable {
         column.type = *wider;
       }
     }
-    column.type = column.type.or_null(has_nulls);
+    column.type = column.type.or_null(has_nulls && column.type.can_be_null());
   }
 
   void check_readable(std::size_t number, SourceColumn& column) const {

@@ -47,7 +47,16 @@ std::string mismatch(const FileSet& set, const Schema& schema) {
 }  // namespace
 
 void check_appendable(const FileSet& set, const Schema& schema) {
-  if (set.format.family == FormatFamily::kOutputOnly) return;
+  if (set.format.family == FormatFamily::kWholeLines) return;
+  if (set.format.family == FormatFamily::kJsonRows) {
+    const std::unique_ptr<ReadableFile> file = set.files.open(set.paths[0]);
+    std::string start(std::min<std::uint64_t>(kSampleBytes, file->size()), 0);
+    file->read(0, start);
+    if (trim(start).starts_with('{')) return;
+    fail(ErrorCode::kCannotWriteFile,
+         "The rows cannot be added to {}: it does not start with a JSON object.",
+         printable(set.paths[0]));
+  }
   try {
     if (const std::string reason = mismatch(set, schema); !reason.empty()) {
       fail(ErrorCode::kCannotWriteFile, "The rows cannot be added to {}: {}.",

@@ -40,6 +40,10 @@ class TextTable final : public FileTable {
   [[nodiscard]] std::size_t part_count(std::size_t file) const override {
     return files_[file].part_count();
   }
+  [[nodiscard]] double guess_rows(std::size_t file) const override {
+    constexpr double kRowsPerPart = 4000;
+    return static_cast<double>(part_count(file)) * kRowsPerPart;
+  }
 
   void settle(ColumnList columns) override {
     std::vector<std::size_t> open;

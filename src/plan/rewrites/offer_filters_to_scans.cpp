@@ -1,59 +1,41 @@
 // Tells a scan the conditions that its rows will meet next, so that it can skip files and row
 // groups. The filters stay where they are.
 
-#include <unordered_map>
-
-#include "functions/function.h"
+#include "plan/conditions.h"
 #include "plan/optimiser.h"
 
 namespace tallystick {
 namespace {
 
-/// Written out through nested projections, a condition can double at each. It is only a hint.
-constexpr std::size_t kLargestCondition = 10'000;
-constexpr std::size_t kDeepestCondition = 1000;
-
-ExpressionPtr below(const ProjectStep& projection, const ExpressionPtr& condition) {
-  std::unordered_map<ColumnId, ExpressionPtr> values;
-  for (const Computed& computed : projection.columns)
-    values[computed.column->column] = computed.value;
-  std::size_t size = condition->size;
-  std::size_t depth = 0;
-  for_each_column(*condition, [&](const Expression& column) {
-    size += values.at(column.column)->size;
-    depth = std::max(depth, values.at(column.column)->depth);
-  });
-  if (size > kLargestCondition || condition->depth + depth > kDeepestCondition) return nullptr;
-  try {
-    return substitute(condition, [&](const ExpressionPtr& part) {
-      return part->is_column() ? values.at(part->column) : nullptr;
-    });
-  } catch (const RowError&) {
-    return nullptr;  // A constant that fails, perhaps in a branch that no row takes.
-  }
-}
-
-void offer(Plan& plan, ExpressionPtr condition, const Settings& settings) {
+void offer(Plan& plan, std::vector<ExpressionPtr> conjuncts, const Settings& settings) {
+  // They are only a hint.
+  constexpr std::size_t kMostParts = 100'000;
   if (auto* scan = std::get_if<ScanStep>(&plan.step)) {
-    scan->request.filter = condition;
-  } else if (const auto* filter = std::get_if<FilterStep>(&plan.step)) {
-    const bool joins = condition && filter->condition->size <= kLargestCondition &&
-                       filter->condition->depth <= kDeepestCondition;
-    condition =
-        joins ? make_call("and", {filter->condition, condition}, settings) : filter->condition;
-  } else if (const auto* projection = std::get_if<ProjectStep>(&plan.step);
-             projection != nullptr && condition) {
-    condition = below(*projection, condition);
-  } else {
-    condition = nullptr;
+    std::size_t parts = 0;
+    std::erase_if(conjuncts, [&](const ExpressionPtr& one) {
+      return (parts += one->size) > kMostParts || one->depth > 1000;
+    });
+    scan->request.filter = conjunction(std::move(conjuncts), settings);
+    return;
   }
-  for (Plan& input : plan.inputs) offer(input, condition, settings);
+  if (const auto* filter = std::get_if<FilterStep>(&plan.step)) {
+    add_conjuncts(filter->condition, conjuncts);
+  } else if (const auto* projection = std::get_if<ProjectStep>(&plan.step)) {
+    ColumnValues values;
+    for (const Computed& computed : projection->columns)
+      values[computed.column->column] = computed.value;
+    for (ExpressionPtr& conjunct : conjuncts) conjunct = written_out(conjunct, values);
+    std::erase(conjuncts, nullptr);
+  } else {
+    conjuncts.clear();
+  }
+  for (Plan& input : plan.inputs) offer(input, conjuncts, settings);
 }
 
 }  // namespace
 
 void offer_filters_to_scans(Query& query, const Settings& settings) {
-  if (settings.use_statistics_pruning) offer(query.plan, nullptr, settings);
+  if (settings.use_statistics_pruning) offer(query.plan, {}, settings);
 }
 
 }  // namespace tallystick

@@ -20,6 +20,11 @@ struct Pruner {
     }
   }
 
+  void want(const JoinStep::Key& key) {
+    want(key.left);
+    want(key.right);
+  }
+
   template <typename Item>
   void drop_unwanted(std::vector<Item>& items) {
     std::erase_if(items, [&](const Item& item) { return !wanted.contains(item.column->column); });
@@ -35,9 +40,30 @@ struct Pruner {
     }
     scan.request = std::move(request);
   }
-  void operator()(FilterStep& filter) {
-    filter.kept.emplace(wanted.begin(), wanted.end());
-    want(filter.condition);
+  void operator()(const FilterStep& filter) { want(filter.condition); }
+
+  void operator()(const JoinStep& join) {
+    for (const JoinStep::Key& key : join.keys) want(key);
+    if (join.nearest_of) want(*join.nearest_of);
+    for (const ExpressionPtr& condition : join.conditions) want(condition);
+  }
+
+  void operator()(const UnnestStep& unnest) {
+    for (const Computed& array : unnest.arrays) want(array.value);
+  }
+
+  void operator()(WindowStep& window) {
+    std::erase_if(window.calls,
+                  [&](const auto& call) { return !wanted.contains(call.column->column); });
+    if (!window.calls.empty())
+      window.for_each_value([this](const ExpressionPtr& value) { want(value); });
+  }
+
+  void operator()(UnionStep& all) {
+    drop_unwanted(all.outputs);
+    for (const UnionStep::Output& output : all.outputs) {
+      for (const ExpressionPtr& value : output.values) want(value);
+    }
   }
   void operator()(ProjectStep& projection) {
     drop_unwanted(projection.columns);
@@ -59,8 +85,15 @@ struct Pruner {
 };
 
 void prune(Plan& plan, Pruner pruner) {
+  plan.wanted = pruner.wanted;
   std::visit(pruner, plan.step);
-  for (Plan& input : plan.inputs) prune(input, pruner);
+  for (Plan& input : plan.inputs) {
+    Pruner own;
+    for (const ColumnId column : input.columns()) {
+      if (pruner.wanted.contains(column)) own.wanted.insert(column);
+    }
+    prune(input, std::move(own));
+  }
 }
 
 }  // namespace

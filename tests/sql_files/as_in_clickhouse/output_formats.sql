@@ -36,3 +36,22 @@ SELECT 1 FORMAT `Null`;
 SELECT 1 FORMAT CVS;
 ---- error
 Code: 73.
+
+SELECT 1 AS a, 'x y' AS `b=c`, [toDate('2024-03-05')] AS d, NULL AS e FORMAT JSONCompactEachRowWithNamesAndTypes;
+----
+["a", "b=c", "d", "e"]
+["UInt8", "String", "Array(Date)", "Nullable(Nothing)"]
+[1, "x y", ["2024-03-05"], null]
+
+SELECT 1 AS a, 'x y' AS `b=c`, [toDate('2024-03-05')] AS d, NULL AS e FORMAT TSKV;
+----
+a=1	b\=c=x y	d=['2024-03-05']	e=\N
+
+SELECT 1 AS a, 'x y' AS `b=c`, [toDate('2024-03-05')] AS d, NULL AS e FORMAT Vertical;
+----
+Row 1:
+──────
+a:   1
+b=c: x y
+d:   ['2024-03-05']
+e:   ᴺᵁᴸᴸ

@@ -22,9 +22,9 @@ SELECT a + 1 AS b, b + 1 AS a;
 ---- error
 defined through itself
 
-SELECT * FROM numbers(1) JOIN numbers(2) USING number;
+SELECT * FROM numbers(1) NATURAL JOIN numbers(2);
 ---- error
-JOIN is not supported
+NATURAL is not supported
 
 SELECT number FROM numbers(3) LIMIT -1;
 ---- error
@@ -56,3 +56,27 @@ GROUPING SETS
 SELECT any(number) RESPECT NULLS FROM numbers(6);
 ---- error
 RESPECT NULLS is not supported
+
+SELECT (SELECT number FROM numbers(2));
+---- error
+more than one row
+
+SELECT (SELECT x) FROM (SELECT 1 AS x);
+---- error
+a column of the query around it is not supported
+
+SELECT 1 UNION ALL SELECT 1, 2;
+---- error
+one has 1 and another 2
+
+SELECT * FROM numbers(2) WHERE row_number() OVER () = 1;
+---- error
+Use QUALIFY
+
+SELECT x FROM (SELECT [1] AS a, [1, 2] AS b) ARRAY JOIN a AS x, b AS y;
+---- error
+equally long
+
+SELECT toDate('2149-01-01') + INTERVAL 1 YEAR;
+---- error
+outside the years that Date holds

@@ -9,12 +9,12 @@ Limit 2
           Read number from numbers(10)
 
 EXPLAIN SELECT count() FROM (SELECT number + 1 AS n FROM numbers(10)) WHERE n > 2
-SETTINGS use_statistics_pruning = 1;
+SETTINGS use_statistics_pruning = 1, use_filter_pushdown = 1;
 ----
 Compute count()
   Aggregate count() by nothing
-    Filter greater(n, 2)
-      Compute plus(number, 1) AS n
+    Compute nothing
+      Filter greater(plus(number, 1), 2)
         Read number from numbers(10), pruning by greater(plus(number, 1), 2)
 
 EXPLAIN PIPELINE SELECT number % 3 AS k, count() FROM numbers(10) WHERE number > 2 GROUP BY k ORDER BY k

@@ -1,0 +1,236 @@
+#include "formats/compression.h"
+
+#include <arrow/util/compression.h>
+#include <lzma.h>
+#include <unordered_map>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "io/temporary_file.h"
+
+namespace tallystick {
+namespace {
+
+constexpr std::size_t kInputBytes = 64 << 10;
+constexpr std::size_t kOutputBytes = 512 << 10;
+
+struct Method {
+  std::string_view extension;
+  std::optional<arrow::Compression::type> codec;  ///< Arrow has none for xz.
+};
+constexpr auto kMethods = std::to_array<Method>({{".gz", arrow::Compression::GZIP},
+                                                 {".gzip", arrow::Compression::GZIP},
+                                                 {".zst", arrow::Compression::ZSTD},
+                                                 {".zstd", arrow::Compression::ZSTD},
+                                                 {".lz4", arrow::Compression::LZ4_FRAME},
+                                                 {".bz2", arrow::Compression::BZ2},
+                                                 {".br", arrow::Compression::BROTLI},
+                                                 {".xz", std::nullopt}});
+
+const Method* method_of(std::string_view path) {
+  const auto* method = std::ranges::find(
+      kMethods, to_lower(path.substr(std::min(path.rfind('.'), path.size()))), &Method::extension);
+  return method != kMethods.end() ? method : nullptr;
+}
+
+template <typename T>
+T checked(arrow::Result<T> result) {
+  if (!result.ok()) throw Error(ErrorCode::kIncorrectData, result.status().message());
+  return std::move(result).ValueUnsafe();
+}
+
+/// Compresses or expands one stream.
+class Coder {
+ public:
+  Coder(const Method& method, bool compresses) {
+    if (method.codec) {
+      codec_ = checked(arrow::util::Codec::Create(*method.codec));
+      compresses ? void(compressor_ = checked(codec_->MakeCompressor()))
+                 : void(decompressor_ = checked(codec_->MakeDecompressor()));
+      return;
+    }
+    constexpr std::uint64_t kMostXzMemory = 1 << 30;
+    if ((compresses ? lzma_easy_encoder(&xz_, 3, LZMA_CHECK_CRC64)
+                    : lzma_stream_decoder(&xz_, kMostXzMemory, 0)) != LZMA_OK)
+      throw std::bad_alloc();
+  }
+  Coder(const Coder&) = delete;
+  Coder& operator=(const Coder&) = delete;
+  ~Coder() { lzma_end(&xz_); }
+
+  /// Takes bytes off `input`, and returns how many it wrote. `ends` closes a stream that it makes.
+  std::size_t step(std::string_view& input, std::span<char> output, bool ends = false) {
+    const auto* in = reinterpret_cast<const std::uint8_t*>(input.data());
+    auto* out = reinterpret_cast<std::uint8_t*>(output.data());
+    const auto advance = [&](const auto& result) {
+      input.remove_prefix(result.bytes_read);
+      return result.bytes_written;
+    };
+    if (decompressor_) {
+      const std::size_t written = advance(
+          checked(decompressor_->Decompress(std::ssize(input), in, std::ssize(output), out)));
+      is_finished_ = decompressor_->IsFinished();
+      return written;
+    }
+    if (compressor_ && !ends)
+      return advance(
+          checked(compressor_->Compress(std::ssize(input), in, std::ssize(output), out)));
+    if (compressor_) {
+      const auto end = checked(compressor_->End(std::ssize(output), out));
+      is_finished_ = !end.should_retry;
+      return end.bytes_written;
+    }
+    xz_.next_in = in;
+    xz_.avail_in = input.size();
+    xz_.next_out = out;
+    xz_.avail_out = output.size();
+    const lzma_ret status = lzma_code(&xz_, ends ? LZMA_FINISH : LZMA_RUN);
+    is_finished_ = status == LZMA_STREAM_END;
+    if (!is_finished_ && status != LZMA_OK)
+      fail(ErrorCode::kIncorrectData, "liblzma gives the status {}", static_cast<int>(status));
+    input.remove_prefix(input.size() - xz_.avail_in);
+    return output.size() - xz_.avail_out;
+  }
+  [[nodiscard]] bool is_finished() const { return is_finished_; }
+
+ private:
+  std::unique_ptr<arrow::util::Codec> codec_;
+  std::shared_ptr<arrow::util::Compressor> compressor_;
+  std::shared_ptr<arrow::util::Decompressor> decompressor_;
+  lzma_stream xz_{};
+  bool is_finished_ = false;
+};
+
+class ExpandedFile final : public ReadableFile {
+ public:
+  /// Nothing else may append to `store` meanwhile.
+  ExpandedFile(const ReadableFile& file, const std::string& path, TemporaryFile& store)
+      : store_(store), extent_(store.append({})), version_(file.version()) {
+    Buffer<char> input;
+    Buffer<char> output(kOutputBytes);
+    std::string_view rest;
+    std::unique_ptr<Coder> coder;
+    for (std::uint64_t offset = 0;
+         !coder || !coder->is_finished() || offset - rest.size() < file.size();) {
+      check_cancelled();
+      if (rest.empty()) {
+        input.resize(std::min<std::uint64_t>(kInputBytes, file.size() - offset));
+        file.read(std::exchange(offset, offset + input.size()), input);
+        rest = {input.data(), input.size()};
+      }
+      // Streams may follow one another, as `cat a.gz b.gz` leaves them.
+      if (!coder || coder->is_finished()) coder = std::make_unique<Coder>(*method_of(path), false);
+      const std::size_t before = rest.size();
+      std::size_t written = 0;
+      try {
+        written = coder->step(rest, output);
+      } catch (const Error& error) {
+        fail(error.code(), "{}: The file is damaged, or not compressed as its name says: {}.",
+             printable(path), printable(error.what()));
+      }
+      if (written == 0 && rest.size() == before && !coder->is_finished())
+        fail(ErrorCode::kIncorrectData, "{}: The compressed file is cut short at byte {}.",
+             printable(path), offset);
+      extent_.size += store.append({output.data(), written}).size;
+    }
+  }
+
+  [[nodiscard]] std::uint64_t size() const override { return extent_.size; }
+  [[nodiscard]] std::uint64_t version() const override { return version_; }
+  void read(std::uint64_t offset, std::span<char> out) const override {
+    if (offset > size() || out.size() > size() - offset)
+      fail(ErrorCode::kIncorrectData, "The file is cut short at byte {}.", size());
+    store_.read({extent_.offset + offset, out.size()}, out.data());
+  }
+
+ private:
+  const TemporaryFile& store_;
+  TemporaryFile::Extent extent_;
+  std::uint64_t version_;
+};
+
+class ExpandedFiles final : public FileSystem {
+ public:
+  ExpandedFiles(FileSystem& files, std::span<const std::string> paths, QueryContext& context)
+      : files_(files), stores_(context.thread_count()) {
+    std::vector<std::pair<const std::string, std::unique_ptr<ExpandedFile>>*> tasks;
+    for (const std::string& path : paths) {
+      if (method_of(path) != nullptr) tasks.push_back(&*expanded_.try_emplace(path).first);
+    }
+    context.run_tasks(tasks.size(), [&](std::size_t worker, std::size_t task) {
+      auto& [path, content] = *tasks[task];
+      if (!stores_[worker])
+        stores_[worker] = std::make_unique<TemporaryFile>(context.settings().tmp_path);
+      content = std::make_unique<ExpandedFile>(*files.open(path), path, *stores_[worker]);
+      return true;
+    });
+  }
+
+  std::unique_ptr<ReadableFile> open(const std::string& path) override {
+    const auto found = expanded_.find(path);
+    return found == expanded_.end() ? files_.open(path)
+                                    : std::make_unique<ExpandedFile>(*found->second);
+  }
+  std::unique_ptr<WritableFile> create(const std::string& path) override {
+    return files_.create(path);
+  }
+  std::unique_ptr<WritableFile> replace(const std::string& path) override {
+    return files_.replace(path);
+  }
+  std::unique_ptr<WritableFile> append(const std::string& path) override {
+    return files_.append(path);
+  }
+  bool exists(const std::string& path) override { return files_.exists(path); }
+  std::vector<FolderEntry> list(const std::string& folder) override { return files_.list(folder); }
+  std::string absolute(const std::string& path) override { return files_.absolute(path); }
+
+ private:
+  FileSystem& files_;
+  std::vector<std::unique_ptr<TemporaryFile>> stores_;  ///< One for each thread.
+  std::unordered_map<std::string, std::unique_ptr<ExpandedFile>> expanded_;
+};
+
+class CompressingFile final : public WritableFile {
+ public:
+  CompressingFile(std::unique_ptr<WritableFile> file, const Method& method)
+      : file_(std::move(file)), coder_(method, true) {}
+
+  void write(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      std::string_view piece = bytes.substr(0, kInputBytes);
+      bytes.remove_prefix(piece.size());
+      while (!piece.empty()) file_->write({output_.data(), coder_.step(piece, output_)});
+    }
+  }
+  void commit() override {
+    for (std::string_view nothing = ""; !coder_.is_finished();)
+      file_->write({output_.data(), coder_.step(nothing, output_, true)});
+    file_->commit();
+  }
+
+ private:
+  std::unique_ptr<WritableFile> file_;
+  Coder coder_;
+  Buffer<char> output_{kOutputBytes};
+};
+
+}  // namespace
+
+std::string_view without_compression(std::string_view path) {
+  return method_of(path) != nullptr ? path.substr(0, path.rfind('.')) : path;
+}
+
+std::unique_ptr<FileSystem> with_expanded(FileSystem& files, std::span<const std::string> paths,
+                                          QueryContext& context) {
+  return std::make_unique<ExpandedFiles>(files, paths, context);
+}
+
+std::unique_ptr<WritableFile> with_compression(std::unique_ptr<WritableFile> file,
+                                               std::string_view path) {
+  const Method* method = method_of(path);
+  if (method == nullptr) return file;
+  return std::make_unique<CompressingFile>(std::move(file), *method);
+}
+
+}  // namespace tallystick

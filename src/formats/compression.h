@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "base/query_context.h"
+#include "io/file_system.h"
+
+namespace tallystick {
+
+// A file's last extension says whether it is compressed: gzip, zstd, lz4, xz, bzip2 or Brotli.
+
+/// `path` without such an extension.
+[[nodiscard]] std::string_view without_compression(std::string_view path);
+
+/// `files` as they are, but for the compressed ones among `paths`, which open as their content.
+/// That is written to temporary files now, so that it can be cut among threads and read again.
+[[nodiscard]] std::unique_ptr<FileSystem> with_expanded(FileSystem& files,
+                                                        std::span<const std::string> paths,
+                                                        QueryContext& context);
+
+/// `file`, or one that compresses into it if `path` says so.
+[[nodiscard]] std::unique_ptr<WritableFile> with_compression(std::unique_ptr<WritableFile> file,
+                                                             std::string_view path);
+
+}  // namespace tallystick

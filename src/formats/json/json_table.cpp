@@ -1,0 +1,165 @@
+#include <fmt/format.h>
+#include <mutex>
+
+#include "formats/json/decoder.h"
+#include "formats/json/records.h"
+
+namespace tallystick {
+namespace {
+
+// Types are inferred from the first rows of the first few files. The scan checks all the rest.
+constexpr std::size_t kSampledFiles = 8;
+constexpr std::size_t kSampleBytes = 256 << 10;
+/// After this many restarts, one pass over all rows fixes all types.
+constexpr std::size_t kMostRestarts = 2;
+
+/// Adds the keys at any depth whose type the sample has settled, in lower case.
+bool add_settled_names(const JsonForm& form, std::unordered_set<std::string>& names) {
+  bool is_settled = !form.is_open && form.doubt.empty();
+  for (std::size_t i = 0; i < form.parts.size(); ++i) {
+    const bool has_type = add_settled_names(form.parts[i], names);
+    if (has_type && form.type.is_tuple()) names.insert(to_lower(form.type.field_names[i]));
+    is_settled = is_settled && (has_type || form.type.is_tuple());
+  }
+  return is_settled;
+}
+
+/// JSON objects as one table, with a column for each key.
+class JsonTable final : public FileTable {
+ public:
+  explicit JsonTable(const FileSet& set) : set_(set), records_(set, true) {
+    if (const std::string& order = set.context.settings().input_format_date_order; !order.empty())
+      conventions_.dates = order == "DMY" ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
+    if (set.request.structure) {
+      DataType row = TypeId::kTuple;
+      for (const auto& [name, type] : *set.request.structure) {
+        row.field_names.push_back(name);
+        row.parts.push_back(type);
+      }
+      describe(JsonForm::of(row, conventions_.dates));
+      return;
+    }
+    survey(kSampledFiles, kSampleBytes);
+    if (columns_.empty() || lacks_a_mentioned_name()) survey_all();
+    if (columns_.empty())
+      fail(ErrorCode::kCannotInferStructure,
+           "{}: The file is empty, or its rows have no keys. Give a structure to read it.",
+           printable(set.paths[0]));
+  }
+
+  [[nodiscard]] std::span<const SourceColumn> columns() const override { return columns_; }
+  [[nodiscard]] std::size_t part_count(std::size_t file) const override {
+    return records_.part_count(file);
+  }
+  [[nodiscard]] double guess_rows(std::size_t file) const override {
+    return records_.guess_rows(file);
+  }
+
+  void prepare() override {
+    if (misfits_.empty()) return;
+    for (const Buffer<char>& record : std::exchange(misfits_, {}))
+      learn({record.data(), record.size()});
+    ++restarts_ > kMostRestarts ? survey_all() : describe(shape_.form(conventions_));
+  }
+
+  [[nodiscard]] std::unique_ptr<Scan> scan(const ScanRequest& request,
+                                           std::span<const FileSplit> splits) override {
+    std::vector<DataType> types;
+    types.reserve(request.columns.size());
+    for (const std::size_t column : request.columns) types.push_back(columns_[column].type);
+    return scan_records(
+        records_, splits, std::move(types), [this, wanted = request.columns]() -> AddRecord {
+          const bool is_inferred = !set_.request.structure;
+          return [this, &wanted,
+                  minds_new_keys = is_inferred && set_.request.mentioned_names.contains("*"),
+                  parser = std::make_shared<simdjson::ondemand::parser>(),
+                  decoder =
+                      std::make_shared<JsonDecoder>(form_, is_inferred, set_.context.settings())](
+                     std::string_view record, std::span<Column> columns) {
+            try {
+              parse_record(*parser, record, [&](simdjson::ondemand::object row) {
+                decoder->add_row(row, wanted, minds_new_keys, columns);
+              });
+            } catch (const TypeWidened& error) {
+              if (has_seen_all_) throw Error(error.code(), error.what());
+              parse_record(*parser, record,
+                           [](simdjson::ondemand::object row) { JsonShape().add(row); });
+              const std::scoped_lock lock(mutex_);
+              misfits_.emplace_back().append(record);
+              throw;
+            }
+          };
+        });
+  }
+
+ private:
+  void learn(std::string_view record) {
+    parse_record(parser_, record, [&](simdjson::ondemand::object row) { shape_.add(row); });
+  }
+
+  void survey(std::size_t files, std::size_t bytes_of_each) {
+    for (std::size_t file = 0; file < std::min(files, set_.paths.size()); ++file) {
+      std::size_t bytes = 0;
+      const auto visit = [&](std::string_view record) {
+        learn(record);
+        bytes += record.size();
+      };
+      const auto goes_on = [&] {
+        check_cancelled();
+        return bytes < bytes_of_each;
+      };
+      for (std::size_t part = 0; part < part_count(file) && goes_on(); ++part)
+        records_.read({file, part}, visit, goes_on);
+    }
+    describe(shape_.form(conventions_));
+  }
+
+  void survey_all() {
+    survey(SIZE_MAX, SIZE_MAX);
+    has_seen_all_ = true;
+  }
+
+  /// Such a name may be a key that first comes later.
+  [[nodiscard]] bool lacks_a_mentioned_name() const {
+    std::unordered_set<std::string> known = {"*", "_file", "_path", to_lower(set_.format.name)};
+    add_settled_names(form_, known);
+    return std::ranges::any_of(set_.request.mentioned_names, [&](const std::string& name) {
+      return !known.contains(name) && to_lower(set_.paths[0]).find(name + '=') == std::string::npos;
+    });
+  }
+
+  void describe(JsonForm form) {
+    form_ = std::move(form);
+    columns_.clear();
+    for (const JsonForm& part : form_.parts) {
+      SourceColumn& column =
+          columns_.emplace_back(form_.type.field_names[columns_.size()], part.type);
+      column.is_unclear = !part.doubt.empty();
+      if (column.type.is_string() && !set_.request.structure)
+        column.note = fmt::format("The column {} is text because {}", printable(column.name),
+                                  column.is_unclear ? part.doubt
+                                                    : "it has strings, values of several kinds or "
+                                                      "only nulls. A structure can convert them.");
+    }
+  }
+
+  const FileSet& set_;
+  Records records_;
+  Conventions conventions_;
+  simdjson::ondemand::parser parser_;
+  JsonShape shape_;
+  JsonForm form_;
+  std::vector<SourceColumn> columns_;
+  bool has_seen_all_ = false;
+  std::size_t restarts_ = 0;
+  std::mutex mutex_;
+  std::vector<Buffer<char>> misfits_;  ///< The rows that ended the last attempt.
+};
+
+}  // namespace
+
+std::unique_ptr<FileTable> make_json_table(const FileSet& set) {
+  return std::make_unique<JsonTable>(set);
+}
+
+}  // namespace tallystick

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+
+#include "column/column.h"
+#include "formats/file_table.h"
+
+namespace tallystick {
+
+/// The lines of some text files, or their JSON objects.
+class Records {
+ public:
+  Records(const FileSet& set, bool are_objects);
+
+  /// Only a file with one record on each line has more than one part.
+  [[nodiscard]] std::size_t part_count(std::size_t file) const;
+  [[nodiscard]] double guess_rows(std::size_t file) const;
+
+  /// Calls `visit` with each record, in padded memory, and adds the file and the line to its
+  /// errors. Stops when `after_each` returns false.
+  bool read(FileSplit split, const std::function<void(std::string_view record)>& visit,
+            const std::function<bool()>& after_each) const;
+
+ private:
+  struct File {
+    std::uint64_t version = 0;
+    std::uint64_t size = 0;
+    bool has_lines = true;
+  };
+
+  const FileSet& set_;
+  bool are_objects_;
+  std::vector<File> files_;
+};
+
+/// A scan in which `make_adder` gives, for each split, what adds a record to the columns.
+using AddRecord = std::function<void(std::string_view record, std::span<Column> columns)>;
+[[nodiscard]] std::unique_ptr<Scan> scan_records(const Records& records,
+                                                 std::span<const FileSplit> splits,
+                                                 std::vector<DataType> types,
+                                                 std::function<AddRecord()> make_adder);
+
+}  // namespace tallystick

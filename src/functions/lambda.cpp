@@ -1,0 +1,108 @@
+#include "functions/lambda.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/query_context.h"
+#include "column/encoding.h"
+#include "functions/evaluator.h"
+
+namespace tallystick {
+namespace {
+
+using Text = std::string_view;
+
+/// The arguments are the arrays, and then the values that the body takes from the row.
+struct ArrayMap {
+  [[nodiscard]] std::vector<Elements> unpack(const KernelInput& input) const {
+    std::vector<Elements> all(arrays.size());
+    Buffer<Text> wanted(input.rows);
+    for (std::size_t i = 0; i < all.size(); ++i) {
+      for (std::size_t row = 0; row < input.rows; ++row)
+        wanted[row] = input.is_unwanted(row) ? "" : input.arguments[i].as<Text>()[row];
+      all[i].unpack(arrays[i], {Physical::kString, input.rows, wanted.data()});
+      if (!std::ranges::equal(all[i].rows, all[0].rows))
+        throw RowError({ErrorCode::kUnequalArrays, "The arrays of a lambda must be equally long."},
+                       0);
+    }
+    return all;
+  }
+
+  void operator()(const KernelInput& input, Column& out) const {
+    const std::vector<Elements> all = unpack(input);
+    const Buffer<std::uint32_t>& rows = all[0].rows;
+    Evaluator evaluator({&body, 1}, layout);
+    std::vector<Column> taken(input.arguments.size() - all.size());
+    Column flat;
+    Batch batch;
+    Bytes array;
+    out.clear();
+    const auto close_before = [&](std::size_t row) {
+      for (; out.size() < row; array.clear()) out.push(Text(array += kNoMore));
+    };
+    for (std::size_t first = 0; first < rows.size(); first += batch.rows) {
+      check_cancelled();
+      batch.rows = std::min(kBatchRows, rows.size() - first);
+      batch.columns.clear();
+      for (const Elements& elements : all) {
+        for (const Column& part : elements.parts)
+          batch.columns.push_back(part.view().slice(first, batch.rows));
+      }
+      for (std::size_t i = 0; i < taken.size(); ++i) {
+        taken[i].gather(input.arguments[all.size() + i], {&rows[first], batch.rows});
+        batch.columns.push_back(taken[i].view());
+      }
+      const Vector results = flatten(evaluator.evaluate(batch).columns[0], flat);
+      for (std::size_t i = 0; i < batch.rows; ++i) {
+        close_before(rows[first + i]);
+        encode_value(body->type, results, i, array += kOneMore);
+      }
+    }
+    close_before(input.rows);
+  }
+
+  std::vector<DataType> arrays;
+  ExpressionPtr body;
+  std::vector<ColumnId> layout;
+};
+
+}  // namespace
+
+ExpressionPtr make_array_map(const ExpressionPtr& body, std::span<const ColumnId> parameters,
+                             std::vector<ExpressionPtr> arrays) {
+  ArrayMap map;
+  for (const ExpressionPtr& array : arrays) map.arrays.push_back(array->type);
+  std::vector<ExpressionPtr> arguments = std::move(arrays);
+  ExpressionMap<ColumnId> taken;
+  const auto input = [](ColumnId id, const ExpressionPtr& part) {
+    return make_column(id, part->type, fmt::format("_{}", id + 1));
+  };
+  map.body = substitute(body, [&](const ExpressionPtr& part) -> ExpressionPtr {
+    bool has_parameter = false;
+    for_each_column(*part, [&](const Expression& column) {
+      has_parameter = has_parameter || std::ranges::count(parameters, column.column) > 0;
+    });
+    if (part->is_column() && has_parameter)
+      return input(std::ranges::find(parameters, part->column) - parameters.begin(), part);
+    // What may fail stays within, where it is computed only for the elements that need it.
+    if (has_parameter || part->is_literal() || part->may_fail || part->is_random) return nullptr;
+    const auto [known, is_new] = taken.emplace(part, parameters.size() + taken.size());
+    if (is_new) arguments.push_back(part);
+    return input(known->second, part);
+  });
+  map.layout.resize(parameters.size() + taken.size());
+  std::iota(map.layout.begin(), map.layout.end(), 0);
+
+  const DataType type = DataType::array(body->type.plain().or_null(body->type.nullable));
+  const Computation computation{.kernel = map,
+                                .may_fail = body->may_fail || map.arrays.size() > 1,
+                                .handles_nulls = true,
+                                .is_random = body->is_random,
+                                .body = map.body};
+  return make_computed("arrayMap", type, std::move(arguments),
+                       std::make_shared<const Computation>(computation));
+}
+
+}  // namespace tallystick

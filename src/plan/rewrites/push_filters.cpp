@@ -1,0 +1,204 @@
+// Moves each part of a filter as far down as it keeps its meaning, and copies one on a join's key
+// to the other side. A part that may fail never moves to where it would see other values.
+
+#include <algorithm>
+
+#include "plan/conditions.h"
+#include "plan/optimiser.h"
+
+namespace tallystick {
+namespace {
+
+using Conjuncts = std::vector<ExpressionPtr>;
+
+/// Values that are equal as keys can still be told apart if they are floats.
+bool is_same_when_equal(const DataType& type) { return !type.is_float(); }
+
+/// Sorts the conjuncts above one step into those that stay, and those for each of its inputs.
+struct Mover {
+  Plan& plan;
+  const Settings& settings;
+  Conjuncts above;
+  std::vector<Conjuncts> below = std::vector<Conjuncts>(plan.inputs.size());
+
+  /// Takes those for which `moves` returns true.
+  template <typename Moves>
+  void take(Moves moves) {
+    // What stays may be what keeps a later one from failing.
+    Conjuncts staying;
+    for (const ExpressionPtr& conjunct : above) {
+      if (conjunct->is_random || (conjunct->may_fail && !staying.empty()) || !moves(conjunct))
+        staying.push_back(conjunct);
+    }
+    above = std::move(staying);
+  }
+
+  /// Moves to the only input those that can be written in these values.
+  void take_through(const ColumnValues& values) {
+    take([&](const ExpressionPtr& conjunct) {
+      const ExpressionPtr lower = written_out(conjunct, values);
+      if (lower) below[0].push_back(lower);
+      return lower != nullptr;
+    });
+  }
+
+  void operator()(const ProjectStep& projection) {
+    ColumnValues values;
+    for (const Computed& computed : projection.columns)
+      values[computed.column->column] = computed.value;
+    take_through(values);
+  }
+
+  void operator()(const SortStep&) { std::swap(above, below[0]); }
+
+  void operator()(const AggregateStep& aggregation) {
+    if (aggregation.keys.empty() || !aggregation.sets.empty()) return;
+    ColumnValues values;
+    for (const Computed& key : aggregation.keys) {
+      if (is_same_when_equal(key.value->type)) values[key.column->column] = key.value;
+    }
+    take_through(values);
+  }
+
+  void operator()(const WindowStep& window) {
+    ColumnValues values;
+    for (const ExpressionPtr& key : window.partition) {
+      if (key->is_column() && is_same_when_equal(key->type)) values[key->column] = key;
+    }
+    take_through(values);
+  }
+
+  void operator()(const UnnestStep&) {
+    const std::set<ColumnId> columns = plan.inputs[0].columns();
+    take([&](const ExpressionPtr& conjunct) {
+      if (conjunct->may_fail || !uses_only(*conjunct, columns)) return false;
+      below[0].push_back(conjunct);
+      return true;
+    });
+  }
+
+  void operator()(const UnionStep& all) {
+    std::vector<ColumnValues> values(below.size());
+    for (const UnionStep::Output& output : all.outputs) {
+      for (std::size_t i = 0; i < values.size(); ++i)
+        values[i][output.column->column] = output.values[i];
+    }
+    take([&](const ExpressionPtr& conjunct) {
+      Conjuncts lower;
+      for (const ColumnValues& own : values) lower.push_back(written_out(conjunct, own));
+      if (std::ranges::count(lower, nullptr) > 0) return false;
+      for (std::size_t i = 0; i < lower.size(); ++i) below[i].push_back(lower[i]);
+      return true;
+    });
+  }
+
+  void operator()(JoinStep& join) {
+    if (join.matches == JoinMatches::kFirstOnce) return;
+    const JoinSides sides(plan);
+    const bool pairs_all = join.matches == JoinMatches::kAll;
+    const bool is_inner = pairs_all && !join.keeps_left && !join.keeps_right;
+    // Whether a side's rows may be dropped for a condition on the result, and on a pair.
+    const std::array<bool, 2> filters_result = {!join.keeps_right, !join.keeps_left && pairs_all};
+    const std::array<bool, 2> filters_pairs = {
+        !join.keeps_left, !join.keeps_right && join.matches != JoinMatches::kNearest};
+    const auto side_of = [&](const ExpressionPtr& conjunct, std::array<bool, 2> may) -> Conjuncts* {
+      if (conjunct->may_fail || conjunct->is_random) return nullptr;
+      if (may[0] && uses_only(*conjunct, sides.left)) return below.data();
+      return may[1] && uses_only(*conjunct, sides.right) ? &below[1] : nullptr;
+    };
+    const auto move = [&](const ExpressionPtr& conjunct, std::array<bool, 2> may) {
+      Conjuncts* side = side_of(conjunct, may);
+      if (side != nullptr) side->push_back(conjunct);
+      return side != nullptr;
+    };
+    std::erase_if(join.conditions,
+                  [&](const ExpressionPtr& conjunct) { return move(conjunct, filters_pairs); });
+
+    // The columns of USING, as each side has them.
+    std::array<ColumnValues, 2> merged;
+    for (const JoinStep::Key& key : join.keys) {
+      if (!key.column || !is_same_when_equal(key.column->type)) continue;
+      merged[0][key.column->column] = key.left;
+      merged[1][key.column->column] = key.right;
+    }
+    take([&](const ExpressionPtr& conjunct) {
+      if (move(conjunct, filters_result)) return true;
+      if (conjunct->may_fail) return false;
+      const std::array both = {written_out(conjunct, merged[0]), written_out(conjunct, merged[1])};
+      if (both[0] && both[1] && !both[0]->may_fail && !both[1]->may_fail) {
+        for (std::size_t i = 0; i < 2; ++i) below[i].push_back(both[i]);
+        return true;
+      }
+      std::set<ColumnId> columns = sides.left;
+      columns.insert(sides.right.begin(), sides.right.end());
+      if (!is_inner || !uses_only(*conjunct, columns)) return false;
+      add_join_condition(conjunct, sides, settings, join);
+      return true;
+    });
+    carry_across(join);
+  }
+
+  /// A row whose key fails one side's condition can have no pair on the other.
+  void carry_across(const JoinStep& join) {
+    std::array<ColumnValues, 2> others;
+    for (const auto& [left, right, column] : join.keys) {
+      if (!is_same_when_equal(left->type) || left->type.plain() != right->type.plain()) continue;
+      if (left->is_column() && !join.keeps_right) others[0][left->column] = right;
+      if (right->is_column() && !join.keeps_left) others[1][right->column] = left;
+    }
+    const std::vector<Conjuncts> given = below;
+    for (std::size_t i = 0; i < 2; ++i) {
+      for (const ExpressionPtr& conjunct : given[i]) {
+        const ExpressionPtr copy =
+            conjunct->is_literal() ? nullptr : written_out(conjunct, others[i]);
+        const auto is_copy = [&](const ExpressionPtr& known) {
+          return same_expression(*known, *copy);
+        };
+        if (copy && !copy->may_fail && std::ranges::none_of(below[1 - i], is_copy))
+          below[1 - i].push_back(copy);
+      }
+    }
+  }
+
+  void operator()(const auto&) {}
+};
+
+/// One that may fail gets a step of its own, since AND does not guard against a NULL before it.
+void add_filters(Plan& plan, const Conjuncts& conjuncts, const Settings& settings) {
+  constexpr std::size_t kMostSteps = 8;
+  constexpr std::size_t kMostParts = 100'000;
+  Conjuncts together;
+  std::size_t steps = 0;
+  std::size_t parts = 0;
+  for (const ExpressionPtr& conjunct : conjuncts) {
+    parts += conjunct->size;
+    if (!together.empty() && ((conjunct->may_fail && ++steps < kMostSteps) || parts > kMostParts)) {
+      plan.add(FilterStep{conjunction(std::exchange(together, {}), settings)});
+      parts = conjunct->size;
+    }
+    together.push_back(conjunct);
+  }
+  if (!together.empty()) plan.add(FilterStep{conjunction(std::move(together), settings)});
+}
+
+void push(Plan& plan, Conjuncts conjuncts, const Settings& settings) {
+  while (const auto* filter = std::get_if<FilterStep>(&plan.step)) {
+    Conjuncts own;
+    add_conjuncts(filter->condition, own);
+    conjuncts.insert(conjuncts.begin(), own.begin(), own.end());
+    plan = Plan(std::move(plan.inputs[0]));
+  }
+  Mover mover{plan, settings, std::move(conjuncts)};
+  std::visit(mover, plan.step);
+  for (std::size_t i = 0; i < plan.inputs.size(); ++i)
+    push(plan.inputs[i], std::move(mover.below[i]), settings);
+  add_filters(plan, mover.above, settings);
+}
+
+}  // namespace
+
+void push_filters(Query& query, const Settings& settings) {
+  if (settings.use_filter_pushdown) push(query.plan, {}, settings);
+}
+
+}  // namespace tallystick

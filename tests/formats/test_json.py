@@ -1,0 +1,107 @@
+"""JSON lines, however they are laid out, give the same rows."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from harness import fails, rows, text, types
+
+RECORDS = [
+    {"id": 1, "at": "2024-03-05 10:00:00", "who": {"name": "Zoë", "tags": ["a", "}"]}, "x": 1.5},
+    {"id": 2, "at": "2024-03-06 11:00:00", "who": {"name": None, "tags": []}, "x": 2},
+    {"x": None, "id": 3},
+]
+LINES = [json.dumps(record) for record in RECORDS]
+LAYOUTS = {
+    "lines": "\n".join(LINES) + "\n",
+    "no last line end": "\n".join(LINES),
+    "windows": "\ufeff" + "\r\n".join(LINES) + "\r\n",
+    "empty lines and commas": "\n \n" + ",\n\n  ".join(LINES),
+    "one line": " ".join(LINES),
+    "array": json.dumps(RECORDS),
+    "indented array": json.dumps(RECORDS, indent=2, ensure_ascii=False),
+    "indented objects": "\n".join(json.dumps(record, indent=1) for record in RECORDS),
+    "letter case": "\n".join([LINES[0], LINES[1].replace('"id"', '"ID"'), LINES[2]]),
+}
+
+
+def write_after_many(last):
+    lines = [json.dumps({"a": i, "o": {"p": 1}, "gap": None}) for i in range(100_000)]
+    Path("t.jsonl").write_text("\n".join([*lines, last]))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_layouts(layout):
+    Path("t.json").write_text(LAYOUTS[layout])
+    assert types("file('t.json')") == {
+        "id": "Nullable(Int64)",
+        "at": "Nullable(DateTime)",
+        "who": "Tuple(name Nullable(String), tags Array(Nullable(String)))",
+        "x": "Nullable(Float64)",
+    }
+    assert rows("SELECT id, toDayOfMonth(at), who.name, who.tags, x FROM 't.json'") == [
+        (1, 5, "Zoë", ["a", "}"], 1.5),
+        (2, 6, None, [], 2),
+        (3, None, None, [], None),
+    ]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(
+    ("last", "query", "expected"),
+    [
+        ('{"a": 0.5}', "sum(a), count()", (4999950000.5, 100_001)),
+        ('{"a": "x"}', "max(a)", ("x",)),
+        ('{"a": NaN}', "countIf(isNaN(a))", (1,)),
+        ('{"a": 18446744073709551615}', "max(a)", (2**64 - 1,)),
+        ('{"late": 7}', "sum(late)", (7,)),
+        ('{"o": {"q": 7}}', "sum(o.q), sum(o.p)", (7, 100_000)),
+        ('{"gap": 7}', "sum(gap)", (7,)),
+        ('{"a": 1, "A": 7}', "max(a)", (99_999,)),
+    ],
+)
+def test_what_comes_late(last, query, expected, threads):
+    write_after_many(last)
+    assert rows(f"SELECT {query} FROM 't.jsonl'", max_threads=threads) == [expected]
+
+
+def test_a_late_key_is_among_all_columns():
+    write_after_many('{"a": -1, "late": 7}')
+    assert rows("SELECT * EXCEPT o FROM 't.jsonl' WHERE a < 0") == [(-1, None, 7)]
+
+
+@pytest.mark.parametrize(
+    ("last", "words"),
+    [
+        ('{"a": 1', "not valid JSON"),
+        ('{"a": 1} {"a": 2}', "not valid JSON"),
+        ('{"a": 1x}', "not valid JSON"),
+        ("[1]", "must be a JSON object"),
+        ('{"a": 1, "a": 2}', "A second value for 'a'"),
+    ],
+)
+def test_bad_rows(last, words):
+    write_after_many(last)
+    fails("SELECT sum(a) FROM 't.jsonl'", "t.jsonl, line 100001", words)
+
+
+def test_an_array_that_is_cut_short():
+    Path("t.json").write_text(json.dumps(RECORDS)[:-1])
+    fails("SELECT count() FROM 't.json'", "t.json", "cut short")
+
+
+def test_declared_types_are_strict():
+    Path("t.jsonl").write_text('{"a": "12", "m": {"k": [1]}, "d": 1.10}\n{"a": 300}')
+    table = "file('t.jsonl', JSONEachRow, '{}')".format
+    structure = "a Int16, m Map(String, Array(UInt8)), d Nullable(String)"
+    assert text(f"SELECT * FROM {table(structure)}") == "12\t{'k':[1]}\t1.10\n300\t{}\t\\N\n"
+    fails(f"SELECT a FROM {table('a UInt8')}", "line 2", "'a'", "300")
+    fails(f"SELECT d FROM {table('d Float64')}", "line 2", "'d'", "Nullable(Float64)")
+    fails(f"SELECT m FROM {table('m Array(UInt8)')}", "line 1", "Array(UInt8)")
+
+
+def test_lines_as_strings():
+    lines = ["", *("x" * (i % 90) for i in range(60_000)), "y" * 3_000_000, "a,\tb"]
+    Path("t.log").write_text("\r\n".join(lines))
+    assert rows("SELECT line FROM file('t.log', LineAsString)") == [(line,) for line in lines]
