@@ -82,7 +82,7 @@ def check_many_groups(threads: int) -> list[bool]:
     )
     in_duckdb = sql.replace("file('*.parquet')", f"'{folder}/*.parquet'")
     duckdb.execute("SET enable_progress_bar = false")
-    if not free.rows == bounded.rows == [list(row) for row in duckdb.sql(in_duckdb).fetchall()]:
+    if not free.rows == bounded.rows == [list(row) for row in duckdb.execute(in_duckdb).fetchall()]:
         sys.exit("many-groups: our answer differs from that of DuckDB")
     what = f"{free.rows[0][0]:,} groups in {workloads.MANY_GROUPS_BUDGET // 10**6} MB"
     return [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Workload:
-    """Some aggregates by some keys: all groups in order, or those with the greatest first aggregate."""
+    """Some aggregates by some keys: all groups in order, or the top ones by the first aggregate."""
 
     name: str
     data: str

@@ -5,8 +5,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# Arrow's headers are slow to compile, so they stay in one folder.
+# Arrow's headers are slow to compile, so they stay in one folder, and the file of its codecs.
 ARROW_FOLDER = "formats/parquet/"
+ARROW_CODECS = "formats/compression.cpp"
 
 
 def violations(source: Path) -> Iterator[str]:
@@ -23,7 +24,7 @@ def violations(source: Path) -> Iterator[str]:
             if (mark == '"' or folder in layers) and folder not in allowed:
                 yield f"{name} includes {header}, which is not in its layer or one below"
             is_arrow = folder in ("arrow", "parquet") or header.startswith(ARROW_FOLDER)
-            if is_arrow and not name.startswith(ARROW_FOLDER):
+            if is_arrow and not name.startswith((ARROW_FOLDER, ARROW_CODECS)):
                 yield f"{name} includes {header}, which only {ARROW_FOLDER} may"
 
 

@@ -27,7 +27,8 @@ def with_headers(file: Path, found: set[Path]) -> set[Path]:
 def passes(entry: dict[str, str]) -> bool:
     file = Path(entry["file"])
     digest = hashlib.sha256(entry["command"].encode())
-    for path in INPUTS + sorted(with_headers(file, set())):
+    own_config = list((ROOT / file.relative_to(ROOT).parts[0]).glob(".clang-tidy"))
+    for path in INPUTS + own_config + sorted(with_headers(file, set())):
         digest.update(path.read_bytes())
     mark = PASSED / digest.hexdigest()
     if mark.exists():

@@ -154,6 +154,9 @@ void Session::execute(const sql::Statement& statement, std::string_view default_
     } catch (const TypeWidened&) {
       if (held.has_begun() && !outfile) throw;
       context.attempt = {};
+      for (const auto& [call, source] : context.sources) {
+        if (source) source->restart();
+      }
       monitor.rows_read = monitor.bytes_read = monitor.splits_done = monitor.splits_total = 0;
     }
   }

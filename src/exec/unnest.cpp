@@ -17,9 +17,10 @@ class Unnest final : public Operator {
   bool push(const Batch& batch) override {
     const std::size_t others = batch.columns.size() - arrays_.size();
     for (std::size_t i = 0; i < arrays_.size(); ++i)
-      arrays_[i].rows = flatten(batch.columns[others + i], arrays_[i].room).as<std::string_view>();
+      arrays_[i].rows = flatten(batch.columns[others + i], arrays_[i].room);
     for (std::uint32_t row = 0; row < batch.rows; ++row) {
-      for (Array& array : arrays_) array.rest = array.rows[row];
+      for (Array& array : arrays_)
+        array.rest = array.rows.is_null(row) ? "" : array.rows.as<std::string_view>()[row];
       bool is_empty = true;
       for (; take_position(); is_empty = false) {
         if (!add_row(batch, row)) return false;
@@ -34,7 +35,7 @@ class Unnest final : public Operator {
  private:
   struct Array {
     const DataType& element;
-    const std::string_view* rows = nullptr;
+    Vector rows;
     std::string_view rest;
     Column room;
     Column elements;

@@ -204,7 +204,7 @@ class CompressingFile final : public WritableFile {
     }
   }
   void commit() override {
-    for (std::string_view nothing = ""; !coder_.is_finished();)
+    for (std::string_view nothing; !coder_.is_finished();)
       file_->write({output_.data(), coder_.step(nothing, output_, true)});
     file_->commit();
   }

@@ -156,8 +156,8 @@ class FileSource final : public Source {
     list_columns();
   }
 
-  void prepare() override {
-    table_->prepare();
+  void restart() override {
+    table_->restart();
     const std::span<const SourceColumn> stored = table_->columns();
     if (stored.size() != stored_count_) list_columns();
     for (std::size_t i = 0; i < stored.size(); ++i) {

@@ -16,9 +16,9 @@ struct FileRequest {
   std::string pattern;
   const Format* format = nullptr;  ///< Null to go by the extension, or else by the content.
   std::optional<Schema> structure;
-  /// The names in the query, in lower case, and `*` if it takes all columns. A first row that has
-  /// one of them is a header.
+  /// The names in the query, in lower case. A first row that has one of them is a header.
   std::unordered_set<std::string> mentioned_names;
+  bool wants_all_columns = false;
 };
 
 /// The files of a glob as one table, with the columns that their paths give.

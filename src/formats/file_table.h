@@ -28,7 +28,7 @@ class FileTable {
 
   /// As in Source.
   [[nodiscard]] virtual std::span<const SourceColumn> columns() const = 0;
-  virtual void prepare() {}
+  virtual void restart() {}
   virtual void settle(std::span<const std::size_t> /*columns*/) {}
 
   [[nodiscard]] virtual std::size_t part_count(std::size_t file) const = 0;

@@ -58,8 +58,8 @@ class Source {
   /// Only to choose between plans.
   [[nodiscard]] virtual double guess_rows() const = 0;
 
-  /// Comes before each binding. What a failed scan has learned may change the columns now.
-  virtual void prepare() {}
+  /// The statement starts again after a TypeWidened, so the columns may change now.
+  virtual void restart() {}
   /// Says that the query uses these columns. A type that a sample left open is decided now.
   virtual void settle(std::span<const std::size_t> /*columns*/) {}
   [[nodiscard]] virtual std::unique_ptr<Scan> scan(const ScanRequest& request) = 0;

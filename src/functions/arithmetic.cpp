@@ -134,6 +134,10 @@ ExpressionPtr integer_division(Call& call, const DataType& type, bool remainder)
   using std::int64_t;
   using std::uint64_t;
   const bool has_sign = call.type(0).is_signed() || call.type(1).is_signed();
+  const Value& divisor = call.arguments[1]->value;
+  const bool is_safe = call.type(0).is_integer() && call.type(1).is_integer() &&
+                       !is_null(divisor) && divisor != Value(uint64_t{0}) &&
+                       divisor != Value(int64_t{0}) && divisor != Value(int64_t{-1});
   Kernel kernel;
   if (call.type(0).is_float() || call.type(1).is_float()) {
     call.convert_all(kFloat64);
@@ -147,7 +151,7 @@ ExpressionPtr integer_division(Call& call, const DataType& type, bool remainder)
              : call.type(1).id == kUInt64 ? division_kernel<Int128, int64_t, uint64_t>(remainder)
                                           : division_kernel<int64_t, int64_t, int64_t>(remainder);
   }
-  call.arguments = {call.computed_by(kInt64, {.kernel = std::move(kernel), .may_fail = true})};
+  call.arguments = {call.computed_by(kInt64, {.kernel = std::move(kernel), .may_fail = !is_safe})};
   DataType narrow = type.or_null(call.type(0).nullable);
   narrow.low_cardinality = call.type(0).low_cardinality;
   return make_cast(call.arguments[0], narrow, CastMode::kImplicit, call.settings);

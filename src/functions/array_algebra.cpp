@@ -120,21 +120,22 @@ ExpressionPtr map_contains_value(Call& call) {
 }
 
 constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
-    {"arrayRemove", 2, 2, remove_value, "Without the elements that equal x.", kHandlesNulls},
+    strict_in_first(1, {"arrayRemove", 2, 2, remove_value, "Without the elements that equal x."}),
     {"arrayExcept", 2, 2, except, "The elements of a that b lacks."},
     {"arrayUnion", 1, kAnyNumber, unite, "The values that any has, each once."},
     {"arraySymmetricDifference", 1, kAnyNumber, symmetric_difference,
      "Those of them that not all have."},
     {"arrayJaccardIndex", 2, 2, jaccard_index, "The share of them that both have."},
-    {"arrayShiftLeft", 2, 3, shift<1>,
-     "arrayShiftLeft(a, n[, filler]): moved n places toward the start.", kHandlesNulls},
-    {"arrayShiftRight", 2, 3, shift<-1>, "The same toward the end.", kHandlesNulls},
+    strict_in_first(2, {"arrayShiftLeft", 2, 3, shift<1>,
+                        "arrayShiftLeft(a, n[, filler]): moved n places toward the start."}),
+    strict_in_first(2, {"arrayShiftRight", 2, 3, shift<-1>, "The same toward the end."}),
     {"arrayShingles", 2, 2, shingles, "Each run of n elements."},
     {"arrayProduct", 1, 1, product, "The product of the elements, or of a lambda's results.", false,
      true},
     {"mapApply", 1, 1, map_apply, "mapApply((k, v) -> (k, v * 2), m)", false, true},
     {"mapConcat", 1, kAnyNumber, map_concat, "The entries of all, in turn."},
-    {"mapContainsValue", 2, 2, map_contains_value, "Whether a key has this value.", kHandlesNulls},
+    strict_in_first(
+        1, {"mapContainsValue", 2, 2, map_contains_value, "Whether a key has this value."}),
 });
 
 }  // namespace

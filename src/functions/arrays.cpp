@@ -25,7 +25,7 @@ DataType unify_arrays(Call& call, std::size_t count, bool has_element = false) {
     const std::optional<DataType> wider =
         common_type(type, i < count ? call.type(at) : DataType::array(call.type(at)));
     call.require(at, wider.has_value(), "of a type that goes with " + type.name());
-    type = *wider;
+    type = wider.value_or(type);
   }
   for (std::size_t i = 0; i < count; ++i) call.convert(i, type);
   if (has_element)
@@ -326,16 +326,17 @@ constexpr Text kEmpty = "An empty array of that type.";
 
 constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"range", 1, 3, range, "range([first, ]end[, step]): the integers before end."},
-    {"arrayWithConstant", 2, 2, with_constant, "arrayWithConstant(n, x): x, n times.",
-     kHandlesNulls},
+    strict_in_first(
+        1, {"arrayWithConstant", 2, 2, with_constant, "arrayWithConstant(n, x): x, n times."}),
     {"arrayConcat", 1, kAnyNumber, concat, "The elements of all, in turn."},
-    {"arrayPushBack", 2, 2, push<false>, "With one more element at the end.", kHandlesNulls},
-    {"arrayPushFront", 2, 2, push<true>, "The same at the start.", kHandlesNulls},
+    strict_in_first(1, {"arrayPushBack", 2, 2, push<false>, "With one more element at the end."}),
+    strict_in_first(1, {"arrayPushFront", 2, 2, push<true>, "The same at the start."}),
     {"arrayPopBack", 1, 1, pop<false>, "Without the last element."},
     {"arrayPopFront", 1, 1, pop<true>, "Without the first."},
     {"arraySlice", 2, 3, slice, "arraySlice(a, offset[, length]), counted as by substring."},
-    {"arrayResize", 2, 3, resize,
-     "arrayResize(a, n[, filler]): cut or filled; at the start if n is negative.", kHandlesNulls},
+    strict_in_first(2,
+                    {"arrayResize", 2, 3, resize,
+                     "arrayResize(a, n[, filler]): cut or filled; at the start if n is negative."}),
     {"emptyArrayToSingle", 1, 1, to_single, "An empty array gets one default value."},
     {"arrayReverse", 1, 1, reverse, "Backwards."},
     {"arrayRotateLeft", 2, 2, rotate<true>, "The first n elements go to the end."},
@@ -352,9 +353,9 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"arrayZip", 1, kAnyNumber, zip, "The tuples of the elements at each position."},
     {"mapFromArrays", 2, 2, map_from_arrays, "mapFromArrays(keys, values)"},
     {"mapEntries", 1, 1, map_entries, "The array of (key, value). ClickHouse does not have it."},
-    {"indexOf", 2, 2, find_element<false>, "The position of the first such element, or 0.",
-     kHandlesNulls},
-    {"countEqual", 2, 2, find_element<true>, "The number of such elements.", kHandlesNulls},
+    strict_in_first(
+        1, {"indexOf", 2, 2, find_element<false>, "The position of the first such element, or 0."}),
+    strict_in_first(1, {"countEqual", 2, 2, find_element<true>, "The number of such elements."}),
     {"hasAny", 2, 2, has_elements<false>, "Whether a has an element of b."},
     {"hasAll", 2, 2, has_elements<true>, "Whether a has all elements of b."},
     {"hasSubstr", 2, 2, has_run, "Whether a has them in a row."},

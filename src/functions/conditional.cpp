@@ -184,7 +184,7 @@ ExpressionPtr extreme(Call& call) {
   for (std::size_t i = 1; i < call.size(); ++i) {
     const std::optional<DataType> wider = widened_type(type, call.type(i));
     call.require(i, wider.has_value(), "comparable with " + type.name());
-    type = *wider;
+    type = wider.value_or(type);
   }
   type = type.plain().or_null(type.nullable);
   for (ExpressionPtr& argument : call.arguments)

@@ -50,9 +50,19 @@ ExpressionPtr make_call(std::string_view name, std::vector<ExpressionPtr> argume
       std::ranges::any_of(arguments, &DataType::is_nothing, &Expression::type)) {
     return make_literal({});
   }
+  std::vector<ExpressionPtr> tests;
+  for (ExpressionPtr& argument :
+       std::span(arguments).first(std::min(arguments.size(), definition->strict_arguments))) {
+    if (argument->type.is_nothing()) return argument;
+    if (!argument->type.nullable) continue;
+    tests.push_back(make_call("isNull", {argument}, settings));
+    tests.push_back(make_literal({}));
+    argument = make_call("assumeNotNull", {argument}, settings);
+  }
   Call call{definition->name(), std::move(arguments), settings, definition->handles_nulls,
             std::move(mapped)};
-  return definition->resolve(call);
+  tests.push_back(definition->resolve(call));
+  return tests.size() == 1 ? tests[0] : make_call("multiIf", std::move(tests), settings);
 }
 
 void Call::require(std::size_t i, bool holds, std::string_view wanted) const {

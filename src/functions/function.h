@@ -49,11 +49,21 @@ struct FunctionDefinition {
   std::string_view description;
   bool handles_nulls = false;  ///< Otherwise a NULL in any argument gives NULL.
   bool takes_lambda = false;
+  /// Where it handles NULL, one in the first this many arguments gives NULL all the same.
+  std::size_t strict_arguments = 0;
 
   [[nodiscard]] std::string_view name() const { return names.substr(0, names.find(' ')); }
 };
 
 inline constexpr bool kHandlesNulls = true;
+
+/// For a function whose later arguments are elements, which may be NULL.
+[[nodiscard]] constexpr FunctionDefinition strict_in_first(std::size_t count,
+                                                           FunctionDefinition definition) {
+  definition.handles_nulls = true;
+  definition.strict_arguments = count;
+  return definition;
+}
 
 struct FunctionFamily {
   std::string_view title;

@@ -128,7 +128,9 @@ ExpressionPtr to_start_of_interval(Call& call) {
         ticks[row] = clock.zone().to_unix(day * kSecondsPerDay + round(second_of_day(local[row])));
       } else if (unit.seconds != 0) {
         const Seconds time = clock.unix_time(input.arguments[0], row);
-        ticks[row] = unit.seconds == 3600 ? time - second_of_day(local[row]) % 3600 : round(time);
+        const bool is_from_midnight =
+            unit.seconds == 3600 || (step % 60 != 0 && (local[row] - time) % 3600 != 0);
+        ticks[row] = is_from_midnight ? time - second_of_day(local[row]) % step : round(time);
       } else if (unit.days != 0) {
         ticks[row] = start_of(round(day, unit.days == 1 ? 0 : 4));
       } else {

@@ -62,7 +62,7 @@ Found child(const Found& parent, std::int64_t position) {
 
 /// Ends a definition whose arguments are a document and a path in it.
 template <typename Compute>
-ExpressionPtr at_path(Call& call, const DataType& result, Compute compute) {
+ExpressionPtr at_path(Call& call, const DataType& result, const Compute& compute) {
   std::string kinds = "s";
   for (std::size_t i = 1; i < call.size(); ++i) kinds += call.type(i).is_string() ? 's' : 'i';
   require_kinds(call, kinds);

@@ -16,12 +16,15 @@ using Text = std::string_view;
 
 /// The arguments are the arrays, and then the values that the body takes from the row.
 struct ArrayMap {
-  [[nodiscard]] std::vector<Elements> unpack(const KernelInput& input) const {
+  [[nodiscard]] std::vector<Elements> unpack(const KernelInput& input,
+                                             std::span<const std::uint8_t> nulls) const {
     std::vector<Elements> all(arrays.size());
     Buffer<Text> wanted(input.rows);
     for (std::size_t i = 0; i < all.size(); ++i) {
       for (std::size_t row = 0; row < input.rows; ++row)
-        wanted[row] = input.is_unwanted(row) ? "" : input.arguments[i].as<Text>()[row];
+        wanted[row] = input.is_unwanted(row) || (!nulls.empty() && nulls[row] != 0)
+                          ? ""
+                          : input.arguments[i].as<Text>()[row];
       all[i].unpack(arrays[i], {Physical::kString, input.rows, wanted.data()});
       if (!std::ranges::equal(all[i].rows, all[0].rows))
         throw RowError({ErrorCode::kUnequalArrays, "The arrays of a lambda must be equally long."},
@@ -31,7 +34,9 @@ struct ArrayMap {
   }
 
   void operator()(const KernelInput& input, Column& out) const {
-    const std::vector<Elements> all = unpack(input);
+    Buffer<std::uint8_t> nulls;
+    merge_nulls(input.arguments.first(arrays.size()), nulls);
+    const std::vector<Elements> all = unpack(input, nulls);
     const Buffer<std::uint32_t>& rows = all[0].rows;
     Evaluator evaluator({&body, 1}, layout);
     std::vector<Column> taken(input.arguments.size() - all.size());
@@ -61,6 +66,7 @@ struct ArrayMap {
       }
     }
     close_before(input.rows);
+    if (!nulls.empty()) add_flags(nulls.data(), {out.edit_nulls(), input.rows});
   }
 
   std::vector<DataType> arrays;
@@ -95,7 +101,8 @@ ExpressionPtr make_array_map(const ExpressionPtr& body, std::span<const ColumnId
   map.layout.resize(parameters.size() + taken.size());
   std::iota(map.layout.begin(), map.layout.end(), 0);
 
-  const DataType type = DataType::array(body->type.plain().or_null(body->type.nullable));
+  const DataType type = DataType::array(body->type.plain().or_null(body->type.nullable))
+                            .or_null(std::ranges::any_of(map.arrays, &DataType::nullable));
   const Computation computation{.kernel = map,
                                 .may_fail = body->may_fail || map.arrays.size() > 1,
                                 .handles_nulls = true,

@@ -194,8 +194,8 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
      "a[i], counted from 1, or from the end if negative; m[key]. The type's default if there is "
      "none."},
     {"tupleElement", 2, 2, tuple_element, "t.1 or t.name."},
-    {"has mapContains", 2, 2, has, "Whether an array has this element, or a map this key.",
-     kHandlesNulls},
+    strict_in_first(
+        1, {"has mapContains", 2, 2, has, "Whether an array has this element, or a map this key."}),
     {"mapKeys", 1, 1, map_part<0>, "The keys, as an array."},
     {"mapValues", 1, 1, map_part<1>, "The values, as an array."},
 

@@ -155,8 +155,8 @@ ExpressionPtr extract(Call& call) {
 ExpressionPtr extract_all(Call& call) {
   return with_pattern(call, 1, DataType::array(TypeId::kString), [](const RE2& pattern, Row& row) {
     for_each_match(pattern, row.text(0), [&](Groups groups) {
-      row.add_text(first_group(groups));
-      return true;
+      if (!groups[0].empty()) row.add_text(first_group(groups));
+      return !groups[0].empty();
     });
     row.give_array();
   });
@@ -199,6 +199,7 @@ ExpressionPtr split(Call& call) {
 
 template <bool kReplacesAll>
 ExpressionPtr replace(Call& call) {
+  if (call.constant_string(1).empty()) return call.other("replaceAll", call.arguments);
   std::string complaint;
   if (!compile(call.constant_string(1))->CheckRewriteString(call.constant_string(2), &complaint))
     fail(ErrorCode::kBadArguments, "The replacement is not valid: {}", printable(complaint));

@@ -23,9 +23,9 @@ Items Row::items(std::size_t i) {
   Buffer<std::string_view>& items = items_[i];
   items.clear();
   for (std::string_view rest = text(i); take_one_more(rest);) {
-    const char* start = rest.data();
+    const std::string_view start = rest;
     for (const DataType& part : types_[i].parts) take_encoded(part, rest);
-    items.push_back({start, rest.data()});
+    items.push_back(start.substr(0, start.size() - rest.size()));
   }
   return items;
 }

@@ -115,7 +115,8 @@ ExpressionPtr split_by_string(Call& call) {
     for (std::int64_t left = row.integer(2); !separator.empty() || !rest.empty();) {
       const std::size_t at = separator.empty() ? 1 : find_text(rest, separator);
       row.add_text(rest.substr(0, at));
-      if (at == Text::npos || (left > 0 && --left == 0)) break;
+      if (at == Text::npos || left == 1) break;
+      if (left > 1) --left;
       rest.remove_prefix(at + separator.size());
     }
     row.give_array();

@@ -82,7 +82,10 @@ class SelectBinder {
       plan.add(std::move(window));
     }
     add_filter(std::exchange(qualify_.value, nullptr), plan);
-    while (!binder_.unnests().empty()) add_unnests_for(binder_.unnests().front().column, plan);
+    while (!binder_.unnests().empty()) {
+      const ExpressionPtr column = binder_.unnests().front().column;  // The call drops its entry.
+      add_unnests_for(column, plan);
+    }
     if (select_.distinct) {
       ComputedColumns distinct(context_);
       for (const Output& output : outputs_) distinct.add(readable(output), output.about.name);
@@ -143,14 +146,14 @@ class SelectBinder {
   }
 
   /// A call of arrayJoin multiplies the rows as late as it can: just before its value is needed.
-  void add_unnests_for(ExpressionPtr value, Plan& plan) {
+  void add_unnests_for(const ExpressionPtr& value, Plan& plan) {
     std::vector<Computed>& waiting = binder_.unnests();
     if (waiting.empty()) return;
     for_each_column(*value, [&](const Expression& column) {
       const auto found = std::ranges::find_if(
           waiting, [&](const Computed& one) { return one.column->column == column.column; });
       if (found == waiting.end()) return;
-      const Computed unnest = *found;
+      const Computed unnest = std::move(*found);
       waiting.erase(found);
       add_unnests_for(unnest.value, plan);
       plan.add(UnnestStep{{unnest}});

@@ -39,6 +39,7 @@ std::unique_ptr<Source> file(const sql::Expression& call, BindContext& context) 
   FileRequest request = bind_file_request(call, context);
   for (const std::string& name : context.statement.names)
     request.mentioned_names.insert(to_lower(name));
+  request.wants_all_columns = context.statement.has_star;
   return make_file_source(request, context.files, context.query);
 }
 
@@ -147,7 +148,7 @@ std::shared_ptr<Source> bind_source(const sql::Expression& table, BindContext& c
                     fmt::format("The table function {} is unknown or not supported.{}",
                                 excerpt(table.name), suggestion(table.name, names)));
   }
-  source->prepare();
+
   return source;
 }
 

@@ -159,7 +159,8 @@ struct Statement {
   bool replaces_outfile = false;
   /// The names that stand in its expressions, and are not aliases.
   std::set<std::string> names;
-  /// The script that positions refer to.
+  bool has_star = false;  ///< In the list of any SELECT.
+                          /// The script that positions refer to.
   std::string_view text;
 };
 

@@ -160,7 +160,7 @@ class ExpressionParser {
       tokens_.shared.note_name(column.alias, true);
       return column;
     }
-    tokens_.shared.note_name("*", false);
+
     for (;;) {
       const Token word = tokens_.peek();
       const Token next = tokens_.peek_second();
@@ -393,8 +393,9 @@ class ExpressionParser {
         text != nullptr && count.kind == Kind::kLiteral && text->find(' ') != std::string::npos) {
       unit = interval_unit(trim(text->substr(text->find(' '))));
       text->resize(text->find(' '));
-    } else if ((unit = interval_unit(tokens_.peek().text))) {
-      tokens_.take();
+    } else {
+      unit = interval_unit(tokens_.peek().text);
+      if (unit) tokens_.take();
     }
     if (!unit) tokens_.fail_expecting("one unit from SECOND to YEAR");
     return call(fmt::format("toInterval{}", *unit), position, std::move(count));

@@ -207,6 +207,7 @@ class StatementParser {
     do {
       if (!select.columns.empty() && tokens_.peek().is("FROM")) break;
       select.columns.push_back(parse_column(tokens_));
+      if (select.columns.back().kind == Expression::Kind::kStar) statement_.has_star = true;
     } while (tokens_.accept(","));
   }
 

@@ -73,7 +73,8 @@ def test_quantiles(seed):
 
 
 def test_quantiles_of_few_distinct_values_are_exact():
-    sql = "SELECT quantile(0.37)(x) = quantileExactInclusive(0.37)(x) FROM (SELECT pow(1.01, number % 8192) AS x FROM numbers(50000))"
+    sql = """SELECT quantile(0.37)(x) = quantileExactInclusive(0.37)(x)
+             FROM (SELECT pow(1.01, number % 8192) AS x FROM numbers(50000))"""
     assert rows(sql) == [(1,)]
 
 

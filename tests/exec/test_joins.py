@@ -16,8 +16,9 @@ def table(chance, name, count):
         return f"intHash32(number + {chance.randrange(999)}) % {modulus}"
 
     keys = max(count // chance.choice([1, 3]), 2)
+    kind = chance.choice(["Int32", "UInt32"])
     return (
-        f"(SELECT toInt64(number) AS {name}_id, to{chance.choice(['Int32', 'UInt32'])}({spread(keys)})"
+        f"(SELECT toInt64(number) AS {name}_id, to{kind}({spread(keys)})"
         f" AS k, nullIf(toString({spread(4)}), '3') AS s, toInt16({spread(50)}) AS {name}_x"
         f" FROM numbers({count})) AS {name}"
     )
@@ -44,8 +45,8 @@ def test_joins(kind, nulls, seed):
     keys = chance.choice(["l.k = r.k", "l.k = r.k AND l.s = r.s", "r.k + 1 = l.k"])
     more = chance.choice(["1", "l_x < 25", "r_x > 10", "l_x < r_x"])
     assert_same_rows(
-        f"SELECT l_id, r_id, l.k, r.k, l.s, r.s FROM {left} {kind} JOIN {right} ON {keys} AND {more}"
-        f" WHERE {condition(chance)} SETTINGS join_use_nulls = {nulls}"
+        f"SELECT l_id, r_id, l.k, r.k, l.s, r.s FROM {left} {kind} JOIN {right} ON {keys}"
+        f" AND {more} WHERE {condition(chance)} SETTINGS join_use_nulls = {nulls}"
     )
     assert_same_rows(
         f"SELECT k, l_id, r_id FROM {left} {kind} JOIN {right} USING k"
@@ -71,8 +72,9 @@ def test_joins_that_keep_a_row_at_most_once(side, strictness, seed):
 def test_asof(kind, comparison):
     chance = random.Random(1)
     assert_same_rows(
-        f"SELECT l_id, r_x FROM {table(chance, 'l', 900)} ASOF {kind} JOIN {table(chance, 'r', 700)}"
-        f" ON l.s = r.s AND l_x {comparison} r_x WHERE r_x != 7"
+        f"SELECT l_id, r_x FROM {table(chance, 'l', 900)}"
+        f" ASOF {kind} JOIN {table(chance, 'r', 700)} ON l.s = r.s"
+        f" AND l_x {comparison} r_x WHERE r_x != 7"
     )
 
 
@@ -90,7 +92,8 @@ def test_a_large_right_side_spills(kind):
 def test_a_join_keeps_to_the_budget():
     sql = """
         SELECT count(), sum(length(b.s)) FROM numbers(3000000) AS a
-        JOIN (SELECT number, repeat('x', 20 + number % 2) AS s FROM numbers(3000000)) AS b USING number"""
+        JOIN (SELECT number, repeat('x', 20 + number % 2) AS s FROM numbers(3000000)) AS b
+        USING number"""
     assert rows(sql, max_memory_usage="100M", max_threads=2) == [(3_000_000, 61_500_000)]
 
 

@@ -34,11 +34,13 @@ QUERIES = {
         (N,),
     ),
     "one huge set": (
-        f"SELECT uniqExact(concat('a-rather-long-key-', n)), sumDistinct(n), count() FROM {SHUFFLED}",
+        f"SELECT uniqExact(concat('a-rather-long-key-', n)), sumDistinct(n), count()"
+        f" FROM {SHUFFLED}",
         (N, TOTAL, N),
     ),
     "one huge set from states": (
-        f"SELECT uniqExactMerge(s) FROM (SELECT uniqExactState(n) AS s FROM {SHUFFLED} GROUP BY n % 50000)",
+        "SELECT uniqExactMerge(s)"
+        f" FROM (SELECT uniqExactState(n) AS s FROM {SHUFFLED} GROUP BY n % 50000)",
         (N,),
     ),
     "one huge set from arrays": (f"SELECT uniqExactArray([n, n + 1]) FROM {SHUFFLED}", (N + 1,)),
@@ -59,7 +61,8 @@ QUERIES = {
         (248202, 64 * 60_000, 5),
     ),
     "order": (
-        f"SELECT deltaSum(n), any(s), count() FROM (SELECT n, toString(n) AS s FROM {SHUFFLED} ORDER BY n)",
+        "SELECT deltaSum(n), any(s), count()"
+        f" FROM (SELECT n, toString(n) AS s FROM {SHUFFLED} ORDER BY n)",
         (N - 1, "0", N),
     ),
 }

@@ -52,5 +52,6 @@ def test_ranks_and_neighbours(count):
 def test_many_partitions_keep_to_the_budget():
     sql = """
         SELECT sum(r) FROM (SELECT row_number() OVER (PARTITION BY toString(number % 1000000)
-                                                      ORDER BY number) AS r FROM numbers(4000000))"""
+                                                      ORDER BY number) AS r
+                            FROM numbers(4000000))"""
     assert rows(sql, max_memory_usage="80M", max_threads=2) == [(10_000_000,)]

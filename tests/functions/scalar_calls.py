@@ -79,6 +79,7 @@ DATES = [
     *each("fromUnixTimestamp", "toUInt32(t)", "toUInt32(t), '%F', 'Asia/Tokyo'"),
     *each("fromUnixTimestamp64Milli fromUnixTimestamp64Micro fromUnixTimestamp64Nano", "i * 9999"),
     *each("toUnixTimestamp64Milli toUnixTimestamp64Micro toUnixTimestamp64Nano", "m"),
+    "toStartOfInterval(t, INTERVAL 7 SECOND, 'Asia/Kathmandu')",
     *("toStartOfSecond(m)", "makeDate(2020 + u, u + 1, 28)"),
     *each(
         "parseDateTimeBestEffort parseDateTimeBestEffortUS parseDateTime64BestEffort",
@@ -171,6 +172,7 @@ NESTED = [
         "x -> x > u, a",
         "(x, y) -> x < y, a, arrayReverse(a)",
     ),
+    *("extractAll(s, 'a*')", "[replaceRegexpAll(s, '', '-')]"),
     *("assumeNotNull(u IN a)", "u NOT IN range(3)"),
     *("arrayWithConstant(u, s)", "arrayFlatten([a, b])", "arrayZip(a, arrayReverse(a))"),
     *("arrayShingles(arrayConcat(a, [1, 2]), 2)", "arraySort(x -> -x, a)"),

@@ -55,7 +55,7 @@ class JsonTable final : public FileTable {
     return records_.guess_rows(file);
   }
 
-  void prepare() override {
+  void restart() override {
     if (misfits_.empty()) return;
     for (const Buffer<char>& record : std::exchange(misfits_, {}))
       learn({record.data(), record.size()});
@@ -70,8 +70,7 @@ class JsonTable final : public FileTable {
     return scan_records(
         records_, splits, std::move(types), [this, wanted = request.columns]() -> AddRecord {
           const bool is_inferred = !set_.request.structure;
-          return [this, &wanted,
-                  minds_new_keys = is_inferred && set_.request.mentioned_names.contains("*"),
+          return [this, &wanted, minds_new_keys = is_inferred && set_.request.wants_all_columns,
                   parser = std::make_shared<simdjson::ondemand::parser>(),
                   decoder =
                       std::make_shared<JsonDecoder>(form_, is_inferred, set_.context.settings())](
@@ -121,7 +120,7 @@ class JsonTable final : public FileTable {
 
   /// Such a name may be a key that first comes later.
   [[nodiscard]] bool lacks_a_mentioned_name() const {
-    std::unordered_set<std::string> known = {"*", "_file", "_path", to_lower(set_.format.name)};
+    std::unordered_set<std::string> known = {"_file", "_path", to_lower(set_.format.name)};
     add_settled_names(form_, known);
     return std::ranges::any_of(set_.request.mentioned_names, [&](const std::string& name) {
       return !known.contains(name) && to_lower(set_.paths[0]).find(name + '=') == std::string::npos;

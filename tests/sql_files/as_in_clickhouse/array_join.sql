@@ -32,3 +32,8 @@ SELECT arrayMap(x -> if(x = 0, -1, intDiv(number, x)), [0, 2]) FROM numbers(4, 2
 ----
 [-1,2]
 [-1,2]
+
+SELECT arrayMap(x -> x + number % 2, [1, 2]) AS a FROM numbers(2) GROUP BY number % 2 ORDER BY a;
+----
+[1,2]
+[2,3]
