@@ -95,8 +95,9 @@ def test_others_read_what_we_write():
 
 
 def test_a_column_that_cannot_be_read_matters_only_if_used():
-    columns = {"list": [[1], [2, 3]], "price": [decimal.Decimal("1.50")] * 2, "n": [1, 2]}
-    pq.write_table(pa.table({"pair": [{"a": 1, "b": 2}] * 2, **columns}), "a.parquet")
+    huge = decimal.Decimal(10**50)
+    columns = {"list": [[huge], []], "price": [decimal.Decimal("1.50")] * 2, "n": [1, 2]}
+    pq.write_table(pa.table({"pair": [{"a": 1, "b": huge}] * 2, **columns}), "a.parquet")
     assert rows("SELECT sum(n), count() FROM (SELECT * FROM 'a.parquet')") == [(3, 2)]
     assert types("file('a.parquet')")["list"] == "Unreadable"
     fails("SELECT * FROM 'a.parquet'", "a.parquet", "pair", "Tuple is not supported")
