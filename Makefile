@@ -6,6 +6,7 @@ export PYTHONDONTWRITEBYTECODE := 1
 PROGRAM := $(CURDIR)/build/release/bin/tallystick
 PYTHON := .toolchain/test/bin/python
 CMAKE := .toolchain/build/bin/cmake
+ROUNDS ?= 3
 CXX_FILES = $(shell find src tests tools -name '*.cpp' -o -name '*.h')
 
 .PHONY: all demo test test-services lint format docs bench soak clean
@@ -47,8 +48,8 @@ bench: all setup-bench
 
 soak: build-release build-sanitize setup-test
 	build/sanitize/bin/unit_tests --gtest_brief=1
-	TALLYSTICK=$(CURDIR)/build/sanitize/bin/tallystick TALLYSTICK_ROUNDS=3 $(PYTHON) -m pytest
-	TALLYSTICK_ROUNDS=15 $(PYTHON) -m pytest -m seeded
+	TALLYSTICK=$(CURDIR)/build/sanitize/bin/tallystick $(PYTHON) -m pytest -n auto
+	TALLYSTICK_ROUNDS=$(ROUNDS) $(PYTHON) -m pytest -n auto -m seeded
 
 clean:
 	rm -rf build

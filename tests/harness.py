@@ -72,12 +72,12 @@ def clickhouse(sql):
 
 
 def assert_close(actual, expected, tolerance=1e-9):
-    """Rows are equal, but for the last digits of floats."""
+    """Rows are equal, but for the last digits of floats, which JSON may print as integers."""
     assert len(actual) == len(expected)
     for ours, theirs in zip(actual, expected, strict=True):
         assert ours == tuple(
             pytest.approx(value, rel=tolerance, abs=tolerance)
-            if isinstance(value, float)
+            if isinstance(value, float) or isinstance(own, float)
             else value
-            for value in theirs
+            for own, value in zip(ours, theirs, strict=True)
         )
