@@ -46,9 +46,10 @@ docs: build-release
 bench: all setup-bench
 	.toolchain/bench/bin/python bench/run.py $(WORKLOAD)
 
+# The sanitizers make stack frames several times as large.
 soak: build-release build-sanitize setup-test
 	build/sanitize/bin/unit_tests --gtest_brief=1
-	TALLYSTICK=$(CURDIR)/build/sanitize/bin/tallystick $(PYTHON) -m pytest -n auto
+	ulimit -s 65536 && TALLYSTICK=$(CURDIR)/build/sanitize/bin/tallystick $(PYTHON) -m pytest -n auto
 	TALLYSTICK_ROUNDS=$(ROUNDS) $(PYTHON) -m pytest -n auto -m seeded
 
 clean:

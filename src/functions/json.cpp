@@ -21,6 +21,7 @@ using Found = std::optional<Json>;
 
 /// It holds until this thread's next call.
 Found parse(Text text) {
+  if (text.empty()) return std::nullopt;
   thread_local simdjson::dom::parser parser;
   parser.number_as_string(true);  // Or one integer past 64 bits would spoil the document.
   Json root;
