@@ -1,4 +1,6 @@
+#include <sys/resource.h>
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 
 #include "base/settings.h"
@@ -66,6 +68,11 @@ int run(int argc, char** argv) {
 int main(int argc, char** argv) {
   // A write past the limit on a file's size then fails, as one to a full disk does.
   std::signal(SIGXFSZ, SIG_IGN);
+  // This thread parses and binds. At the limits of nesting, that takes most of the usual 8 MiB.
+  if (rlimit stack{}; getrlimit(RLIMIT_STACK, &stack) == 0) {
+    stack.rlim_cur = std::clamp<rlim_t>(64 << 20, stack.rlim_cur, stack.rlim_max);
+    setrlimit(RLIMIT_STACK, &stack);
+  }
   try {
     return tallystick::run(argc, argv);
   } catch (const std::exception& error) {

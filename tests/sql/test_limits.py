@@ -11,6 +11,10 @@ def nested(count):
     return "SELECT " + "abs(" * count + "number" + ")" * count + " AS x FROM numbers(1)"
 
 
+def nested_cases(count):
+    return "SELECT " + "CASE WHEN 1 THEN " * count + "0" + " END" * count
+
+
 def chained(count):
     return "SELECT number" + " * 1" * count + " FROM numbers(1)"
 
@@ -37,6 +41,7 @@ def chained_aliases(count):
     ("make", "under", "over", "limit"),
     [
         (nested, 990, 100_000, "1000"),
+        (nested_cases, 990, 40_000, "1000"),
         (chained, 990, 100_000, "1000"),
         (subqueries, 99, 10_000, "100"),
         (long_list, 400_000, 600_000, "1048576"),
