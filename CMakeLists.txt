@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.29)
 project(tallystick VERSION 0.1.0 LANGUAGES CXX)
 
+option(TALLYSTICK_FUZZER "Link the fuzzing targets with libFuzzer" OFF)
 option(TALLYSTICK_MIMALLOC "Replace malloc with mimalloc in the program" ON)
 option(TALLYSTICK_WERROR "Treat warnings as errors" ON)
 
@@ -15,7 +16,9 @@ find_package(Threads REQUIRED)
 foreach(package absl Arrow CLI11 FastFloat fmt GTest hwy mimalloc Parquet re2 simdjson simdutf)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
+find_package(ICU REQUIRED COMPONENTS uc)
 find_package(LibLZMA REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_library(EDIT_LIBRARY edit REQUIRED)
 
 # A fused multiply-add rounds differently, and an answer must not depend on the processor.

@@ -7,9 +7,10 @@ PROGRAM := $(CURDIR)/build/release/bin/tallystick
 PYTHON := .toolchain/test/bin/python
 CMAKE := .toolchain/build/bin/cmake
 ROUNDS ?= 3
+FUZZ_SECONDS ?= 600
 CXX_FILES = $(shell find src tests tools -name '*.cpp' -o -name '*.h')
 
-.PHONY: all demo test test-services lint format docs bench soak clean
+.PHONY: all demo test test-services lint format docs bench soak fuzz clean
 .NOTPARALLEL:
 
 all: configure-release
@@ -22,7 +23,7 @@ demo: all
 
 test: build-release setup-test
 	build/release/bin/unit_tests --gtest_brief=1
-	$(PYTHON) -m pytest $(TESTS)
+	$(PYTHON) -m pytest -n auto $(TESTS)
 
 # For tests that start an outside server or a browser.
 test-services:
@@ -47,10 +48,13 @@ bench: all setup-bench
 	.toolchain/bench/bin/python bench/run.py $(WORKLOAD)
 
 # The sanitizers make stack frames several times as large.
-soak: build-release build-sanitize setup-test
+soak: build-release build-sanitize setup-test fuzz
 	build/sanitize/bin/unit_tests --gtest_brief=1
 	ulimit -s 65536 && TALLYSTICK=$(CURDIR)/build/sanitize/bin/tallystick $(PYTHON) -m pytest -n auto
 	TALLYSTICK_ROUNDS=$(ROUNDS) $(PYTHON) -m pytest -n auto -m seeded
+
+fuzz: build-release build-sanitize setup-test
+	ulimit -s 65536 && $(PYTHON) tests/fuzz/run.py $(FUZZ_SECONDS) $(TARGETS)
 
 clean:
 	rm -rf build
@@ -60,6 +64,7 @@ setup-%:
 	@tools/setup $*
 
 configure-%: setup-build
+	@test $* = release || tools/setup lint
 	@test -f build/$*/build.ninja || $(CMAKE) --preset $*
 	@.toolchain/build/bin/ninja -C build/$* --quiet build.ninja
 

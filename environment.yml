@@ -20,7 +20,9 @@ dependencies:
   - fast_float=8.1.0
   - fmt=12.2.0
   - gtest=1.18.0
+  - icu=78.3
   - mimalloc=3.2.7
+  - openssl=3.6.5
   - re2=2025.11.05
   - simdjson=4.6.11
   - simdutf=8.2.0

@@ -115,6 +115,17 @@ def downloads(part: int) -> pa.Table:
     )
 
 
+def write_mix(source: Path, folder: Path) -> None:
+    """The downloads, a table of their projects, and their first tenth as JSON lines."""
+    for file in source.iterdir():
+        os.link(file, folder / file.name)
+    names = pq.read_table(source, columns=["project"])["project"].unique()
+    licences = pa.array(station_names(20)).take(np.arange(len(names)) % 20)
+    pq.write_table(pa.table({"name": names, "licence": licences}), folder / "projects.parquet")
+    first = f"SELECT * FROM '{source}/downloads-0.parquet' LIMIT {DOWNLOAD_ROWS // 10}"
+    duckdb.execute(f"COPY ({first}) TO '{folder}/downloads.jsonl' (FORMAT json)")
+
+
 def write(name: str, root: Path, folder: Path) -> None:
     if name == "csv":
         options = pyarrow.csv.WriteOptions(
@@ -128,6 +139,8 @@ def write(name: str, root: Path, folder: Path) -> None:
     elif name == "downloads":
         for part in range(DOWNLOAD_ROWS // ROWS_PER_FILE):
             pq.write_table(downloads(part), folder / f"downloads-{part}.parquet")
+    elif name == "mix":
+        write_mix(prepare("downloads", root), folder)
     elif name == "ten-times":
         for copy in range(10):
             for file in prepare("plain", root).iterdir():

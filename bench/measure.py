@@ -96,3 +96,10 @@ def same_rows(left: list[Any], right: list[Any], tolerance: float) -> bool:
     return 0 < len(left) == len(right) and all(
         same(a, b) for x, y in zip(left, right, strict=True) for a, b in zip(x, y, strict=True)
     )
+
+
+def check(what: str, value: float, target: float, is_limit: bool = False) -> bool:
+    is_met = value <= target if is_limit else value >= target
+    bound = f"{'at most' if is_limit else 'at least'} {target}"
+    print(f"| {what} | {value:.2f} | {bound} | {'met' if is_met else 'MISSED'} |", flush=True)
+    return is_met

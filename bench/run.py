@@ -13,7 +13,9 @@ import duckdb
 
 import data
 import measure
+import statement_checks
 import workloads
+from measure import check
 from peers import PEERS
 from workloads import Workload
 
@@ -46,14 +48,7 @@ def compare(workload: Workload, threads: int) -> float:
     return ratio
 
 
-def check(what: str, value: float, target: float, is_limit: bool = False) -> bool:
-    is_met = value <= target if is_limit else value >= target
-    bound = f"{'at most' if is_limit else 'at least'} {target}"
-    print(f"| {what} | {value:.2f} | {bound} | {'met' if is_met else 'MISSED'} |", flush=True)
-    return is_met
-
-
-def check_scaling(threads: int) -> list[bool]:
+def check_scaling(_: Path, threads: int) -> list[bool]:
     job = workloads.PARQUET
     one, two, small, large = measure.ours_in_turn(
         job,
@@ -74,8 +69,8 @@ def check_scaling(threads: int) -> list[bool]:
     ]
 
 
-def check_many_groups(threads: int) -> list[bool]:
-    folder, sql = DATA / "downloads", workloads.MANY_GROUPS
+def check_many_groups(folder: Path, threads: int) -> list[bool]:
+    sql = workloads.MANY_GROUPS
     free = measure.statement(sql, folder, threads)
     bounded = measure.statement(
         f"{sql} SETTINGS max_memory_usage = {workloads.MANY_GROUPS_BUDGET}", folder, threads
@@ -101,8 +96,13 @@ def check_many_groups(threads: int) -> list[bool]:
     ]
 
 
-# Targets that need no peer's time, with the data set of each.
-CHECKS = {"scaling": (check_scaling, "ten-times"), "many-groups": (check_many_groups, "downloads")}
+# Targets that are measured in their own way, with the data set of each.
+CHECKS = {
+    "scaling": (check_scaling, "ten-times"),
+    "many-groups": (check_many_groups, "downloads"),
+    "sql-mix": (statement_checks.check_mix, "mix"),
+    "machine-built": (statement_checks.check_machine_built, "mix"),
+}
 
 
 def main() -> None:
@@ -133,8 +133,8 @@ def main() -> None:
     for name, (members, target) in lists.items():
         mean = statistics.geometric_mean(ratios[workload.name] for workload in members)
         met.append(check(f"Geometric mean of {name}", mean, target))
-    for run_checks, _ in checks:
-        met += run_checks(arguments.threads)
+    for run_checks, name in checks:
+        met += run_checks(DATA / name, arguments.threads)
     sys.exit(0 if all(met) else 1)
 
 

@@ -18,6 +18,8 @@ FAST_PATHS = [
     "use_statistics_pruning",
     "use_filter_pushdown",
     "use_join_swapping",
+    "use_semi_joins",
+    "use_simplification",
     "use_top_n",
     "use_partitioned_grouping",
     "use_distinct_grouping",

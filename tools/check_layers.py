@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # Arrow's headers are slow to compile, so they stay in one folder, and the file of its codecs.
-ARROW_FOLDER = "formats/parquet/"
+ARROW_FOLDERS = ("formats/arrow/", "formats/parquet/")
 ARROW_CODECS = "formats/compression.cpp"
 
 
@@ -23,9 +23,9 @@ def violations(source: Path) -> Iterator[str]:
             folder = header.split("/")[0]
             if (mark == '"' or folder in layers) and folder not in allowed:
                 yield f"{name} includes {header}, which is not in its layer or one below"
-            is_arrow = folder in ("arrow", "parquet") or header.startswith(ARROW_FOLDER)
-            if is_arrow and not name.startswith((ARROW_FOLDER, ARROW_CODECS)):
-                yield f"{name} includes {header}, which only {ARROW_FOLDER} may"
+            is_arrow = folder in ("arrow", "parquet") or header.startswith(ARROW_FOLDERS)
+            if is_arrow and not name.startswith((*ARROW_FOLDERS, ARROW_CODECS)):
+                yield f"{name} includes {header}, which only {' and '.join(ARROW_FOLDERS)} may"
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "formats/format.h"
 #include "functions/function.h"
+#include "plan/system_tables.h"
+#include "plan/table_functions.h"
 #include "plan/window_binder.h"
 
 namespace tallystick {
@@ -56,15 +58,21 @@ void print_reference() {
       print_row(function.names, function.description);
   }
   print_head("Formats", "Use");
-  for (const Format& format : formats()) {
-    print_row(fmt::format("{} {}", format.name, format.alias),
-              format.family == FormatFamily::kOutputOnly ? "Write" : "Read and write");
-  }
+  for (const Format& format : formats())
+    print_row(fmt::format("{} {}", format.name, format.aliases),
+              format.family == FormatFamily::kOutputOnly
+                  ? "Write"
+                  : (format.make_writer != nullptr ? "Read and write" : "Read"));
+  print_head("Table functions", "Rows");
+  for (const TableFunction& function : table_functions())
+    print_row(function.name, function.description);
+  print_head("System tables", "Columns");
+  for (const SystemTable& table : system_tables())
+    print_row(fmt::format("system.{}", table.name), table.structure);
   print_head("Settings", "Default and meaning");
   const Settings defaults;
   for (const SettingDefinition& setting : setting_definitions()) {
-    const std::string value =
-        std::visit([&](auto member) { return fmt::to_string(defaults.*member); }, setting.member);
+    const std::string value = setting.text_in(defaults);
     print_row(setting.name,
               fmt::format("`{}`. {}", value.empty() ? "''" : value, setting.description));
   }

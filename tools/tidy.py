@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -44,8 +45,10 @@ def passes(entry: dict[str, str]) -> bool:
         "-DHWY_COMPILE_ONLY_STATIC",
         "-Wno-error",
     ]
-    command = [str(ROOT / ".toolchain/lint/bin/clang-tidy"), "--quiet", "-p", str(BUILD), str(file)]
-    command += [f"--extra-arg={flag}" for flag in flags]
+    command = [str(ROOT / ".toolchain/lint/bin/clang-tidy"), "--quiet", str(file), "--"]
+    # Without the precompiled header, so that a missing #include shows.
+    own = re.sub(r"-Winvalid-pch|-include \S+|-[oc] \S+", "", entry["command"])
+    command += shlex.split(own)[1:] + flags
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     print(f"clang-tidy {file.relative_to(ROOT)}\n{done.stdout}", end="", flush=True)
     if done.returncode != 0:
@@ -58,6 +61,7 @@ def passes(entry: dict[str, str]) -> bool:
 def main() -> None:
     PASSED.mkdir(exist_ok=True)
     entries = json.loads((BUILD / "compile_commands.json").read_text())
+    entries = [entry for entry in entries if BUILD not in Path(entry["file"]).parents]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(passes, entries))
     sys.exit(0 if all(results) else 1)

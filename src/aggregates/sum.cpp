@@ -7,6 +7,7 @@
 #include "aggregates/library.h"
 #include "aggregates/simple_states.h"
 #include "column/decimal.h"
+#include "column/wide_values.h"
 
 namespace tallystick {
 namespace {
@@ -77,14 +78,18 @@ class IntegerTotals {
   Buffer<Int128> totals_;
 };
 
-/// For decimals of more than 18 digits. Only the final total has to fit.
+/// For 128-bit integers, and decimals of more than 18 digits. Only the final total has to fit.
+template <bool kIsSigned>
 class WideTotals {
  public:
   void resize(std::size_t count) { totals_.resize(count, {}); }
 
   void update(const Vector& values, std::span<const GroupId> groups) {
-    for (std::size_t row = 0; row < groups.size(); ++row)
-      add(groups[row], {units_at(values, row), 0});
+    const DataType type = kIsSigned ? TypeId::kInt128 : TypeId::kUInt128;
+    for (std::size_t row = 0; row < groups.size(); ++row) {
+      const auto bits = static_cast<Int128>(from_wide(values.as<std::string_view>()[row], type));
+      add(groups[row], {bits, wraps_within(bits)});
+    }
   }
 
   void absorb(GroupId, const Summary&) { broken_invariant(); }
@@ -103,11 +108,20 @@ class WideTotals {
     add(group, total);
   }
 
-  void write_sums(std::size_t first, std::size_t count, const DataType& type, bool /*checked*/,
+  void write_sums(std::size_t first, std::size_t count, const DataType& type, bool checked,
                   Column& out) const {
     out.clear();
-    for (const Total& total : std::span(totals_).subspan(first, count))
-      push_decimal_total(total.wraps == 0 ? std::optional(total.rest) : std::nullopt, type, out);
+    for (const Total& total : std::span(totals_).subspan(first, count)) {
+      const bool is_within = total.wraps == wraps_within(total.rest);
+      if (type.is_decimal()) {
+        push_decimal_total(is_within ? std::optional(total.rest) : std::nullopt, type, out);
+        continue;
+      }
+      if (checked && !is_within)
+        fail(ErrorCode::kOutOfRange,
+             "The sum does not fit {}. Use sumWithOverflow to let it wrap around.", type.name());
+      out.push(std::string_view(to_wide(total.rest, type).data(), sizeof(Int128)));
+    }
   }
 
   [[nodiscard]] long double mean(std::size_t group, long double divisor) const {
@@ -121,6 +135,9 @@ class WideTotals {
     Int128 rest;
     Int128 wraps;  ///< In units of 2^128.
   };
+
+  /// Of a value of the type that has these bits.
+  static Int128 wraps_within(Int128 bits) { return !kIsSigned && bits < 0 ? 1 : 0; }
 
   void add(GroupId group, const Total& more) {
     Total& total = totals_[group];
@@ -291,10 +308,16 @@ Aggregate bind_count(const AggregateCall& call) {
   return count;
 }
 
+void require_summable(const AggregateCall& call) {
+  if (!call.arguments[0].is_wide_integer()) call.require_number(0);
+}
+
 Aggregate bind_total(const AggregateCall& call, const DataType& type, Result result) {
   const DataType& argument = call.arguments[0];
-  if (argument.is_encoded())
-    return aggregate_of<SumStates<WideTotals>>(type, result, type, argument.scale);
+  if (argument.id == TypeId::kUInt128)
+    return aggregate_of<SumStates<WideTotals<false>>>(type, result, type, argument.scale);
+  if (argument.is_wide())
+    return aggregate_of<SumStates<WideTotals<true>>>(type, result, type, argument.scale);
   return summarising(
       argument.is_float()
           ? aggregate_of<SumStates<FloatTotals>>(type, result, type, argument.scale)
@@ -302,14 +325,14 @@ Aggregate bind_total(const AggregateCall& call, const DataType& type, Result res
 }
 
 Aggregate bind_sum(const AggregateCall& call) {
-  call.require_number(0);
+  require_summable(call);
   return of_kind(
       "sum", bind_total(call, total_type(call.arguments[0]),
                         call.settings.strict_values ? Result::kCheckedSum : Result::kWrappedSum));
 }
 
 Aggregate bind_sum_with_overflow(const AggregateCall& call) {
-  call.require_number(0);
+  require_summable(call);
   DataType type = call.arguments[0].id == TypeId::kBool ? TypeId::kUInt8 : call.arguments[0];
   if (type.is_decimal()) type.precision = stored_digits(type.precision);
   return of_kind("sum", bind_total(call, type, Result::kWrappedSum));
@@ -323,12 +346,12 @@ Aggregate bind_float_sum(const AggregateCall& call) {
 
 Aggregate bind_avg(const AggregateCall& call) {
   const DataType& type = call.arguments[0];
-  if (!type.is_temporal()) call.require_number(0);
+  if (!type.is_temporal()) require_summable(call);
   return bind_total(call, type.is_temporal() ? type : TypeId::kFloat64, Result::kMean);
 }
 
 Aggregate bind_sum_count(const AggregateCall& call) {
-  call.require_number(0);
+  require_summable(call);
   return of_kind("avg",
                  bind_total(call, DataType::tuple({total_type(call.arguments[0]), TypeId::kUInt64}),
                             Result::kSumAndCount));
@@ -356,6 +379,7 @@ Aggregate count_rows() { return aggregate_of<CountStates>(TypeId::kUInt64); }
 
 DataType total_type(const DataType& type) {
   if (type.is_decimal()) return DataType::decimal(kMostDecimalDigits, type.scale);
+  if (type.is_wide_integer()) return type.id;
   return type.is_float() ? TypeId::kFloat64 : DataType::integer(type.is_signed(), 8);
 }
 

@@ -14,6 +14,7 @@ namespace tallystick {
 enum class ErrorCode {
   kCannotParseText = 6,
   kDuplicateColumn = 15,
+  kNoSuchColumn = 16,
   kCannotParseInput = 27,
   kBadArguments = 36,
   kCannotParseDate = 38,
@@ -27,6 +28,8 @@ enum class ErrorCode {
   kLogicalError = 49,
   kUnknownType = 50,
   kTypeMismatch = 53,
+  kUnknownEngine = 56,
+  kTableExists = 57,
   kIllegalFilterType = 59,
   kUnknownTable = 60,
   kSyntaxError = 62,
@@ -36,7 +39,9 @@ enum class ErrorCode {
   kCannotReadFile = 74,
   kCannotWriteFile = 75,
   kCannotOpenFile = 76,
+  kUnknownDatabase = 81,
   kFileDoesNotExist = 107,
+  kNoData = 108,
   kUnknownSetting = 115,
   kIncorrectData = 117,
   kBadScalarSubquery = 125,
@@ -63,7 +68,9 @@ enum class ErrorCode {
   kDecimalOverflow = 407,
   kBadRegularExpression = 427,
   kUnknownQueryParameter = 456,
+  kBadFill = 475,
   kCannotInferStructure = 636,
+  kUnknownEnumMember = 691,
 };
 
 /// Ends a statement. The message says what is wrong, where, and what to do.

@@ -18,6 +18,8 @@ struct QueryMonitor {
   std::atomic<std::uint64_t> bytes_read = 0;
   std::atomic<std::uint64_t> splits_done = 0;
   std::atomic<std::uint64_t> splits_total = 0;
+  /// Hears of what the user should know, though the statement goes on. Set it before that starts.
+  std::function<void(std::string_view)> warn = [](std::string_view) {};
 };
 
 /// The settings, memory, threads and clock of one statement.

@@ -1,5 +1,6 @@
 #include "base/settings.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -39,6 +40,10 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      "'DMY' or 'MDY' for dates such as 03/04/2024. Empty detects it."},
     {"input_format_skip_empty_rows", &Settings::input_format_skip_empty_rows,
      "0 reads a line of nothing but separators as a row."},
+    {"input_format_null_as_default", &Settings::input_format_null_as_default,
+     "1 reads a missing value as 0 or '' where the type is not Nullable."},
+    {"input_format_allow_errors_num", &Settings::input_format_allow_errors_num,
+     "So many bad rows of CSV, TSV or JSON are skipped, each with a warning."},
     {"engine_file_truncate_on_insert", &Settings::engine_file_truncate_on_insert,
      "1 makes INSERT INTO FUNCTION file() replace the file."},
     {"output_format_json_quote_64bit_integers", &Settings::output_format_json_quote_64bit_integers,
@@ -55,11 +60,15 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"use_numeric_summary", &Settings::use_numeric_summary,
      "Fast path: count, sum, min, max and avg of a column share one pass."},
     {"use_statistics_pruning", &Settings::use_statistics_pruning,
-     "Fast path: files and row groups that cannot pass the filter are not read."},
+     "Fast path: files, row groups and pages that cannot pass a filter or a join are not read."},
     {"use_filter_pushdown", &Settings::use_filter_pushdown,
      "Fast path: conditions move into subqueries and joins."},
     {"use_join_swapping", &Settings::use_join_swapping,
      "Fast path: a join holds its smaller side in memory."},
+    {"use_semi_joins", &Settings::use_semi_joins,
+     "Fast path: IN with a subquery in WHERE is a join, which can spill."},
+    {"use_simplification", &Settings::use_simplification,
+     "Fast path: algebra is simplified, subqueries are merged, and common expressions are shared."},
     {"use_top_n", &Settings::use_top_n, "Fast path: ORDER BY with LIMIT keeps only the best rows."},
     {"use_partitioned_grouping", &Settings::use_partitioned_grouping,
      "Fast path: millions of groups are made one hash partition at a time."},
@@ -72,7 +81,10 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
 /// These tune ClickHouse and cannot change a result.
 constexpr auto kIgnored = std::to_array<std::string_view>({
     "allow_experimental_analyzer",
+    "allow_experimental_correlated_subqueries",
+    "allow_experimental_window_functions",
     "allow_suspicious_low_cardinality_types",
+    "date_time_input_format",
     "enable_analyzer",
     "enable_optimize_predicate_expression",
     "group_by_two_level_threshold",
@@ -89,6 +101,22 @@ constexpr auto kIgnored = std::to_array<std::string_view>({
     "optimize_read_in_order",
     "send_logs_level",
     "use_query_cache",
+});
+
+/// Settings of ClickHouse that are accepted only with the value that says what we do.
+constexpr auto kFixed = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"aggregate_functions_null_for_empty", "0"},
+    {"cast_keep_nullable", "0"},
+    {"count_distinct_implementation", "uniqExact"},
+    {"date_time_output_format", "simple"},
+    {"empty_result_for_aggregation_by_empty_set", "0"},
+    {"extremes", "0"},
+    {"input_format_skip_unknown_fields", "1"},
+    {"join_default_strictness", "ALL"},
+    {"output_format_json_escape_forward_slashes", "1"},
+    {"output_format_write_statistics", "0"},
+    {"transform_null_in", "0"},
+    {"union_default_mode", "DISTINCT"},
 });
 
 bool parse(std::string_view text, bool& value) {
@@ -145,8 +173,22 @@ void check_ranges(const Settings& settings) {
 
 std::span<const SettingDefinition> setting_definitions() { return kDefinitions; }
 
+std::string SettingDefinition::text_in(const Settings& settings) const {
+  return std::visit(
+      [&]<typename T>(T Settings::* own) {
+        return fmt::to_string(std::conditional_t<std::is_same_v<T, bool>, int, T>{settings.*own});
+      },
+      member);
+}
+
 void Settings::set(std::string_view name, std::string_view value) {
   if (std::ranges::find(kIgnored, name) != kIgnored.end()) return;
+  for (const auto& [fixed, only] : kFixed) {
+    if (name != fixed) continue;
+    bool truth = false;
+    if (equal_ignoring_case(parse(value, truth) ? (truth ? "1" : "0") : value, only)) return;
+    fail(ErrorCode::kNotImplemented, "{} is supported only with the value {}.", name, only);
+  }
   const auto* found = std::ranges::find(kDefinitions, name, &SettingDefinition::name);
   if (found == kDefinitions.end()) {
     std::vector<std::string_view> names(kIgnored.begin(), kIgnored.end());

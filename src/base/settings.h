@@ -24,6 +24,8 @@ struct Settings {
   std::string input_format_decimal_separator;
   std::string input_format_date_order;
   bool input_format_skip_empty_rows = true;
+  bool input_format_null_as_default = false;
+  std::uint64_t input_format_allow_errors_num = 0;
   bool engine_file_truncate_on_insert = false;
   bool output_format_json_quote_64bit_integers = false;
   std::uint64_t output_format_pretty_max_rows = 1000;
@@ -40,6 +42,8 @@ struct Settings {
   bool use_streaming_grouping = true;
   bool use_filter_pushdown = true;
   bool use_join_swapping = true;
+  bool use_semi_joins = true;
+  bool use_simplification = true;
 
   /// Throws if the name is unknown or the value does not suit it.
   void set(std::string_view name, std::string_view value);
@@ -51,6 +55,8 @@ struct SettingDefinition {
                std::string Settings::*>
       member;
   std::string_view description;
+
+  [[nodiscard]] std::string text_in(const Settings& settings) const;
 };
 
 [[nodiscard]] std::span<const SettingDefinition> setting_definitions();

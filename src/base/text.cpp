@@ -141,6 +141,35 @@ void append_escaped(std::string_view text, char quote, std::string& out) {
   }
 }
 
+bool take_quoted(std::string_view& text, std::string& content) {
+  const char quote = text[0];
+  for (text.remove_prefix(1); !text.empty();) {
+    if (text[0] == '\\') {
+      text.remove_prefix(append_unescaped(text, content));
+      continue;
+    }
+    const char c = text[0];
+    text.remove_prefix(1);
+    if (c == quote && !text.starts_with(quote)) return true;
+    text.remove_prefix(c == quote ? 1 : 0);
+    content += c;
+  }
+  return false;
+}
+
+std::string in_quotes(std::string_view text, char quote) {
+  std::string out(1, quote);
+  append_escaped(text, quote, out);
+  return out + quote;
+}
+
+std::string as_name(std::string_view name) {
+  const bool is_word = !name.empty() && !is_digit(name[0]) && std::ranges::all_of(name, [](char c) {
+    return is_letter(c) || is_digit(c) || c == '_';
+  });
+  return is_word ? std::string(name) : in_quotes(name, '`');
+}
+
 void append_json(std::string_view text, std::string& out) {
   constexpr std::string_view kEscaped = "\"\\/\b\f\n\r\t";
   constexpr std::string_view kLetters = "\"\\/bfnrt";

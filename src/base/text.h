@@ -39,6 +39,12 @@ std::size_t append_unescaped(std::string_view text, std::string& out);
 /// Appends `text` with backslash escapes for control characters, backslashes and `quote`.
 void append_escaped(std::string_view text, char quote, std::string& out);
 
+/// Takes a quoted string off the front of `text`. False if it is never closed.
+bool take_quoted(std::string_view& text, std::string& content);
+[[nodiscard]] std::string in_quotes(std::string_view text, char quote);
+/// As SQL writes a name: in backticks, unless it is one word.
+[[nodiscard]] std::string as_name(std::string_view name);
+
 /// Appends `text` as a JSON string. Bytes that are not UTF-8 pass as they are, as in ClickHouse.
 void append_json(std::string_view text, std::string& out);
 

@@ -39,6 +39,17 @@ Session make_session(const LocalOptions& options, FileSystem& files) {
   return {files, std::move(settings), std::move(parameters)};
 }
 
+std::size_t read_standard_input(std::span<char> out) {
+  for (;;) {
+    for (pollfd in{STDIN_FILENO, POLLIN, 0}; poll(&in, 1, 100) <= 0;) check_cancelled();
+    const ssize_t count = read(STDIN_FILENO, out.data(), out.size());
+    if (count >= 0) return count;
+    if (errno != EINTR && errno != EAGAIN)
+      fail(ErrorCode::kCannotReadFile, "Cannot read standard input: {}.",
+           std::generic_category().message(errno));
+  }
+}
+
 class StandardOutput final : public Output {
  public:
   explicit StandardOutput(ProgressBar& progress) : progress_(progress) {}
@@ -80,16 +91,24 @@ class Local {
     }
   }
 
+  [[nodiscard]] const Session& session() const { return session_; }
+
  private:
   void run_statement(const sql::Statement& statement, Clock::time_point start) {
     // With --time, standard error is for programs to read.
     const bool has_terminal = isatty(STDERR_FILENO) != 0 && !options_.prints_time;
     QueryMonitor monitor;
+    monitor.warn = [has_terminal](std::string_view message) {
+      fmt::print(stderr, "{}Warning: {}\n", has_terminal ? kWipeLine : "", message);
+    };
     {
       const CancelOnInterrupt interrupt(monitor);
       ProgressBar progress(monitor, start, has_terminal);
       StandardOutput output(progress);
-      session_.execute(statement, format_, output, monitor);
+      const bool has_input = (!options_.queries.empty() || !options_.queries_file.empty()) &&
+                             isatty(STDIN_FILENO) == 0;
+      session_.execute(statement, format_, output, monitor,
+                       has_input ? read_standard_input : Input());
     }
     if (options_.prints_time) fmt::print(stderr, "{:.4f}\n", seconds_since(start));
     if ((has_terminal || options_.shows_progress) &&
@@ -116,7 +135,8 @@ void run_local(const LocalOptions& options) {
     file->read(0, script);
     local.run_script(script);
   } else if (isatty(STDIN_FILENO) != 0) {
-    run_prompt([&](std::string_view script) { local.run_script(script); });
+    run_prompt([&](std::string_view script) { local.run_script(script); },
+               [&] { return local.session().known_names(); });
   } else {
     local.run_script(std::string(std::istreambuf_iterator<char>(std::cin), {}));
   }

@@ -28,7 +28,9 @@ const CLI::App& add_local_command(CLI::App& program, LocalOptions& options) {
                    "Print each statement's seconds on standard error.");
   command.add_flag("--progress", options.shows_progress,
                    "Print the closing line even without a terminal.");
-  command.add_option("--path", "The folder for stored tables. No statement stores one yet.")
+  command
+      .add_option("--path",
+                  "The folder for stored tables. Memory tables and views are not kept in it.")
       ->type_name("DIR");
   for (const SettingDefinition& setting : setting_definitions()) {
     const std::string name(setting.name);

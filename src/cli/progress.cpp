@@ -17,7 +17,6 @@ namespace tallystick {
 namespace {
 
 constexpr std::chrono::milliseconds kRedrawEvery(100);
-constexpr const char* kWipeLine = "\r\033[K";
 
 std::string readable_count(double count) {
   constexpr std::array kUnits = {"thousand", "million", "billion", "trillion"};

@@ -14,6 +14,8 @@ using Clock = std::chrono::steady_clock;
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+inline constexpr const char* kWipeLine = "\r\033[K";
+
 /// Keeps a line on standard error up to date, from a thread of its own.
 class ProgressBar {
  public:

@@ -74,6 +74,15 @@ std::optional<DataType> common_number(const DataType& left, const DataType& righ
   return DataType::integer(true, bytes);
 }
 
+std::optional<DataType> common_wide_integer(const DataType& left, const DataType& right) {
+  const auto is_whole = [](const DataType& type) {
+    return type.is_integer() || type.is_wide_integer();
+  };
+  if (!is_whole(left) || !is_whole(right)) return std::nullopt;
+  if (left.id != kUInt128 && right.id != kUInt128) return kInt128;
+  return left.is_signed() || right.is_signed() ? std::nullopt : std::optional<DataType>(kUInt128);
+}
+
 DataType common_temporal(const DataType& left, const DataType& right) {
   if (left.is_date() && right.is_date()) return kDate32;
   const std::string& zone = left.is_time() ? left.time_zone : right.time_zone;
@@ -118,6 +127,19 @@ DataType DataType::decimal(int digits, int fraction_digits) {
   return type;
 }
 
+DataType DataType::fixed_string(std::int64_t bytes) {
+  if (bytes < 1 || bytes > kLongestFixedString)
+    fail(ErrorCode::kBadArguments, "A FixedString has from 1 to {} bytes.", kLongestFixedString);
+  DataType type = kFixedString;
+  type.length = static_cast<std::uint32_t>(bytes);
+  return type;
+}
+
+const EnumMember* DataType::member(std::int64_t code) const {
+  const auto found = std::ranges::lower_bound(members, code, {}, &EnumMember::code);
+  return found != members.end() && found->code == code ? &*found : nullptr;
+}
+
 DataType DataType::nested(TypeId kind, std::vector<DataType> of) {
   DataType type = kind;
   type.parts = std::move(of);
@@ -145,6 +167,11 @@ Physical DataType::physical() const {
       return Physical::kUInt16;
     case kDate32:
       return Physical::kInt32;
+    case kEnum8:
+      return Physical::kInt8;
+    case kEnum16:
+      return Physical::kInt16;
+    case kIpv4:
     case kDateTime:
       return Physical::kUInt32;
     case kDateTime64:
@@ -152,6 +179,11 @@ Physical DataType::physical() const {
       return Physical::kInt64;
     case kDecimal:
       return is_encoded() ? Physical::kString : Physical::kInt64;
+    case kInt128:
+    case kUInt128:
+    case kUuid:
+    case kIpv6:
+    case kFixedString:
     case kArray:
     case kTuple:
     case kMap:
@@ -189,6 +221,12 @@ std::optional<DataType> common_type(const DataType& left, const DataType& right)
     type = common_temporal(left, right);
   } else if (left.is_decimal() || right.is_decimal()) {
     type = common_decimal(left, right);
+  } else if (left.is_wide_integer() || right.is_wide_integer()) {
+    type = common_wide_integer(left, right);
+  } else if ((left.is_string() || left.is_enum()) && (right.is_string() || right.is_enum())) {
+    type = kString;
+  } else if (left.is_address() && right.is_address()) {
+    type = kIpv6;
   } else if (left.is_nested()) {
     type = common_nested(left, right);
   }
@@ -198,8 +236,12 @@ std::optional<DataType> common_type(const DataType& left, const DataType& right)
 
 std::optional<DataType> widened_type(const DataType& left, const DataType& right) {
   if (auto type = common_type(left, right)) return type;
-  if (!left.is_number() || !right.is_number()) return std::nullopt;
-  return DataType(left.is_float() || right.is_float() ? kFloat64 : kInt64)
+  const auto is_number = [](const DataType& type) {
+    return type.is_number() || type.is_wide_integer();
+  };
+  if (!is_number(left) || !is_number(right)) return std::nullopt;
+  const TypeId whole = left.is_wide() || right.is_wide() ? kInt128 : kInt64;
+  return DataType(left.is_float() || right.is_float() ? kFloat64 : whole)
       .or_null(left.nullable || right.nullable);
 }
 

@@ -53,6 +53,14 @@ enum class TypeId : std::uint8_t {
   kMap,
   kAggregateFunction,
   kInterval,  ///< A count of the unit that `scale` picks from kIntervalUnits.
+  kInt128,
+  kUInt128,
+  kUuid,
+  kIpv4,
+  kIpv6,
+  kEnum8,
+  kEnum16,
+  kFixedString,
 };
 
 inline constexpr auto kIntervalUnits = std::to_array<std::string_view>(
@@ -61,6 +69,15 @@ inline constexpr auto kIntervalUnits = std::to_array<std::string_view>(
 inline constexpr int kMostDecimalDigits = 38;
 inline constexpr std::size_t kDeepestType = 32;
 
+inline constexpr std::uint32_t kLongestFixedString = 0xFFFFFF;
+
+struct EnumMember {
+  std::int16_t code;
+  std::string name;
+
+  friend bool operator==(const EnumMember&, const EnumMember&) = default;
+};
+
 struct DataType {
   TypeId id = TypeId::kNothing;
   bool nullable = false;
@@ -68,10 +85,12 @@ struct DataType {
   bool low_cardinality = false;
   std::uint8_t scale = 0;      ///< Digits of a DateTime64 or Decimal after the point.
   std::uint8_t precision = 0;  ///< All digits of a Decimal.
+  std::uint32_t length = 0;    ///< Of a FixedString.
   std::string time_zone;       ///< Empty for the session's.
   /// An array's element, a tuple's fields, a map's key and value, or an aggregate's arguments.
   std::vector<DataType> parts;
   std::vector<std::string> field_names;  ///< Of a tuple that has them.
+  std::vector<EnumMember> members;       ///< Of an Enum, in the order of their codes.
   /// The aggregate of a state, with its parameters. Any other type with one is a
   /// SimpleAggregateFunction, which shows in the name only.
   std::string function;
@@ -83,6 +102,7 @@ struct DataType {
   [[nodiscard]] static DataType date_time64(int digits, std::string zone);
 
   [[nodiscard]] static DataType decimal(int digits, int fraction_digits);
+  [[nodiscard]] static DataType fixed_string(std::int64_t bytes);
   /// Throws if it would be nested deeper than kDeepestType.
   [[nodiscard]] static DataType nested(TypeId kind, std::vector<DataType> of);
   [[nodiscard]] static DataType array(DataType element) {
@@ -103,8 +123,24 @@ struct DataType {
   [[nodiscard]] bool is_integer() const { return id <= TypeId::kInt64 || id == TypeId::kBool; }
   [[nodiscard]] bool is_float() const { return id == TypeId::kFloat32 || id == TypeId::kFloat64; }
   [[nodiscard]] bool is_number() const { return is_integer() || is_float(); }
-  [[nodiscard]] bool is_signed() const { return id >= TypeId::kInt8 && id <= TypeId::kFloat64; }
-  [[nodiscard]] bool is_string() const { return id == TypeId::kString; }
+  [[nodiscard]] bool is_signed() const {
+    return (id >= TypeId::kInt8 && id <= TypeId::kFloat64) || id == TypeId::kInt128;
+  }
+  [[nodiscard]] bool is_string() const { return id == TypeId::kString || is_fixed_string(); }
+  [[nodiscard]] bool is_fixed_string() const { return id == TypeId::kFixedString; }
+  [[nodiscard]] bool is_enum() const { return id == TypeId::kEnum8 || id == TypeId::kEnum16; }
+  [[nodiscard]] bool is_wide_integer() const {
+    return id == TypeId::kInt128 || id == TypeId::kUInt128;
+  }
+  [[nodiscard]] bool is_address() const { return id == TypeId::kIpv4 || id == TypeId::kIpv6; }
+  /// Whether its values are no strings, but SQL and JSON write them as such.
+  [[nodiscard]] bool is_quoted() const {
+    return is_temporal() || is_enum() || is_address() || id == TypeId::kUuid;
+  }
+  /// Whether its values are 16 bytes, as column/wide_values.h describes them.
+  [[nodiscard]] bool is_wide() const {
+    return precision > 18 || is_wide_integer() || id == TypeId::kUuid || id == TypeId::kIpv6;
+  }
   [[nodiscard]] bool is_date() const { return id == TypeId::kDate || id == TypeId::kDate32; }
   [[nodiscard]] bool is_time() const {
     return id == TypeId::kDateTime || id == TypeId::kDateTime64;
@@ -119,8 +155,15 @@ struct DataType {
   [[nodiscard]] bool is_interval() const { return id == TypeId::kInterval; }
   [[nodiscard]] bool is_nested() const { return is_array() || is_tuple() || is_map(); }
   /// Whether its values are strings of bytes as column/encoding.h describes them.
-  [[nodiscard]] bool is_encoded() const { return is_nested() || precision > 18; }
+  [[nodiscard]] bool is_encoded() const { return is_nested() || is_wide(); }
   [[nodiscard]] bool can_be_null() const { return !is_nested() && !is_state(); }
+
+  [[nodiscard]] bool can_be_low_cardinality() const {
+    return can_be_null() && !is_nothing() && !is_decimal() && !is_enum() &&
+           id != TypeId::kDateTime64;
+  }
+  /// Null if the Enum has none with this code.
+  [[nodiscard]] const EnumMember* member(std::int64_t code) const;
 
   friend bool operator==(const DataType&, const DataType&) = default;
 };

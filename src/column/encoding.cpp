@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "column/decimal.h"
 #include "column/key_index.h"
+#include "column/wide_values.h"
 
 namespace tallystick {
 namespace {
@@ -112,8 +113,8 @@ void move_gaps(const DataType& type, std::span<char> whole, std::string_view& re
 
 Bytes default_bytes(const DataType& type) {
   Bytes bytes;
-  if (type.is_decimal()) {
-    const WideDecimal zero = to_wide_decimal(0);
+  if (type.is_wide()) {
+    const WideDecimal zero = to_wide(0, type);
     bytes.append(zero.data(), zero.size());
   } else if (!type.is_tuple()) {
     bytes += kNoMore;
@@ -206,6 +207,8 @@ Value default_value(const DataType& type) {
   if (type.nullable) return {};
   if (type.is_encoded()) return std::string(default_bytes(type));
   if (type.is_state()) return std::string(kStateOfNoRows);
+  if (type.is_fixed_string()) return std::string(type.length, '\0');
+  if (type.is_enum()) return std::int64_t{type.members[0].code};
   return type.physical() == Physical::kString ? Value("") : Value(std::uint64_t{0});
 }
 

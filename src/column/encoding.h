@@ -2,13 +2,13 @@
 
 // Any value as bytes that mark their own end, and that sort and compare as the value does.
 //
-// Arrays, tuples, maps and decimals of more than 18 digits lie in vectors in this form, so that
+// Arrays, tuples, maps and the values of wide_values.h lie in vectors in this form, so that
 // grouping, sorting and spilling need to know nothing of them. Aggregate states store it, so it
 // must not change.
 //
 //   Nullable  0 and the value, or 1 for NULL
 //   number    big-endian, with the sign bit flipped; all bits of a negative float. -0 is 0, and
-//             there is one NaN. A wide decimal has 16 bytes
+//             there is one NaN. A wide value has 16 bytes
 //   String    its bytes with 255 after each 0, and then 0, 0
 //   Array     1 before each element, and then 0. A Map is an array of pairs
 //   Tuple     its fields

@@ -4,6 +4,7 @@
 #include <absl/time/time.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/text.h"
 #include "column/calendar.h"
@@ -34,6 +35,16 @@ TimeZone::TimeZone(const DataType& type, const Settings& settings)
 
 void TimeZone::check(const std::string& name) { [[maybe_unused]] const TimeZone zone(name); }
 
+std::string TimeZone::local_name() {
+  // That is the value of TZ, or else a link to the zone's file.
+  std::string name = absl::LocalTimeZone().name();
+  std::error_code error;
+  if (name.starts_with('/')) name = std::filesystem::weakly_canonical(name, error);
+  constexpr std::string_view kFolder = "zoneinfo/";
+  return name.find(kFolder) != std::string::npos ? name.substr(name.find(kFolder) + kFolder.size())
+                                                 : name;
+}
+
 void TimeZone::look_up(std::int64_t unix_time) {
   const absl::TimeZone& zone = rules_->zone;
   const absl::Time time = absl::FromUnixSeconds(unix_time);
@@ -60,6 +71,19 @@ std::int64_t TimeZone::to_unix(std::int64_t local_time) {
   const std::int64_t unix_time = absl::ToUnixSeconds(std::min(info.pre, info.post));
   look_up(unix_time);
   return unix_time;
+}
+
+bool TimeZone::is_orderly() const {
+  absl::TimeZone::CivilTransition change;
+  // From 2037 on, each year repeats the one before.
+  for (absl::Time time = absl::UnixEpoch();
+       rules_->zone.NextTransition(time, &change) && change.to.year() < 2040;
+       time = rules_->zone.At(change.to).trans) {
+    if (change.to < change.from &&
+        (change.from - change.to > 3600 || change.from.minute() != 0 || change.from.second() != 0))
+      return false;
+  }
+  return true;
 }
 
 std::int64_t TimeZone::start_of_day(std::int64_t day) {

@@ -18,6 +18,8 @@ class TimeZone {
   /// The zone in which values of `type` are shown.
   TimeZone(const DataType& type, const Settings& settings);
   static void check(const std::string& name);
+  /// Of the machine's zone.
+  [[nodiscard]] static std::string local_name();
 
   [[nodiscard]] std::int64_t to_local(std::int64_t unix_time) {
     if (unix_time < from_ || unix_time >= until_) [[unlikely]]
@@ -28,6 +30,11 @@ class TimeZone {
   [[nodiscard]] std::int64_t to_unix(std::int64_t local_time);
   /// The first moment of a day, which is past midnight where summer time starts then.
   [[nodiscard]] std::int64_t start_of_day(std::int64_t day);
+
+  /// Whether, from 1970 on, its clocks only ever go back on the hour and by an hour at most. A
+  /// later
+  /// moment then never has an earlier hour's start, or day.
+  [[nodiscard]] bool is_orderly() const;
 
  private:
   struct Rules;

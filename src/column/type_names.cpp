@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "column/data_type.h"
@@ -17,11 +19,22 @@ using enum TypeId;
 using Arguments = std::vector<std::string_view>;
 
 /// In the order of TypeId.
-constexpr auto kNames = std::to_array<std::string_view>(
-    {"UInt8", "UInt16", "UInt32",   "UInt64",           "Int8",    "Int16",
-     "Int32", "Int64",  "Float32",  "Float64",          "String",  "Bool",
-     "Date",  "Date32", "DateTime", "DateTime64",       "Nothing", "Decimal",
-     "Array", "Tuple",  "Map",      "AggregateFunction"});
+constexpr auto kNames = std::to_array<std::string_view>({"UInt8",      "UInt16",
+                                                         "UInt32",     "UInt64",
+                                                         "Int8",       "Int16",
+                                                         "Int32",      "Int64",
+                                                         "Float32",    "Float64",
+                                                         "String",     "Bool",
+                                                         "Date",       "Date32",
+                                                         "DateTime",   "DateTime64",
+                                                         "Nothing",    "Decimal",
+                                                         "Array",      "Tuple",
+                                                         "Map",        "AggregateFunction",
+                                                         "Interval",   "Int128",
+                                                         "UInt128",    "UUID",
+                                                         "IPv4",       "IPv6",
+                                                         "Enum8",      "Enum16",
+                                                         "FixedString"});
 
 constexpr auto kAliases =
     std::to_array<std::pair<std::string_view, TypeId>>({{"tinyint", kInt8},
@@ -37,11 +50,16 @@ constexpr auto kAliases =
                                                         {"char", kString},
                                                         {"boolean", kBool},
                                                         {"timestamp", kDateTime},
-                                                        {"numeric", kDecimal}});
+                                                        {"numeric", kDecimal},
+                                                        {"enum", kEnum8},
+                                                        {"inet4", kIpv4},
+                                                        {"inet6", kIpv6},
+                                                        {"blob", kString}});
 
 TypeId find_type_id(std::string_view name) {
   for (std::size_t i = 0; i < kNames.size(); ++i) {
-    if (equal_ignoring_case(kNames[i], name)) return static_cast<TypeId>(i);
+    if (equal_ignoring_case(kNames[i], name) && static_cast<TypeId>(i) != kInterval)
+      return static_cast<TypeId>(i);
   }
   for (const auto& [alias, id] : kAliases) {
     if (equal_ignoring_case(alias, name)) return id;
@@ -75,19 +93,13 @@ std::pair<std::string_view, Arguments> split_call(std::string_view text) {
   return {trim(text.substr(0, open)), arguments};
 }
 
-bool is_word(std::string_view text) {
-  return !text.empty() && !is_digit(text[0]) &&
-         std::ranges::all_of(text, [](char c) { return is_letter(c) || is_digit(c) || c == '_'; });
-}
-
 /// Takes the name off "name Type". Empty if there is none.
 std::string take_field_name(std::string_view& field) {
-  const bool is_quoted = field.starts_with('`') || field.starts_with('"');
-  const std::size_t end = is_quoted ? field.find(field[0], 1) : field.find_first_of(" \t\r\n(");
+  if (std::string name; field.starts_with('`') || field.starts_with('"'))
+    return take_quoted(field, name) ? name : "";
+  const std::size_t end = field.find_first_of(" \t\r\n(");
   if (end == std::string_view::npos || trim(field.substr(end)).starts_with('(')) return {};
-  const std::string_view name = is_quoted ? field.substr(1, end - 1) : field.substr(0, end);
-  field = field.substr(end + 1);
-  return std::string(name);
+  return std::string(std::exchange(field, field.substr(end + 1)).substr(0, end));
 }
 
 class TypeParser {
@@ -121,6 +133,12 @@ class TypeParser {
       type.function = arguments_[0];
       return type;
     }
+    for (std::size_t unit = 0; unit < kIntervalUnits.size(); ++unit) {
+      if (!is(fmt::format("Interval{}", kIntervalUnits[unit]), 0)) continue;
+      DataType type = kInterval;
+      type.scale = static_cast<std::uint8_t>(unit);
+      return type;
+    }
     return with_arguments(find_type_id(name_));
   }
 
@@ -129,6 +147,12 @@ class TypeParser {
     const std::size_t count = arguments_.size();
     if (id == kTuple) return tuple();
     if (id == kAggregateFunction) return state();
+    if (id == kEnum8 || id == kEnum16) return enumeration(id);
+    if (id == kFixedString) {
+      require(count == 1);
+      return DataType::fixed_string(static_cast<std::int64_t>(
+          std::clamp<Int128>(parse_integer(arguments_[0]).value_or(0), 0, INT64_MAX)));
+    }
     if (id == kDecimal) {
       require(count <= 2);
       return DataType::decimal(count > 0 ? number(0) : 10, count > 1 ? number(1) : 0);
@@ -160,6 +184,27 @@ class TypeParser {
     }
     require(names.empty() || names.size() == fields.size());
     return DataType::tuple(std::move(fields), std::move(names));
+  }
+
+  /// A member without a code follows the one before it.
+  DataType enumeration(TypeId id) {
+    DataType type = id;
+    std::set<std::string> names;
+    Int128 code = 0;
+    for (std::string_view rest : arguments_) {
+      std::string name;
+      require(rest.starts_with('\'') && take_quoted(rest, name) && names.insert(name).second);
+      rest = trim(rest);
+      require(rest.empty() || rest.starts_with('='));
+      code = rest.empty() ? code + 1 : parse_integer(trim(rest.substr(1))).value_or(INT32_MAX);
+      if (!fits<std::int8_t>(code) && equal_ignoring_case(name_, "Enum")) type.id = kEnum16;
+      require(type.id == kEnum8 ? fits<std::int8_t>(code) : fits<std::int16_t>(code));
+      type.members.push_back({static_cast<std::int16_t>(code), std::move(name)});
+    }
+    std::ranges::sort(type.members, {}, &EnumMember::code);
+    require(!names.empty() &&
+            std::ranges::adjacent_find(type.members, {}, &EnumMember::code) == type.members.end());
+    return type;
   }
 
   DataType state() {
@@ -198,14 +243,14 @@ DataType DataType::parse(std::string_view text) { return TypeParser(text, 0).par
 std::string DataType::name() const {
   std::vector<std::string> arguments;
   if (is_state()) arguments.push_back(function);
+  if (is_fixed_string()) arguments.push_back(std::to_string(length));
+  for (const auto& [code, label] : members)
+    arguments.push_back(fmt::format("{} = {}", in_quotes(label, '\''), code));
   if (is_decimal()) arguments.push_back(std::to_string(precision));
   if (is_decimal() || id == kDateTime64) arguments.push_back(std::to_string(scale));
   if (!time_zone.empty()) arguments.push_back(fmt::format("'{}'", time_zone));
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    const std::string label =
-        field_names.empty()
-            ? ""
-            : (is_word(field_names[i]) ? field_names[i] + ' ' : '`' + field_names[i] + "` ");
+    const std::string label = field_names.empty() ? "" : as_name(field_names[i]) + ' ';
     arguments.push_back(label + parts[i].name());
   }
   std::string text = is_interval() ? "Interval" + std::string(kIntervalUnits[scale])

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "column/calendar.h"
 #include "column/decimal.h"
+#include "column/wide_values.h"
 
 namespace tallystick {
 namespace {
@@ -16,23 +17,6 @@ std::optional<bool> parse_bool(std::string_view text) {
   if (is("true") || is("1") || is("t") || is("yes") || is("y") || is("on")) return true;
   if (is("false") || is("0") || is("f") || is("no") || is("n") || is("off")) return false;
   return std::nullopt;
-}
-
-/// Takes a quoted string off the front of `text`. False if it is never closed.
-bool take_quoted(std::string_view& text, std::string& content) {
-  const char quote = text[0];
-  for (text.remove_prefix(1); !text.empty();) {
-    if (text[0] == '\\') {
-      text.remove_prefix(append_unescaped(text, content));
-      continue;
-    }
-    const char c = text[0];
-    text.remove_prefix(1);
-    if (c == quote && !text.starts_with(quote)) return true;
-    text.remove_prefix(c == quote ? 1 : 0);
-    content += c;
-  }
-  return false;
 }
 
 /// Seconds since 1970, which are too many digits to be mistaken for a date: 1700000000.25
@@ -64,6 +48,7 @@ std::optional<WrittenTime> parse_compact_date(std::string_view text) {
 
 ValueParser::ValueParser(DataType type, const Settings& settings, Spelling spelling)
     : type_(std::move(type)), spelling_(spelling), zone_(type_, settings) {
+  for (const auto& [code, name] : type_.members) codes_.emplace(name, code);
   if (!type_.is_nested()) return;
   for (const DataType& part : type_.parts) parts_.emplace_back(part, settings);
 }
@@ -77,11 +62,18 @@ ParseStatus ValueParser::parse(std::string_view text, T& value) {
       Int128 units = 0;
       status = parse_units(text, units);
       encoded_.append(to_wide_decimal(units).data(), sizeof(units));
+    } else if (type_.is_wide()) {
+      const std::optional<UInt128> bits = parse_bits(text, type_.id);
+      if (!bits) status = ParseStatus::kUnreadable;
+      encoded_.append(to_wide(bits.value_or(0), type_).data(), sizeof(UInt128));
+    } else if (type_.is_fixed_string()) {
+      if (text.size() > type_.length) status = ParseStatus::kTooLarge;
+      encoded_.assign(text).resize(type_.length);
     } else if (type_.is_nested()) {
       status = take_nested(text, encoded_);
       if (!trim(text).empty()) status = ParseStatus::kUnreadable;
     }
-    value = type_.is_encoded() ? encoded_ : text;
+    value = type_.is_encoded() || type_.is_fixed_string() ? encoded_ : text;
     return status;
   } else if constexpr (std::is_floating_point_v<T>) {
     bool out_of_range = false;
@@ -162,7 +154,7 @@ ParseStatus ValueParser::take_literal(std::string_view& text, Bytes& out) {
   if (text.starts_with('\'') || text.starts_with('"')) {
     if (!take_quoted(text, content)) return ParseStatus::kUnreadable;
   } else {
-    if (type_.is_string()) return ParseStatus::kUnreadable;
+    if (type_.is_string() && !parse_decimal(bare, 0)) return ParseStatus::kUnreadable;
     content = bare;
     text.remove_prefix(bare.size());
   }
@@ -178,6 +170,14 @@ ParseStatus ValueParser::parse_whole(std::string_view text, Int128& value) {
   std::optional<Int128> whole;
   if (type_.id == TypeId::kBool) {
     whole = parse_bool(text);
+  } else if (type_.id == TypeId::kIpv4) {
+    whole = parse_bits(text, type_.id);
+  } else if (type_.is_enum()) {
+    const auto named = codes_.find(text);
+    whole = named != codes_.end() ? named->second : parse_integer(text);
+    if (whole &&
+        (!fits<std::int16_t>(*whole) || type_.member(static_cast<std::int16_t>(*whole)) == nullptr))
+      whole.reset();
   } else if (!type_.is_nothing()) {
     text = to_plain_style(text, spelling_.numbers, room_);
     // Data frames write a column of whole numbers that has gaps as 3.0.
@@ -220,6 +220,9 @@ Error ValueParser::complaint(std::string_view text, ParseStatus status) const {
                          : type_.is_time() ? ErrorCode::kCannotParseDateTime
                                            : ErrorCode::kCannotParseNumber;
   const std::string name = type_.plain().name();
+  if (type_.is_enum())
+    return {ErrorCode::kUnknownEnumMember,
+            fmt::format("{} is not a member of {}.", excerpt(text), printable(name))};
   if (status == ParseStatus::kNoSuchDay) {
     return {code, fmt::format("{} is not a day of the calendar.", excerpt(text))};
   }

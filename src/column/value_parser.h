@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -37,13 +38,15 @@ class ValueParser {
   template <typename T>
   [[nodiscard]] ParseStatus parse(std::string_view text, T& value);
 
+  /// Takes one value as SQL writes it off the front of `text`, and encodes it.
+  ParseStatus take_literal(std::string_view& text, Bytes& out);
+
   /// What to tell the user about a text that did not give kExact.
   [[nodiscard]] Error complaint(std::string_view text, ParseStatus status) const;
 
  private:
   ParseStatus parse_units(std::string_view text, Int128& value);
-  /// Takes one value as SQL writes it off the front of `text`, and encodes it.
-  ParseStatus take_literal(std::string_view& text, Bytes& out);
+
   ParseStatus take_nested(std::string_view& text, Bytes& out);
   ParseStatus parse_whole(std::string_view text, Int128& value);
   ParseStatus parse_temporal(std::string_view text, Int128& value);
@@ -54,6 +57,7 @@ class ValueParser {
   std::string room_;
   Bytes encoded_;
   std::vector<ValueParser> parts_;
+  std::map<std::string, std::int16_t, std::less<>> codes_;
 };
 
 }  // namespace tallystick

@@ -9,6 +9,7 @@
 #include "column/decimal.h"
 #include "column/encoding.h"
 #include "column/number_text.h"
+#include "column/wide_values.h"
 
 namespace tallystick {
 namespace {
@@ -30,10 +31,11 @@ void append_date(std::int64_t day, std::string& out) {
 
 ValuePrinter::ValuePrinter(DataType type, const Settings& settings, Notation notation)
     : type_(std::move(type)), notation_(notation), zone_(type_, settings) {
-  const bool is_long =
-      type_.is_integer() && type_.width() == 8 && settings.output_format_json_quote_64bit_integers;
-  if (notation == Notation::kJson && (type_.is_temporal() || is_long)) quote_ = "\"";
-  if (notation == Notation::kSql && type_.is_temporal()) quote_ = "'";
+  const bool is_long = (type_.is_integer() || type_.is_wide_integer()) && type_.width() >= 8 &&
+                       settings.output_format_json_quote_64bit_integers;
+  const bool is_quoted = type_.is_quoted() && !type_.is_enum();
+  if (notation == Notation::kJson && (is_quoted || is_long)) quote_ = "\"";
+  if (notation == Notation::kSql && is_quoted) quote_ = "'";
   if (!type_.is_nested()) return;
   for (const DataType& part : type_.parts)
     parts_.emplace_back(part, settings, std::max(notation, Notation::kSql));
@@ -54,6 +56,11 @@ void ValuePrinter::append(const Vector& vector, std::size_t row, std::string& ou
       is_json && !std::isfinite(value) ? void(out += "null") : append_float(value, out);
     } else if (type_.id == TypeId::kBool) {
       out += value != 0 ? "true" : "false";
+    } else if (const EnumMember* member =
+                   type_.is_enum() ? type_.member(static_cast<std::int64_t>(value)) : nullptr) {
+      append_string(member->name, out);
+    } else if (type_.id == TypeId::kIpv4) {
+      append_bits(value, type_.id, out);
     } else if (type_.is_date()) {
       append_date(std::clamp(static_cast<std::int64_t>(value), kFirstDay, kLastDay), out);
     } else if (type_.is_time()) {
@@ -73,6 +80,8 @@ void ValuePrinter::append_string(std::string_view bytes, std::string& out) {
     append_nested(bytes, out);
   } else if (type_.is_decimal()) {
     append_decimal(from_wide_decimal(bytes), type_.scale, out);
+  } else if (type_.is_wide()) {
+    append_bits(from_wide(bytes, type_), type_.id, out);
   } else if (notation_ == Notation::kJson) {
     append_json(bytes, out);
   } else if (notation_ == Notation::kSql) {

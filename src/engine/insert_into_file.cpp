@@ -1,57 +1,17 @@
-#include "engine/insert_into_file.h"
-
-#include <deque>
 #include <unordered_set>
 
 #include "base/text.h"
+#include "engine/insert.h"
 #include "engine/run_query.h"
 #include "formats/compression.h"
+#include "formats/converting_writer.h"
 #include "formats/text/appending.h"
-#include "functions/cast.h"
-#include "functions/evaluator.h"
 #include "io/glob.h"
+#include "plan/optimiser.h"
 #include "plan/table_functions.h"
 
 namespace tallystick {
 namespace {
-
-/// Converts each column to its declared type, and says where a value does not fit.
-class ConvertingWriter final : public Writer {
- public:
-  ConvertingWriter(const Schema& from, const Schema& to, const Settings& settings, Writer& next)
-      : to_(to), next_(next) {
-    casts_.reserve(from.size());
-    for (std::size_t i = 0; i < from.size(); ++i) {
-      casts_.push_back(
-          make_data_cast(make_column(0, from[i].type, from[i].name), to[i].type, settings));
-      evaluators_.emplace_back(std::span(&casts_.back(), 1), std::array<ColumnId, 1>{0});
-    }
-  }
-
-  void write(const Batch& batch) override {
-    converted_ = batch;
-    for (std::size_t i = 0; i < evaluators_.size(); ++i) {
-      try {
-        converted_.columns[i] =
-            evaluators_[i].evaluate({batch.rows, {batch.columns[i]}}).columns[0];
-      } catch (const RowError& error) {
-        fail(error.code(), "Row {}, column {}: {}", rows_ + error.row() + 1, printable(to_[i].name),
-             error.what());
-      }
-    }
-    rows_ += batch.rows;
-    next_.write(converted_);
-  }
-  void finish() override { next_.finish(); }
-
- private:
-  const Schema& to_;
-  Writer& next_;
-  std::vector<ExpressionPtr> casts_;
-  std::deque<Evaluator> evaluators_;
-  std::uint64_t rows_ = 0;
-  Batch converted_;
-};
 
 const Format& choose_format(const FileRequest& request) {
   const Format* by_name = format_of_path(request.pattern);
@@ -72,7 +32,8 @@ Schema choose_schema(const FileRequest& request, const Query& query, const Forma
   }
   std::unordered_set<std::string_view> names;
   for (const Field& field : schema) {
-    if (!names.insert(field.name).second && format.family == FormatFamily::kParquet) {
+    if (!names.insert(field.name).second &&
+        (format.family == FormatFamily::kParquet || format.family == FormatFamily::kOrc)) {
       fail(ErrorCode::kDuplicateColumn, "Two columns are named {}. Give one an alias.",
            excerpt(field.name));
     }
@@ -87,8 +48,11 @@ std::optional<char> last_byte(const std::string& path, const Format& format, Bin
   const std::unique_ptr<ReadableFile> file = context.files.open(path);
   if (file->size() == 0) return std::nullopt;
   const bool is_compressed = without_compression(path) != path;
-  if (is_compressed || format.family == FormatFamily::kParquet ||
-      format.family == FormatFamily::kOutputOnly) {
+  using enum FormatFamily;
+  const bool has_lines = format.family == kCsv || format.family == kTabSeparated ||
+                         format.family == kWholeLines ||
+                         (format.family == kJsonRows && !format.is_document);
+  if (is_compressed || !has_lines) {
     fail(ErrorCode::kCannotWriteFile,
          "{} exists, and {} files cannot be added to. To replace it, set "
          "engine_file_truncate_on_insert = 1.",
@@ -101,19 +65,20 @@ std::optional<char> last_byte(const std::string& path, const Format& format, Bin
 
 }  // namespace
 
-void insert_into_file(const sql::InsertIntoFunction& insert, BindContext& context) {
-  if (!equal_ignoring_case(insert.function.name, "file")) {
-    context.fail_at(insert.function.position, ErrorCode::kNotImplemented,
+void insert_into_file(const sql::Insert& insert, BindContext& context, const Input& input) {
+  const auto& function = std::get<sql::Expression>(insert.target);
+  if (!equal_ignoring_case(function.name, "file")) {
+    context.fail_at(function.position, ErrorCode::kNotImplemented,
                     "INSERT INTO FUNCTION supports only file().");
   }
-  const FileRequest request = bind_file_request(insert.function, context);
+  const FileRequest request = bind_file_request(function, context);
   const std::string& path = request.pattern;
   if (is_glob(path))
     fail(ErrorCode::kBadArguments, "{} is a pattern, but INSERT writes one file.", excerpt(path));
   const Format& format = choose_format(request);
-  const Query query = plan_query(insert.select, context);
-  if (!query.totals.empty())
-    fail(ErrorCode::kNotImplemented, "INSERT has no place for the row of WITH TOTALS.");
+  Query query = to_query(bind_rows(insert, request.structure, context, input));
+  optimise(query, context);
+
   const Schema schema = choose_schema(request, query, format);
 
   const std::optional<char> last = last_byte(path, format, context);
@@ -125,10 +90,11 @@ void insert_into_file(const sql::InsertIntoFunction& insert, BindContext& contex
                             : (is_new ? context.files.create(path) : context.files.replace(path)),
                        path);
   if (last && *last != '\n') file->write("\n");
-  const std::unique_ptr<Writer> writer =
-      format.make_writer({format, schema, context.settings(), *file, last.has_value()});
-  ConvertingWriter converter(query.schema(), schema, context.settings(), *writer);
-  run_query(query, converter, context.query);
+  run_query(
+      query,
+      *with_conversion(query.schema(), schema, context.settings(),
+                       make_writer({format, schema, context.settings(), *file, last.has_value()})),
+      context.query);
   file->commit();
 }
 

@@ -19,7 +19,7 @@ void add_measures(Pipeline& pipeline) {
 
 Query plan_query(const sql::Select& select, BindContext& context) {
   Query query = bind_select(select, context);
-  optimise(query, context.settings());
+  optimise(query, context);
   return query;
 }
 

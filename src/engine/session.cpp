@@ -2,11 +2,14 @@
 
 #include "base/text.h"
 #include "column/time_zone.h"
-#include "engine/insert_into_file.h"
+#include "engine/insert.h"
 #include "engine/run_query.h"
+#include "engine/tables.h"
 #include "formats/compression.h"
 #include "plan/explain.h"
 #include "plan/lowering.h"
+#include "plan/system_tables.h"
+#include "sql/parser.h"
 
 namespace tallystick {
 namespace {
@@ -59,15 +62,17 @@ struct Executor {
   BindContext& context;
   const Format& format;
   Output& output;
+  const Input& input;
 
   [[nodiscard]] std::unique_ptr<Writer> writer_for(const Schema& schema) const {
-    return format.make_writer({format, schema, context.settings(), output});
+    return make_writer({format, schema, context.settings(), output});
   }
 
-  void write_texts(std::initializer_list<const char*> names,
-                   const std::vector<std::vector<Value>>& rows) const {
+  void write_rows(std::initializer_list<const char*> names,
+                  const std::vector<std::vector<Value>>& rows,
+                  const DataType& type = TypeId::kString) const {
     Schema schema;
-    for (const char* name : names) schema.push_back({name, TypeId::kString});
+    for (const char* name : names) schema.push_back({name, type});
     RowStore store(types_of(schema));
     for (const std::vector<Value>& row : rows) store.append_row(row);
     const std::unique_ptr<Writer> writer = writer_for(schema);
@@ -86,35 +91,58 @@ struct Executor {
 
   void operator()(const sql::Describe& describe) const {
     std::vector<std::vector<Value>> rows;
+    const auto* name = std::get_if<sql::Expression>(&describe.table.source);
+    const Table* table = name != nullptr && name->kind == sql::Expression::Kind::kName
+                             ? context.catalog.find({name->qualifier, name->name})
+                             : nullptr;
     for (const SourceColumn& column : describe_table(describe.table, context)) {
-      rows.push_back({column.name, column.refusal ? "Unreadable" : column.type.name(), "", "",
-                      column.refusal ? column.refusal->what() : "", "", ""});
+      const sql::ColumnDefinition own = table != nullptr && !table->is_view()
+                                            ? table->columns[rows.size()]
+                                            : sql::ColumnDefinition();
+      rows.push_back({column.name, column.refusal ? "Unreadable" : column.type.name(),
+                      own.default_text.empty() ? "" : "DEFAULT", own.default_text,
+                      column.refusal ? column.refusal->what() : own.comment, "", ""});
     }
-    write_texts({"name", "type", "default_type", "default_expression", "comment",
-                 "codec_expression", "ttl_expression"},
-                rows);
+    write_rows({"name", "type", "default_type", "default_expression", "comment", "codec_expression",
+                "ttl_expression"},
+               rows);
+  }
+
+  [[nodiscard]] std::vector<std::string> explanation(const Query& query,
+                                                     sql::Explain::Kind kind) const {
+    using enum sql::Explain::Kind;
+    if (kind == kPlan) return explain_plan(query.plan, context.settings());
+    if (kind == kSyntax) return explain_syntax(query, context.settings());
+    const std::unique_ptr<Writer> unused =
+        make_writer({find_format("Null"), {}, context.settings(), output});
+    std::vector<Pipeline> pipelines = lower(query, *unused, context.query);
+    if (kind == kPipeline) return explain_pipelines(pipelines, context.query.thread_count());
+    run_measured(pipelines, context.query);
+    return explain_measures(pipelines);
   }
 
   void operator()(const sql::Explain& explain) const {
-    const Query query = plan_query(explain.select, context);
-    const Format& null = find_format("Null");
-    const std::unique_ptr<Writer> unused = null.make_writer({null, {}, context.settings(), output});
-    std::vector<Pipeline> pipelines = lower(query, *unused, context.query);
-    using enum sql::Explain::Kind;
-    if (explain.kind == kAnalyze) run_measured(pipelines, context.query);
     std::vector<std::vector<Value>> rows;
-    for (const std::string& line : explain.kind == kAnalyze ? explain_measures(pipelines)
-                                   : explain.kind == kPipeline
-                                       ? explain_pipelines(pipelines, context.query.thread_count())
-                                       : explain_plan(query.plan, context.settings())) {
+    for (const std::string& line : explanation(plan_query(explain.select, context), explain.kind))
       rows.push_back({line});
-    }
-    write_texts({"explain"}, rows);
+    write_rows({"explain"}, rows);
   }
 
-  void operator()(const sql::InsertIntoFunction& insert) const {
-    insert_into_file(insert, context);
+  void operator()(const sql::ShowCreate& show) const {
+    write_rows({"statement"}, {{context.catalog.get(show.table).definition()}});
   }
+
+  void operator()(const sql::Exists& exists) const {
+    write_rows({"result"}, {{std::uint64_t{context.catalog.find(exists.table) != nullptr}}},
+               TypeId::kUInt8);
+  }
+
+  void operator()(const sql::Insert& insert) const {
+    (std::holds_alternative<sql::TableName>(insert.target) ? insert_into_table : insert_into_file)(
+        insert, context, input);
+  }
+  void operator()(const sql::Create& create) const { create_table(create, context); }
+  void operator()(const sql::Drop& drop) const { drop_table(drop, context.catalog); }
   void operator()(const sql::Set&) const {}
 };
 
@@ -124,7 +152,7 @@ Session::Session(FileSystem& files, Settings settings, Parameters parameters)
     : files_(files), settings_(std::move(settings)), parameters_(std::move(parameters)) {}
 
 void Session::execute(const sql::Statement& statement, std::string_view default_format,
-                      Output& output, QueryMonitor& monitor) {
+                      Output& output, QueryMonitor& monitor, const Input& input) {
   Settings settings = settings_;
   Parameters parameters = parameters_;
   for (const auto& [name, value, position] : statement.settings) {
@@ -142,12 +170,12 @@ void Session::execute(const sql::Statement& statement, std::string_view default_
   const Format& format = choose_format(statement, default_format);
   QueryContext query(std::move(settings), monitor);
   const QueryScope scope(query);
-  BindContext context{query, files_, parameters, statement};
+  BindContext context{query, files_, catalog_, &parameters, &statement};
   while (true) {
     const std::unique_ptr<WritableFile> outfile = open_outfile(statement, files_);
     HeldOutput held(outfile ? *outfile : output);
     try {
-      std::visit(Executor{context, format, held}, statement.body);
+      std::visit(Executor{context, format, held, input}, statement.body);
       held.release();
       if (outfile) outfile->commit();
       return;
@@ -160,6 +188,19 @@ void Session::execute(const sql::Statement& statement, std::string_view default_
       monitor.rows_read = monitor.bytes_read = monitor.splits_done = monitor.splits_total = 0;
     }
   }
+}
+
+std::set<std::string> Session::known_names() const {
+  std::set<std::string> names;
+  for (const SystemTable& table : system_tables()) {
+    names.emplace(table.name);
+    const Schema schema = sql::parse_structure(table.structure);
+    const std::size_t place = std::ranges::find(schema, "name", &Field::name) - schema.begin();
+    if (place == schema.size()) continue;
+    for (const std::vector<Value>& row : table.rows(catalog_, settings_))
+      names.insert(std::get<std::string>(row[place]));
+  }
+  return names;
 }
 
 void assign(std::string_view name, std::string_view value, Settings& settings,

@@ -5,6 +5,7 @@
 
 #include "base/query_context.h"
 #include "io/file_system.h"
+#include "io/held_data.h"
 #include "plan/binder.h"
 #include "sql/ast.h"
 
@@ -14,20 +15,26 @@ namespace tallystick {
 void assign(std::string_view name, std::string_view value, Settings& settings,
             Parameters& parameters);
 
-/// The one door to the engine. It keeps what SET has changed, and runs one statement at a time.
+/// The one door to the engine. It keeps its tables and what SET has changed, and runs one statement
+/// at a time.
 class Session {
  public:
   Session(FileSystem& files, Settings settings, Parameters parameters);
 
   /// Writes the result in the statement's format, or else in `default_format`. If the statement
   /// fails, no file is changed, and no result is written unless it had passed a megabyte.
+  /// `input` has the rows of an INSERT that gives only their format.
   void execute(const sql::Statement& statement, std::string_view default_format, Output& output,
-               QueryMonitor& monitor);
+               QueryMonitor& monitor, const Input& input = {});
+
+  /// Of functions, formats, settings, tables and their columns.
+  [[nodiscard]] std::set<std::string> known_names() const;
 
  private:
   FileSystem& files_;
   Settings settings_;
   Parameters parameters_;
+  Catalog catalog_;
 };
 
 }  // namespace tallystick

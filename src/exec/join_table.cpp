@@ -169,7 +169,10 @@ std::span<const std::uint32_t> JoinProbe::candidates(std::uint32_t row) const {
 bool JoinProbe::push(const Batch& batch) {
   left_ = &batch;
   find_keys();
-  if (table_.is_row_its_key_ && !condition_ && plan_.matches <= JoinMatches::kFirst) {
+  const bool takes_one = plan_.matches == JoinMatches::kFirst ||
+                         plan_.matches == JoinMatches::kNone ||
+                         (plan_.matches == JoinMatches::kAll && table_.is_row_its_key_);
+  if (takes_one && !condition_) {
     pair_single_matches();
     return wants_more_;
   }
@@ -191,14 +194,19 @@ bool JoinProbe::push(const Batch& batch) {
 void JoinProbe::pair_single_matches() {
   const auto defaults = static_cast<std::uint32_t>(table_.size());
   const bool keeps_all = plan_.left.keeps_unmatched;
-  const std::uint32_t* keys = keys_.data();
+  const bool keeps_pairs = plan_.matches != JoinMatches::kNone;
+  std::uint32_t* keys = keys_.data();
+  for (std::uint32_t row = 0; !table_.is_row_its_key_ && row < left_->rows; ++row) {
+    const std::span<const std::uint32_t> rows = candidates(row);
+    keys[row] = rows.empty() ? kNotFound : rows[0];
+  }
   std::uint32_t* __restrict left = pairs_.left.data();
   std::uint32_t* __restrict right = pairs_.right.data();
   std::size_t size = 0;
   for (std::uint32_t row = 0, rows = left_->rows; row < rows; ++row) {
     left[size] = row;
     right[size] = std::min(keys[row], defaults);
-    size += keeps_all || keys[row] != kNotFound ? 1 : 0;
+    size += (keys[row] != kNotFound ? keeps_pairs : keeps_all) ? 1 : 0;
   }
   for (std::size_t i = 0; plan_.right.keeps_unmatched && i < size; ++i)
     std::atomic_ref(table_.is_matched_[right[i]]).store(1, std::memory_order_relaxed);

@@ -7,6 +7,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "formats/arrow/arrow_io.h"
 #include "io/temporary_file.h"
 
 namespace tallystick {
@@ -32,12 +33,6 @@ const Method* method_of(std::string_view path) {
   const auto* method = std::ranges::find(
       kMethods, to_lower(path.substr(std::min(path.rfind('.'), path.size()))), &Method::extension);
   return method != kMethods.end() ? method : nullptr;
-}
-
-template <typename T>
-T checked(arrow::Result<T> result) {
-  if (!result.ok()) throw Error(ErrorCode::kIncorrectData, result.status().message());
-  return std::move(result).ValueUnsafe();
 }
 
 /// Compresses or expands one stream.
@@ -150,9 +145,9 @@ class ExpandedFile final : public ReadableFile {
   std::uint64_t version_;
 };
 
-class ExpandedFiles final : public FileSystem {
+class ExpandedFiles final : public ReadableFiles {
  public:
-  ExpandedFiles(FileSystem& files, std::span<const std::string> paths, QueryContext& context)
+  ExpandedFiles(ReadableFiles& files, std::span<const std::string> paths, QueryContext& context)
       : files_(files), stores_(context.thread_count()) {
     std::vector<std::pair<const std::string, std::unique_ptr<ExpandedFile>>*> tasks;
     for (const std::string& path : paths) {
@@ -172,21 +167,11 @@ class ExpandedFiles final : public FileSystem {
     return found == expanded_.end() ? files_.open(path)
                                     : std::make_unique<ExpandedFile>(*found->second);
   }
-  std::unique_ptr<WritableFile> create(const std::string& path) override {
-    return files_.create(path);
-  }
-  std::unique_ptr<WritableFile> replace(const std::string& path) override {
-    return files_.replace(path);
-  }
-  std::unique_ptr<WritableFile> append(const std::string& path) override {
-    return files_.append(path);
-  }
-  bool exists(const std::string& path) override { return files_.exists(path); }
-  std::vector<FolderEntry> list(const std::string& folder) override { return files_.list(folder); }
+
   std::string absolute(const std::string& path) override { return files_.absolute(path); }
 
  private:
-  FileSystem& files_;
+  ReadableFiles& files_;
   std::vector<std::unique_ptr<TemporaryFile>> stores_;  ///< One for each thread.
   std::unordered_map<std::string, std::unique_ptr<ExpandedFile>> expanded_;
 };
@@ -221,8 +206,9 @@ std::string_view without_compression(std::string_view path) {
   return method_of(path) != nullptr ? path.substr(0, path.rfind('.')) : path;
 }
 
-std::unique_ptr<FileSystem> with_expanded(FileSystem& files, std::span<const std::string> paths,
-                                          QueryContext& context) {
+std::unique_ptr<ReadableFiles> with_expanded(ReadableFiles& files,
+                                             std::span<const std::string> paths,
+                                             QueryContext& context) {
   return std::make_unique<ExpandedFiles>(files, paths, context);
 }
 

@@ -16,9 +16,9 @@ namespace tallystick {
 
 /// `files` as they are, but for the compressed ones among `paths`, which open as their content.
 /// That is written to temporary files now, so that it can be cut among threads and read again.
-[[nodiscard]] std::unique_ptr<FileSystem> with_expanded(FileSystem& files,
-                                                        std::span<const std::string> paths,
-                                                        QueryContext& context);
+[[nodiscard]] std::unique_ptr<ReadableFiles> with_expanded(ReadableFiles& files,
+                                                           std::span<const std::string> paths,
+                                                           QueryContext& context);
 
 /// `file`, or one that compresses into it if `path` says so.
 [[nodiscard]] std::unique_ptr<WritableFile> with_compression(std::unique_ptr<WritableFile> file,

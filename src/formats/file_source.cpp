@@ -13,17 +13,24 @@
 namespace tallystick {
 namespace {
 
-const Format& detect_format(const std::string& path, FileSystem& files) {
+const Format& detect_format(const std::string& path, ReadableFiles& files) {
   if (const Format* format = format_of_path(path)) return *format;
   const std::unique_ptr<ReadableFile> file = files.open(path);
-  std::string start(std::min<std::uint64_t>(4, file->size()), '\0');
+  std::string start(std::min<std::uint64_t>(8, file->size()), '\0');
   file->read(0, start);
-  return find_format(start == "PAR1" ? "Parquet"
-                                     : (start.starts_with("{\"") ? "JSONEachRow" : "CSV"));
+  constexpr auto kStarts = std::to_array<std::pair<std::string_view, std::string_view>>(
+      {{"PAR1", "Parquet"},
+       {"{\"", "JSONEachRow"},
+       {"ARROW1", "Arrow"},
+       {"\xFF\xFF\xFF\xFF", "ArrowStream"}});
+  for (const auto& [mark, name] : kStarts) {
+    if (start.starts_with(mark)) return find_format(name);
+  }
+  return find_format("CSV");
 }
 
 const Format& choose_format(const FileRequest& request, std::span<const std::string> paths,
-                            FileSystem& files) {
+                            ReadableFiles& files) {
   const Format& format =
       request.format != nullptr ? *request.format : detect_format(paths[0], files);
   for (const std::string& path : paths) {
@@ -48,6 +55,17 @@ std::unique_ptr<FileTable> make_table(const FileSet& set) {
       return make_json_table(set);
     case FormatFamily::kWholeLines:
       return make_lines_table(set);
+    case FormatFamily::kValues:
+      return make_values_table(set);
+    case FormatFamily::kNative:
+      return make_native_table(set);
+    case FormatFamily::kRowBinary:
+      return make_row_binary_table(set);
+    case FormatFamily::kArrow:
+    case FormatFamily::kArrowStream:
+      return make_arrow_table(set);
+    case FormatFamily::kOrc:
+      return make_orc_table(set);
     default:
       return make_text_table(set);
   }
@@ -151,7 +169,7 @@ class FileScan final : public Scan {
 
 class FileSource final : public Source {
  public:
-  FileSource(std::unique_ptr<FileSystem> files, FileSet set)
+  FileSource(std::unique_ptr<ReadableFiles> files, FileSet set)
       : files_(std::move(files)), set_(std::move(set)), table_(make_table(set_)) {
     list_columns();
   }
@@ -200,7 +218,7 @@ class FileSource final : public Source {
     }
   }
 
-  std::unique_ptr<FileSystem> files_;
+  std::unique_ptr<ReadableFiles> files_;
   FileSet set_;
   std::unique_ptr<FileTable> table_;
   std::size_t stored_count_ = 0;
@@ -208,6 +226,14 @@ class FileSource final : public Source {
   FromPaths from_paths_;
   std::vector<SourceColumn> columns_;
 };
+
+std::unique_ptr<Source> make_source(const FileRequest& request,
+                                    std::unique_ptr<ReadableFiles> files,
+                                    std::vector<std::string> paths, QueryContext& context) {
+  const Format& format = choose_format(request, paths, *files);
+  FileSet set{*files, context, std::move(paths), format, request};
+  return std::make_unique<FileSource>(std::move(files), std::move(set));
+}
 
 }  // namespace
 
@@ -220,10 +246,14 @@ void check_unchanged(const ReadableFile& file, std::uint64_t version, const std:
 std::unique_ptr<Source> make_file_source(const FileRequest& request, FileSystem& files,
                                          QueryContext& context) {
   std::vector<std::string> paths = expand_glob(files, request.pattern);
-  std::unique_ptr<FileSystem> expanded = with_expanded(files, paths, context);
-  const Format& format = choose_format(request, paths, *expanded);
-  FileSet set{*expanded, context, std::move(paths), format, request};
-  return std::make_unique<FileSource>(std::move(expanded), std::move(set));
+  std::unique_ptr<ReadableFiles> expanded = with_expanded(files, paths, context);
+  return make_source(request, std::move(expanded), std::move(paths), context);
+}
+
+std::unique_ptr<Source> make_data_source(const FileRequest& request,
+                                         std::unique_ptr<ReadableFiles> data,
+                                         QueryContext& context) {
+  return make_source(request, std::move(data), {request.pattern}, context);
 }
 
 }  // namespace tallystick

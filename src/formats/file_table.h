@@ -3,16 +3,18 @@
 #include <string>
 #include <vector>
 
+#include "formats/bad_rows.h"
 #include "formats/file_source.h"
 
 namespace tallystick {
 
 struct FileSet {
-  FileSystem& files;
+  ReadableFiles& files;
   QueryContext& context;
   std::vector<std::string> paths;
   const Format& format;
   FileRequest request;
+  std::shared_ptr<BadRows> bad_rows = std::make_shared<BadRows>(context);
 };
 
 /// A row group, or a range of bytes.
@@ -42,6 +44,11 @@ class FileTable {
 [[nodiscard]] std::unique_ptr<FileTable> make_text_table(const FileSet& set);
 [[nodiscard]] std::unique_ptr<FileTable> make_json_table(const FileSet& set);
 [[nodiscard]] std::unique_ptr<FileTable> make_lines_table(const FileSet& set);
+[[nodiscard]] std::unique_ptr<FileTable> make_values_table(const FileSet& set);
+[[nodiscard]] std::unique_ptr<FileTable> make_native_table(const FileSet& set);
+[[nodiscard]] std::unique_ptr<FileTable> make_row_binary_table(const FileSet& set);
+[[nodiscard]] std::unique_ptr<FileTable> make_arrow_table(const FileSet& set);
+[[nodiscard]] std::unique_ptr<FileTable> make_orc_table(const FileSet& set);
 
 /// Throws if `file` was written since it had `version`.
 void check_unchanged(const ReadableFile& file, std::uint64_t version, const std::string& path);

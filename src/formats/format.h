@@ -28,7 +28,13 @@ enum class FormatFamily : std::uint8_t {
   kParquet,
   kJsonRows,
   kWholeLines,
-  kOutputOnly
+  kValues,
+  kNative,
+  kRowBinary,
+  kArrow,
+  kArrowStream,
+  kOrc,
+  kOutputOnly,
 };
 
 struct Format;
@@ -43,17 +49,24 @@ struct WriterTarget {
 
 struct Format {
   std::string_view name;
-  std::string_view alias;
+  std::string_view aliases;  ///< With spaces between.
   FormatFamily family;
-  std::unique_ptr<Writer> (*make_writer)(const WriterTarget&);
-  int header_rows = 0;  ///< The names, and then the types.
-  bool is_raw = false;  ///< Has no escapes.
+  std::unique_ptr<Writer> (*make_writer)(const WriterTarget&);  ///< Null if it is only read.
+  int header_rows = 0;                                          ///< The names, and then the types.
+  bool is_raw = false;                                          ///< Has no escapes.
+  // Of JSON:
+  bool has_arrays = false;   ///< As its rows.
+  bool has_strings = false;  ///< As all its values.
+  bool is_document = false;  ///< One object, with the types and the rows in it.
 };
 
 [[nodiscard]] std::span<const Format> formats();
 
 /// By name or alias, in any letter case. Throws if there is none.
 [[nodiscard]] const Format& find_format(std::string_view name);
+
+/// Throws if the format is only read.
+[[nodiscard]] std::unique_ptr<Writer> make_writer(const WriterTarget& target);
 
 /// The format that a file's extension stands for, or null. Throws for a kind we cannot handle.
 [[nodiscard]] const Format* format_of_path(std::string_view path);

@@ -10,7 +10,8 @@ namespace {
 
 class NumbersSource final : public Source {
  public:
-  NumbersSource(std::uint64_t first, std::uint64_t count) : first_(first), count_(count) {}
+  NumbersSource(std::uint64_t first, std::uint64_t count, std::uint64_t step, std::string name)
+      : first_(first), count_(count), step_(step), column_{std::move(name), TypeId::kUInt64} {}
 
   [[nodiscard]] std::span<const SourceColumn> columns() const override { return {&column_, 1}; }
   [[nodiscard]] double guess_rows() const override { return static_cast<double>(count_); }
@@ -19,7 +20,10 @@ class NumbersSource final : public Source {
                            [this](std::uint64_t first, std::size_t count, std::span<Column> out) {
                              for (Column& column : out) {
                                auto* numbers = column.overwrite<std::uint64_t>(count);
-                               std::iota(numbers, numbers + count, first_ + first);
+                               for (std::uint64_t i = 0, next = first_ + first * step_,
+                                                  step = step_;
+                                    i < count; ++i, next += step)
+                                 numbers[i] = next;
                                count_bytes_read(count * sizeof(*numbers));
                              }
                            });
@@ -28,44 +32,59 @@ class NumbersSource final : public Source {
  private:
   std::uint64_t first_;
   std::uint64_t count_;
-  SourceColumn column_{"number", TypeId::kUInt64};
+  std::uint64_t step_;
+  SourceColumn column_;
 };
 
 class RowsSource final : public Source {
  public:
-  RowsSource(const Schema& schema, RowStore rows) : rows_(std::move(rows)) {
+  RowsSource(const Schema& schema, std::vector<std::shared_ptr<const RowStore>> blocks)
+      : blocks_(std::move(blocks)) {
     for (const Field& field : schema) columns_.push_back({field.name, field.type});
   }
 
   [[nodiscard]] std::span<const SourceColumn> columns() const override { return columns_; }
-  [[nodiscard]] double guess_rows() const override { return static_cast<double>(rows_.size()); }
+  [[nodiscard]] double guess_rows() const override {
+    double rows = 0;
+    for (const auto& block : blocks_) rows += static_cast<double>(block->size());
+    return rows;
+  }
+
   [[nodiscard]] std::unique_ptr<Scan> scan(const ScanRequest& request) override {
-    std::vector<DataType> types;
-    types.reserve(request.columns.size());
-    for (const std::size_t column : request.columns) types.push_back(columns_[column].type);
-    return make_range_scan(rows_.size(), std::move(types),
-                           [this, wanted = request.columns](std::uint64_t first, std::size_t count,
-                                                            std::span<Column> out) {
-                             for (std::size_t i = 0; i < out.size(); ++i) {
-                               out[i].clear();
-                               out[i].append(rows_.columns()[wanted[i]].view().slice(first, count));
-                             }
-                           });
+    return make_scan(
+        blocks_.size(), [this, wanted = request.columns](std::size_t split, const BatchSink& sink) {
+          const RowStore& rows = *blocks_[split];
+          Batch batch;
+          for (std::size_t first = 0; first < rows.size(); first += batch.rows) {
+            batch.rows = std::min(kBatchRows, rows.size() - first);
+            batch.columns.clear();
+            for (const std::size_t column : wanted)
+              batch.columns.push_back(rows.columns()[column].view().slice(first, batch.rows));
+            if (!sink(batch)) return false;
+          }
+          return true;
+        });
   }
 
  private:
   std::vector<SourceColumn> columns_;
-  RowStore rows_;
+  std::vector<std::shared_ptr<const RowStore>> blocks_;
 };
 
 }  // namespace
 
-std::unique_ptr<Source> make_numbers_source(std::uint64_t first, std::uint64_t count) {
-  return std::make_unique<NumbersSource>(first, count);
+std::unique_ptr<Source> make_numbers_source(std::uint64_t first, std::uint64_t count,
+                                            std::uint64_t step, std::string name) {
+  return std::make_unique<NumbersSource>(first, count, step, std::move(name));
 }
 
 std::unique_ptr<Source> make_rows_source(const Schema& schema, RowStore rows) {
-  return std::make_unique<RowsSource>(schema, std::move(rows));
+  return make_rows_source(schema, {std::make_shared<const RowStore>(std::move(rows))});
+}
+
+std::unique_ptr<Source> make_rows_source(const Schema& schema,
+                                         std::vector<std::shared_ptr<const RowStore>> blocks) {
+  return std::make_unique<RowsSource>(schema, std::move(blocks));
 }
 
 }  // namespace tallystick

@@ -7,10 +7,24 @@
 
 namespace tallystick {
 
-/// The column `number`, which counts up from `first`.
-[[nodiscard]] std::unique_ptr<Source> make_numbers_source(std::uint64_t first, std::uint64_t count);
+/// One column, which counts up from `first`.
+[[nodiscard]] std::unique_ptr<Source> make_numbers_source(std::uint64_t first, std::uint64_t count,
+                                                          std::uint64_t step = 1,
+                                                          std::string name = "number");
 
 /// Rows that are already in memory.
 [[nodiscard]] std::unique_ptr<Source> make_rows_source(const Schema& schema, RowStore rows);
+/// The same in blocks, each of which is a split.
+[[nodiscard]] std::unique_ptr<Source> make_rows_source(
+    const Schema& schema, std::vector<std::shared_ptr<const RowStore>> blocks);
+
+struct RandomShape {
+  std::uint64_t seed;
+  std::uint64_t longest_string;
+  std::uint64_t longest_array;
+};
+
+/// Rows without end. The same seed gives the same rows.
+[[nodiscard]] std::unique_ptr<Source> make_random_source(const Schema& schema, RandomShape shape);
 
 }  // namespace tallystick

@@ -43,13 +43,6 @@ std::string as_json(Text text) {
   return out;
 }
 
-LineStyle json_style(std::vector<std::string> joints) {
-  return {.append_text = append_json,
-          .null = "null",
-          .notation = Notation::kJson,
-          .joints = std::move(joints)};
-}
-
 /// Puts each column's name and a `colon` before its cell.
 std::vector<std::string> with_keys(std::vector<std::string> joints, const Schema& schema,
                                    const char* colon) {
@@ -58,9 +51,7 @@ std::vector<std::string> with_keys(std::vector<std::string> joints, const Schema
 }
 
 /// One object with the columns, the rows, any totals and the number of rows.
-std::unique_ptr<Writer> make_document_writer(const WriterTarget& target,
-                                             std::vector<std::string> joints) {
-  LineStyle style = json_style(std::move(joints));
+void make_document(const WriterTarget& target, LineStyle& style) {
   style.head = "{\n\t\"meta\":\n\t[";
   for (const auto& [name, type] : target.schema) {
     style.head +=
@@ -73,7 +64,6 @@ std::unique_ptr<Writer> make_document_writer(const WriterTarget& target,
   style.tail = [](std::uint64_t rows, bool has_totals) {
     return fmt::format("{},\n\n\t\"rows\": {}\n}}\n", has_totals ? "" : "\n\t]", rows);
   };
-  return make_line_writer(target, std::move(style));
 }
 
 }  // namespace
@@ -96,25 +86,20 @@ std::unique_ptr<Writer> make_tab_separated_writer(const WriterTarget& target) {
                            .before_totals = "\n"});
 }
 
-std::unique_ptr<Writer> make_json_each_row_writer(const WriterTarget& target) {
-  return make_line_writer(
-      target,
-      json_style(with_keys(joints_between("{", ",", "}\n", target.schema), target.schema, ":")));
-}
-
-std::unique_ptr<Writer> make_json_arrays_writer(const WriterTarget& target) {
-  LineStyle style = json_style(joints_between("[", ", ", "]\n", target.schema));
-  style.before_totals = "\n";
-  return make_line_writer(target, std::move(style));
-}
-
 std::unique_ptr<Writer> make_json_writer(const WriterTarget& target) {
-  return make_document_writer(
-      target, with_keys(joints_between("{", ", ", "}", target.schema), target.schema, ": "));
-}
-
-std::unique_ptr<Writer> make_json_compact_writer(const WriterTarget& target) {
-  return make_document_writer(target, joints_between("[", ", ", "]", target.schema));
+  const Format& format = target.format;
+  const std::string end = format.is_document ? "" : "\n";
+  LineStyle style{.append_text = append_json,
+                  .null = format.has_strings ? "\"ᴺᵁᴸᴸ\"" : "null",
+                  .notation = format.has_strings ? Notation::kPlain : Notation::kJson,
+                  .quotes_all = format.has_strings};
+  style.joints = format.has_arrays ? joints_between("[", ", ", "]" + end, target.schema)
+                                   : with_keys(joints_between("{", format.is_document ? ", " : ",",
+                                                              "}" + end, target.schema),
+                                               target.schema, format.is_document ? ": " : ":");
+  if (format.has_arrays) style.before_totals = "\n";
+  if (format.is_document) make_document(target, style);
+  return make_line_writer(target, std::move(style));
 }
 
 std::unique_ptr<Writer> make_values_writer(const WriterTarget& target) {
@@ -145,7 +130,7 @@ std::unique_ptr<Writer> make_markdown_writer(const WriterTarget& target) {
   std::string rule = " |\n|";
   for (const auto& [name, type] : target.schema) {
     append_markdown(name, style.head += style.head.empty() ? "| " : " | ");
-    rule += type.physical() != Physical::kString || type.is_decimal() ? "-:|" : ":-|";
+    rule += is_right_aligned(type) ? "-:|" : ":-|";
   }
   style.head += rule + '\n';
   return make_line_writer(target, std::move(style));

@@ -17,7 +17,9 @@ class LineWriter final : public Writer {
     for (const auto& [name, type] : target.schema) {
       columns_.push_back({{type, target.settings, style_.notation},
                           type.is_string() || type.is_state(),
-                          style_.quotes_others && (type.is_temporal() || type.is_nested())});
+                          style_.quotes_all ||
+                              (type.is_enum() && style_.notation == Notation::kPlain) ||
+                              (style_.quotes_others && (type.is_quoted() || type.is_nested()))});
     }
     for (int row = 0; row < target.format.header_rows && !target.continues_file; ++row) {
       for (std::size_t i = 0; i < target.schema.size(); ++i) {

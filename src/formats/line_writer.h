@@ -15,7 +15,8 @@ struct LineStyle {
   std::string_view null;
   Notation notation = Notation::kPlain;
   bool quotes_others = false;  ///< Dates, arrays and the like pass through `append_text` too.
-  /// What stands before each cell, and after the last.
+  bool quotes_all = false;     ///< So do numbers.
+                               /// What stands before each cell, and after the last.
   std::vector<std::string> joints;
 
   std::string head;
@@ -26,6 +27,11 @@ struct LineStyle {
   /// May be empty.
   std::function<std::string(std::uint64_t rows, bool has_totals)> tail;
 };
+
+[[nodiscard]] inline bool is_right_aligned(const DataType& type) {
+  return (type.is_number() && type.id != TypeId::kBool) || type.is_temporal() ||
+         type.is_decimal() || type.is_wide_integer();
+}
 
 [[nodiscard]] std::vector<std::string> joints_between(const std::string& first,
                                                       const std::string& delimiter,

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "column/column.h"
 #include "column/value_printer.h"
+#include "formats/line_writer.h"
 #include "formats/writers.h"
 
 namespace tallystick {
@@ -20,16 +21,16 @@ std::size_t display_width(std::string_view text) {
 
 class PrettyWriter final : public Writer {
  public:
-  PrettyWriter(const WriterTarget& target, bool is_ruled)
-      : is_ruled_(is_ruled),
+  explicit PrettyWriter(const WriterTarget& target)
+      : is_ruled_(target.format.name == "Pretty"),
+        has_frame_(target.format.name != "PrettySpace"),
         output_(target.output),
         most_rows_(target.settings.output_format_pretty_max_rows) {
     for (const auto& [name, type] : target.schema) {
-      const bool is_right =
-          (type.physical() != Physical::kString || type.is_decimal()) && type.id != TypeId::kBool;
       std::string title = printable(name);
       const std::size_t width = display_width(title);
-      columns_.push_back({{type, target.settings}, is_right, std::move(title), width});
+      columns_.push_back(
+          {{type, target.settings}, is_right_aligned(type), std::move(title), width});
     }
   }
 
@@ -71,7 +72,9 @@ class PrettyWriter final : public Writer {
     const std::string margin(digits + 2, ' ');
     const auto title = [](const Shown& column) { return column.title; };
     const auto nothing = [](const Shown&) { return ""; };
-    if (is_ruled_) {
+    if (!has_frame_) {
+      write_line(margin + " ", "   ", "\n", " ", title);
+    } else if (is_ruled_) {
       write_line(margin + "┏━", "━┳━", "━┓", "━", nothing);
       write_line(margin + "┃ ", " ┃ ", " ┃", " ", title);
       write_line(margin + "┡━", "━╇━", "━┩", "━", nothing);
@@ -80,10 +83,11 @@ class PrettyWriter final : public Writer {
     }
     for (std::size_t row = 0; row < count; ++row) {
       if (is_ruled_ && row > 0) write_line(margin + "├─", "─┼─", "─┤", "─", nothing);
-      write_line(fmt::format("{:>{}}. │ ", row + 1, digits), " │ ", " │", " ",
+      write_line(fmt::format("{:>{}}. {} ", row + 1, digits, has_frame_ ? "│" : ""),
+                 has_frame_ ? " │ " : "   ", has_frame_ ? " │" : " ", " ",
                  [&](const Shown& column) { return column.cells[first + row]; });
     }
-    write_line(margin + "└─", "─┴─", "─┘", "─", nothing);
+    if (has_frame_) write_line(margin + "└─", "─┴─", "─┘", "─", nothing);
   }
 
   struct Shown {
@@ -108,6 +112,7 @@ class PrettyWriter final : public Writer {
   }
 
   bool is_ruled_;
+  bool has_frame_;
   Output& output_;
   std::size_t most_rows_;
   std::size_t rows_ = 0;
@@ -119,11 +124,7 @@ class PrettyWriter final : public Writer {
 }  // namespace
 
 std::unique_ptr<Writer> make_pretty_writer(const WriterTarget& target) {
-  return std::make_unique<PrettyWriter>(target, false);
-}
-
-std::unique_ptr<Writer> make_ruled_writer(const WriterTarget& target) {
-  return std::make_unique<PrettyWriter>(target, true);
+  return std::make_unique<PrettyWriter>(target);
 }
 
 }  // namespace tallystick

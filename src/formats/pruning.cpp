@@ -12,17 +12,15 @@ bool may_be_true(const ExpressionPtr& condition) {
          (!is_null(condition->value) && condition->value != Value(std::uint64_t{0}));
 }
 
-/// The column that `value` is, apart from implicit casts, which keep the order of values.
+/// The column that `value` is, apart from functions that keep the order of its values.
 const Expression* column_within(const Expression& value) {
   if (value.is_column()) return &value;
-  return !value.is_literal() && value.computation->is_implicit_cast
+  if (value.is_literal() ||
+      (!value.computation->is_implicit_cast && !value.computation->keeps_order))
+    return nullptr;
+  return std::ranges::all_of(std::span(value.arguments).subspan(1), &Expression::is_literal)
              ? column_within(*value.arguments[0])
              : nullptr;
-}
-
-ExpressionPtr with_value(const ExpressionPtr& expression, const ExpressionPtr& literal) {
-  return substitute(
-      expression, [&](const ExpressionPtr& part) { return part->is_column() ? literal : nullptr; });
 }
 
 class Pruner {
@@ -61,6 +59,26 @@ class Pruner {
     return is_one_value ? range->least : nullptr;
   }
 
+  /// Of a value that has a column within it. Null if they are not known.
+  [[nodiscard]] std::array<ExpressionPtr, 2> bounds_of(const Expression& value,
+                                                       const ValueRange& range) const {
+    if (value.is_column()) return {range.least, range.greatest};
+    std::array<ExpressionPtr, 2> bounds = bounds_of(*value.arguments[0], range);
+    if (!bounds[0]) return {};
+    const auto* ticks = std::get_if<std::int64_t>(&bounds[0]->value);
+    if (bounds[0]->type.is_time() && ticks != nullptr && *ticks < 0 &&
+        !value.computation->is_implicit_cast)
+      return {};
+    for (ExpressionPtr& bound : bounds) {
+      std::vector<ExpressionPtr> arguments = value.arguments;
+      arguments[0] = bound;
+      bound = make_computed(value.name, value.type, std::move(arguments), value.computation);
+    }
+    return may_be_true(make_call("lessOrEquals", {bounds[0], bounds[1]}, settings_))
+               ? bounds
+               : decltype(bounds)();
+  }
+
   /// A NaN or a NULL passes none of the comparisons that are used here.
   [[nodiscard]] bool may_pass_range(const Expression& call) const {
     if (call.arguments.empty()) return true;
@@ -69,10 +87,14 @@ class Pruner {
     const ValueRange* range = range_of(*subject);
     if (range == nullptr) return true;
     if (call.name == "isNull") return range->may_have_nulls;
-    if (!range->least) return true;
-
-    const ExpressionPtr least = with_value(subject, range->least);
-    const ExpressionPtr greatest = with_value(subject, range->greatest);
+    const auto [least, greatest] = bounds_of(*subject, *range);
+    if (!least) return true;
+    if (call.name == "startsWith" && !is_swapped && call.arguments[1]->is_literal() &&
+        !is_null(call.arguments[1]->value)) {
+      const auto& prefix = std::get<std::string>(call.arguments[1]->value);
+      return std::get<std::string>(least->value).substr(0, prefix.size()) <= prefix &&
+             prefix <= std::get<std::string>(greatest->value);
+    }
     const auto holds = [&](std::string_view name, const ExpressionPtr& bound,
                            const ExpressionPtr& other) {
       return may_be_true(

@@ -9,6 +9,7 @@
 #include "functions/clock.h"
 #include "functions/decimals.h"
 #include "functions/library.h"
+#include "functions/wide_integers.h"
 
 namespace tallystick {
 namespace {
@@ -27,18 +28,24 @@ ExpressionPtr widening(Call& call, bool always_signed) {
           ? kFloat64
           : DataType::integer(always_signed || left.is_signed() || right.is_signed(),
                               2 * std::max(left.width(), right.width()));
+  const bool keeps_order =
+      call.name != "multiply" ||
+      (call.is_positive(1) &&
+       (type.is_float() || std::max(left.width(), right.width()) < type.width()));
   call.convert_all(type);
   if (type.is_float()) {
-    return call.computed_by(type, {binary_kernel<double, double, double>(Operation())});
+    return call.computed_by(type, {.kernel = binary_kernel<double, double, double>(Operation()),
+                                   .keeps_order = keeps_order});
   }
   // The bits are the same with a sign and without.
   const auto wrapping = []<typename T>(T) {
     return binary_kernel<T, T, T>(
         [](std::uint64_t a, std::uint64_t b) { return Operation()(a, b); });
   };
-  return call.computed_by(type, {type.width() == 2   ? wrapping(std::uint16_t{})
-                                 : type.width() == 4 ? wrapping(std::uint32_t{})
-                                                     : wrapping(std::uint64_t{})});
+  return call.computed_by(type, {.kernel = type.width() == 2   ? wrapping(std::uint16_t{})
+                                           : type.width() == 4 ? wrapping(std::uint32_t{})
+                                                               : wrapping(std::uint64_t{}),
+                                 .keeps_order = keeps_order});
 }
 
 /// Moves a date by days, or a time by seconds, up to the ends of its type.
@@ -58,6 +65,8 @@ ExpressionPtr shift_temporal(Call& call, int sign) {
 }
 
 ExpressionPtr plus(Call& call) {
+  if (ExpressionPtr wide = wide_arithmetic(call)) return wide;
+
   if (ExpressionPtr decimal = decimal_arithmetic(call, DecimalOperation::kPlus)) return decimal;
 
   if (call.type(1).is_temporal()) std::swap(call.arguments[0], call.arguments[1]);
@@ -65,6 +74,8 @@ ExpressionPtr plus(Call& call) {
 }
 
 ExpressionPtr minus(Call& call) {
+  if (ExpressionPtr wide = wide_arithmetic(call)) return wide;
+
   if (ExpressionPtr decimal = decimal_arithmetic(call, DecimalOperation::kMinus)) return decimal;
 
   if (!call.type(0).is_temporal()) return widening<std::minus<>>(call, true);
@@ -85,16 +96,22 @@ ExpressionPtr minus(Call& call) {
 }
 
 ExpressionPtr multiply(Call& call) {
+  if (ExpressionPtr wide = wide_arithmetic(call)) return wide;
+
   if (ExpressionPtr decimal = decimal_arithmetic(call, DecimalOperation::kMultiply)) return decimal;
   return widening<std::multiplies<>>(call, false);
 }
 
 ExpressionPtr divide(Call& call) {
+  if (ExpressionPtr wide = wide_arithmetic(call)) return wide;
+
   if (ExpressionPtr decimal = decimal_arithmetic(call, DecimalOperation::kDivide)) return decimal;
 
   call.require_numbers();
   call.convert_all(kFloat64);
-  return call.computed_by(kFloat64, {binary_kernel<double, double, double>(std::divides())});
+  return call.computed_by(kFloat64,
+                          {.kernel = binary_kernel<double, double, double>(std::divides()),
+                           .keeps_order = call.is_positive(1)});
 }
 
 [[noreturn]] void refuse_division(std::string_view why, std::size_t row) {
@@ -130,6 +147,22 @@ Kernel division_kernel(bool remainder) {
   };
 }
 
+/// By a positive constant. The processor's own division takes several times as long as this product
+/// (Granlund and Montgomery, 1994).
+template <typename T>
+Kernel constant_division_kernel(std::uint64_t divisor, bool remainder) {
+  const int bits = std::bit_width(divisor - 1);
+  const auto factor =
+      static_cast<std::uint64_t>((((UInt128{1} << bits) - divisor) << 64) / divisor + 1);
+  return unary_kernel<std::uint64_t, T>([=](T value) {
+    const std::uint64_t sign = std::cmp_less(value, 0) ? UINT64_MAX : 0;
+    const std::uint64_t size = (value ^ sign) - sign;
+    const auto high = static_cast<std::uint64_t>(UInt128{size} * factor >> 64);
+    const std::uint64_t quotient = (((size - high) >> 1) + high) >> (bits - 1);
+    return ((remainder ? size - quotient * divisor : quotient) ^ sign) - sign;
+  });
+}
+
 ExpressionPtr integer_division(Call& call, const DataType& type, bool remainder) {
   using std::int64_t;
   using std::uint64_t;
@@ -142,6 +175,11 @@ ExpressionPtr integer_division(Call& call, const DataType& type, bool remainder)
   if (call.type(0).is_float() || call.type(1).is_float()) {
     call.convert_all(kFloat64);
     kernel = division_kernel<double, double, double>(remainder);
+  } else if (const auto* natural = std::get_if<uint64_t>(&divisor);
+             natural != nullptr && *natural > 1 && call.settings.use_simplification) {
+    call.convert(0, DataType::integer(has_sign, 8));
+    kernel = has_sign ? constant_division_kernel<int64_t>(*natural, remainder)
+                      : constant_division_kernel<uint64_t>(*natural, remainder);
   } else {
     for (std::size_t i = 0; i < 2; ++i) {
       call.convert(i, has_sign && call.type(i).id != kUInt64 ? kInt64 : kUInt64);
@@ -151,13 +189,19 @@ ExpressionPtr integer_division(Call& call, const DataType& type, bool remainder)
              : call.type(1).id == kUInt64 ? division_kernel<Int128, int64_t, uint64_t>(remainder)
                                           : division_kernel<int64_t, int64_t, int64_t>(remainder);
   }
-  call.arguments = {call.computed_by(kInt64, {.kernel = std::move(kernel), .may_fail = !is_safe})};
+  const bool keeps_order = is_safe && !remainder && call.is_positive(1);
+  // The kernel's bits serve either sign.
+  const DataType wide = DataType::integer(type.is_signed(), 8);
+  call.arguments = {call.computed_by(
+      wide, {.kernel = std::move(kernel), .may_fail = !is_safe, .keeps_order = keeps_order})};
   DataType narrow = type.or_null(call.type(0).nullable);
   narrow.low_cardinality = call.type(0).low_cardinality;
   return make_cast(call.arguments[0], narrow, CastMode::kImplicit, call.settings);
 }
 
 ExpressionPtr int_div(Call& call) {
+  if (ExpressionPtr wide = wide_arithmetic(call)) return wide;
+
   call.require_numbers();
   const bool is_signed = call.type(0).is_signed() || call.type(1).is_signed();
   return integer_division(call, DataType::integer(is_signed, call.type(0).width()), false);
@@ -182,6 +226,8 @@ ExpressionPtr or_zero(Call& call) {
 }
 
 ExpressionPtr modulo(Call& call) {
+  if (ExpressionPtr wide = wide_arithmetic(call)) return wide;
+
   if (ExpressionPtr decimal = decimal_arithmetic(call, DecimalOperation::kModulo)) return decimal;
 
   call.require_numbers();
@@ -208,6 +254,8 @@ T negated(T value) {
 Int128 negated_units(Int128 units) { return static_cast<Int128>(0 - static_cast<UInt128>(units)); }
 
 ExpressionPtr negate(Call& call) {
+  if (ExpressionPtr wide = wide_arithmetic(call)) return wide;
+
   if (call.type(0).is_decimal()) return change_units(call, negated_units);
   call.require_numbers();
   if (!call.type(0).is_signed()) call.convert(0, DataType::integer(true, 2 * call.type(0).width()));
@@ -217,6 +265,8 @@ ExpressionPtr negate(Call& call) {
 }
 
 ExpressionPtr absolute(Call& call) {
+  if (ExpressionPtr wide = wide_arithmetic(call)) return wide;
+
   if (call.type(0).is_decimal())
     return change_units(call, [](Int128 units) { return std::max(units, negated_units(units)); });
   call.require_numbers();

@@ -97,6 +97,29 @@ ExpressionPtr product(Call& call) {
   });
 }
 
+ExpressionPtr dot_product(Call& call) {
+  require_kinds(call, "a");
+  const ExpressionPtr product = call.other(
+      "multiply",
+      {make_column(0, call.type(0).parts[0], "x"), make_column(1, call.type(1).parts[0], "y")});
+  const ExpressionPtr sum = call.other(
+      "arraySum", {make_array_map(product, std::array<ColumnId, 2>{0, 1}, call.arguments)});
+  return make_cast(sum, product->type.or_null(sum->type.nullable), CastMode::kExact, call.settings);
+}
+
+ExpressionPtr element_or_null(Call& call) {
+  require_kinds(call, "a-");
+  const DataType& element = call.type(0).parts[0];
+  call.convert(0, DataType::array(element.or_null(element.can_be_null())));
+  return call.other("arrayElement", call.arguments);
+}
+
+/// The binder computes it, since its lambda sees its own results.
+ExpressionPtr fold(Call&) {
+  fail(ErrorCode::kIllegalArgumentType,
+       "The first argument of arrayFold must be a lambda, such as (total, x) -> total + x.");
+}
+
 ExpressionPtr map_of(const Call& call, const ExpressionPtr& pairs) {
   call.require(0, pairs->type.parts[0].is_tuple() && pairs->type.parts[0].parts.size() == 2,
                "a lambda that gives (key, value)");
@@ -132,6 +155,11 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"arrayShingles", 2, 2, shingles, "Each run of n elements."},
     {"arrayProduct", 1, 1, product, "The product of the elements, or of a lambda's results.", false,
      true},
+    {"arrayDotProduct dotProduct", 2, 2, dot_product, "The sum of the products of their elements."},
+    {"arrayElementOrNull", 2, 2, element_or_null, "As a[i], but NULL if there is none."},
+    {"arrayFold", 1, kAnyNumber, fold,
+     "arrayFold((total, x) -> total + x, a, start): the last total, in the type of the start.",
+     kHandlesNulls, true},
     {"mapApply", 1, 1, map_apply, "mapApply((k, v) -> (k, v * 2), m)", false, true},
     {"mapConcat", 1, kAnyNumber, map_concat, "The entries of all, in turn."},
     strict_in_first(

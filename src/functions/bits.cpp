@@ -11,13 +11,8 @@ namespace {
 using enum TypeId;
 using Word = std::uint64_t;
 
-void require_integers(const Call& call) {
-  for (std::size_t i = 0; i < call.size(); ++i)
-    call.require(i, call.type(i).is_integer(), "an integer");
-}
-
 DataType wider_of_two(const Call& call) {
-  require_integers(call);
+  call.require_integers();
   return DataType::integer(call.type(0).is_signed() || call.type(1).is_signed(),
                            std::max(call.type(0).width(), call.type(1).width()));
 }
@@ -35,7 +30,7 @@ ExpressionPtr bitwise(Call& call) {
 }
 
 ExpressionPtr invert(Call& call) {
-  require_integers(call);
+  call.require_integers();
   return on_words(call, DataType::integer(call.type(0).is_signed(), call.type(0).width()),
                   unary_kernel<Word, Word>(std::bit_not()));
 }
@@ -56,14 +51,14 @@ ExpressionPtr shift(Call& call) {
 }
 
 ExpressionPtr test(Call& call) {
-  require_integers(call);
+  call.require_integers();
   return on_words(call, kUInt8, binary_kernel<Word, Word, Word>([](Word value, Word bit) {
                     return bit < 64 ? value >> bit & 1 : 0;
                   }));
 }
 
 ExpressionPtr count(Call& call) {
-  require_integers(call);
+  call.require_integers();
   call.convert(0, DataType::integer(false, call.type(0).width()));
   return on_words(call, kUInt8,
                   unary_kernel<Word, Word>([](Word value) { return std::popcount(value); }));

@@ -8,11 +8,13 @@
 
 #include "aggregates/aggregate.h"
 #include "column/calendar.h"
+#include "column/decimal.h"
 #include "column/value_parser.h"
 #include "column/value_printer.h"
 #include "functions/decimals.h"
 #include "functions/evaluator.h"
 #include "functions/library.h"
+#include "functions/wide_integers.h"
 
 namespace tallystick {
 namespace {
@@ -63,7 +65,8 @@ Computation number_to_number(const Cast& cast) {
       cast.mode == CastMode::kExact && !(cast.from.is_float() && cast.to.is_float());
   const bool checks_finite = cast.from.is_float() && cast.to.id != TypeId::kBool &&
                              (cast.to.is_integer() || cast.mode == CastMode::kExact);
-  if (is_lossless || (!checks_all && !checks_finite)) return {std::move(convert)};
+  if (is_lossless || (!checks_all && !checks_finite))
+    return {.kernel = std::move(convert), .keeps_order = is_lossless};
   Kernel checked = [=](const KernelInput& input, Column& out) {
     convert(input, out);
     Buffer<long double> before(input.rows);
@@ -80,13 +83,16 @@ Computation number_to_number(const Cast& cast) {
 }
 
 Computation to_string(const Cast& cast) {
-  return {[shared = ValuePrinter(cast.from, cast.settings)](const KernelInput& input, Column& out) {
+  return {[is_padded = cast.from.is_fixed_string(),
+           shared = ValuePrinter(cast.from, cast.settings)](const KernelInput& input, Column& out) {
     ValuePrinter printer = shared;
     auto* texts = out.overwrite<std::string_view>(input.rows);
     std::string text;
     for (std::size_t row = 0; row < input.rows; ++row) {
       text.clear();
       printer.append(input.arguments[0], row, text);
+      // A FixedString loses its padding.
+      if (is_padded) text.erase(text.find_last_not_of('\0') + 1);
       texts[row] = out.arena().copy(text);
     }
   }};
@@ -180,7 +186,10 @@ Computation to_temporal(const Cast& cast) {
       std::copy_n(ticks.begin(), input.rows, out.overwrite<T>(input.rows));
     });
   };
-  return {.kernel = std::move(kernel), .may_fail = checked};
+  return {.kernel = std::move(kernel),
+          .may_fail = checked,
+          .keeps_order = cast.from.is_temporal() &&
+                         (!cast.from.is_time() || cast.to.is_time() || shared.is_orderly())};
 }
 
 Computation time64_to_number(const Cast& cast) {
@@ -194,6 +203,44 @@ Computation time64_to_number(const Cast& cast) {
       }
     });
   })};
+}
+
+/// From an integer.
+Computation to_enum(const Cast& cast) {
+  Kernel kernel = [cast](const KernelInput& input, Column& out) {
+    dispatch_integer(out.physical(), [&]<typename T>() {
+      T* codes = out.overwrite<T>(input.rows);
+      for (std::size_t row = 0; row < input.rows; ++row) {
+        const Int128 code = units_at(input.arguments[0], row);
+        codes[row] = static_cast<T>(code);
+        if ((!fits<T>(code) || cast.to.member(codes[row]) == nullptr) && !input.is_unwanted(row))
+          cast.refuse_row(input, row);
+      }
+    });
+  };
+  return {.kernel = std::move(kernel), .may_fail = true};
+}
+
+/// Whether there is a way between two types that are not text, and have no parts.
+bool is_convertible(const DataType& from, const DataType& to) {
+  for (const auto& [one, other] : {std::pair(&from, &to), std::pair(&to, &from)}) {
+    if (!one->can_be_null() || (one->is_decimal() && other->is_date())) return false;
+    if (one->is_interval()) return other->is_number();
+    if (one->is_enum()) return other->is_integer() || (one == &from && other->is_float());
+    if (one->is_address() && other->is_address()) return true;
+    if (one->id == TypeId::kIpv4) return other->is_integer() && other->id != TypeId::kBool;
+    if (one->id == TypeId::kIpv6 || one->id == TypeId::kUuid) return other->id == TypeId::kUInt128;
+    if (one->is_wide_integer() && (other->is_temporal() || other->is_decimal())) return false;
+  }
+  return true;
+}
+
+/// Whether the value becomes a String first.
+bool goes_through_text(const DataType& from, const DataType& to) {
+  if (from.is_nothing() || from.id == TypeId::kString || to.id == TypeId::kString ||
+      from.plain() == to.plain())
+    return false;
+  return from.is_fixed_string() || to.is_fixed_string() || (from.is_enum() && to.is_enum());
 }
 
 /// Converts each part of the arrays, maps or tuples.
@@ -259,24 +306,25 @@ Computation choose_computation(Cast cast) {
     }};
   }
   if (from.plain() == to.plain() || (from.id == to.id && from.is_time() && from.scale == to.scale))
-    return {copy_values};
-  if (to.is_string()) return to_string(cast);
+    return {.kernel = copy_values, .keeps_order = true};
+  if (to.id == TypeId::kString) return to_string(cast);
   if (from.is_string() && !to.is_interval()) return from_string(cast);
   if (from.is_nested() && from.id == to.id && from.parts.size() == to.parts.size())
     return nested_to_nested(cast);
   if (from.is_state() && to.is_state() &&
       bind_state(from, cast.settings).state_kind == bind_state(to, cast.settings).state_kind)
     return {copy_values};
-  if (!from.can_be_null() || !to.can_be_null() || (from.is_interval() && !to.is_number()) ||
-      (to.is_interval() && !from.is_number()) || (from.is_decimal() && to.is_date()) ||
-      (from.is_date() && to.is_decimal())) {
+  if (!is_convertible(from, to)) {
     fail(ErrorCode::kCannotConvertType, "{} cannot be converted to {}.", from.plain().name(),
          to.plain().name());
   }
   if (from.is_decimal() || to.is_decimal()) return decimal_cast(from, to, cast.mode);
+  if (from.is_wide() || to.is_wide()) return wide_cast(from, to, cast.mode);
+  if (to.is_enum()) return to_enum(cast);
   if (to.is_temporal()) return to_temporal(cast);
   if (from.id == TypeId::kDateTime64 && to.id != TypeId::kBool) return time64_to_number(cast);
-  if (from.is_temporal()) cast.from = static_cast<TypeId>(from.physical());
+  if (!from.is_number()) cast.from = static_cast<TypeId>(from.physical());
+  if (to.id == TypeId::kIpv4) cast.to = TypeId::kUInt32;
   return number_to_number(cast);
 }
 
@@ -286,6 +334,13 @@ ExpressionPtr without_nulls(const ExpressionPtr& value, const DataType& type, bo
     copy_values(input, out);
     const Vector& given = input.arguments[0];
     const std::size_t width = width_of(given.physical);
+    Column absent(given.physical);
+    absent.append(default_value(type));
+    const void* zero = absent.view().values;
+    if (given.physical == Physical::kString) {
+      auto* text = absent.edit<std::string_view>();
+      *text = out.arena().copy(*text);
+    }
     for (std::size_t row = 0; given.nulls != nullptr && row < input.rows; ++row) {
       if (given.nulls[row] == 0) continue;
       if (!as_default && !input.is_unwanted(row)) {
@@ -294,16 +349,14 @@ ExpressionPtr without_nulls(const ExpressionPtr& value, const DataType& type, bo
              fmt::format("NULL does not fit {0}. Use Nullable({0}).", type.plain().name())},
             row);
       }
-      std::fill_n(out.edit<std::byte>() + row * width, width, std::byte{0});
-      if (type.is_encoded())
-        out.edit<std::string_view>()[row] =
-            out.arena().copy(std::get<std::string>(default_value(type)));
+      std::memcpy(out.edit<std::byte>() + row * width, zero, width);
     }
   };
-  return make_computed(
-      as_default ? "assumeNotNull" : "CAST", type, {value},
-      std::make_shared<const Computation>(Computation{
-          .kernel = std::move(kernel), .may_fail = !as_default, .handles_nulls = true}));
+  return make_computed(as_default ? "assumeNotNull" : "CAST", type, {value},
+                       std::make_shared<const Computation>(Computation{.kernel = std::move(kernel),
+                                                                       .may_fail = !as_default,
+                                                                       .handles_nulls = true,
+                                                                       .shows_type = !as_default}));
 }
 
 }  // namespace
@@ -314,9 +367,14 @@ ExpressionPtr make_cast(const ExpressionPtr& value, const DataType& type, CastMo
   if (value->type.nullable && !type.nullable) {
     return without_nulls(make_cast(value, type.or_null(), mode, settings), type, false);
   }
+  if (goes_through_text(value->type, type))
+    return make_cast(
+        make_cast(value, DataType(TypeId::kString).or_null(value->type.nullable), mode, settings),
+        type, mode, settings);
   constexpr std::array kNames = {"_CAST", "CAST", "castOrNull", "castOrZero", "accurateCast"};
   Computation computation = choose_computation({value->type, type, mode, settings});
   computation.is_implicit_cast = mode == CastMode::kImplicit;
+  computation.shows_type = true;
   return make_computed(kNames[static_cast<std::size_t>(mode)], type, {value},
                        std::make_shared<const Computation>(std::move(computation)));
 }
@@ -334,10 +392,11 @@ ExpressionPtr make_widened(const ExpressionPtr& value, const DataType& type,
 
 ExpressionPtr make_data_cast(const ExpressionPtr& value, const DataType& type,
                              const Settings& settings) {
-  if (settings.strict_values) return make_cast(value, type, CastMode::kExact, settings);
-  const bool drops_nulls = value->type.nullable && !type.nullable;
+  const bool drops_nulls = value->type.nullable && !type.nullable &&
+                           (!settings.strict_values || settings.input_format_null_as_default);
   const ExpressionPtr cast =
-      make_cast(value, type.or_null(drops_nulls), CastMode::kExplicit, settings);
+      make_cast(value, type.or_null(drops_nulls),
+                settings.strict_values ? CastMode::kExact : CastMode::kExplicit, settings);
   return drops_nulls ? without_nulls(cast, type, true) : cast;
 }
 

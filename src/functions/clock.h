@@ -15,6 +15,12 @@ namespace tallystick {
 using Seconds = std::int64_t;
 using BatchOfSeconds = std::array<Seconds, kBatchRows>;
 
+inline constexpr auto kMonths =
+    std::to_array<std::string_view>({"January", "February", "March", "April", "May", "June", "July",
+                                     "August", "September", "October", "November", "December"});
+inline constexpr auto kDays = std::to_array<std::string_view>(
+    {"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"});
+
 constexpr std::int64_t day_of(Seconds local) { return floor_divide(local, kSecondsPerDay); }
 constexpr CivilDate date_of(Seconds local) { return to_civil(day_of(local)); }
 constexpr Seconds second_of_day(Seconds local) { return local - day_of(local) * kSecondsPerDay; }
@@ -27,6 +33,8 @@ class Clock {
 
   [[nodiscard]] const std::string& zone_name() const { return type_.time_zone; }
   TimeZone& zone() { return zone_; }
+  /// Whether a greater argument never has an earlier day.
+  [[nodiscard]] bool keeps_order() const { return type_.is_date() || zone_.is_orderly(); }
 
   Seconds unix_time(const Vector& times, std::size_t row) const {
     if (type_.id == TypeId::kDateTime) return times.as<std::uint32_t>()[row];

@@ -15,7 +15,7 @@ using enum TypeId;
 /// otherwise of a wider one, so that `day < '2024-01-01 12:00'` means what it says.
 ExpressionPtr read_as(const ExpressionPtr& text, const DataType& type, const Settings& settings) {
   const std::vector<DataType> candidates =
-      type.is_nested()     ? std::vector{type.plain()}
+      type.is_nested() || (type.is_quoted() && !type.is_temporal()) ? std::vector{type.plain()}
       : type.is_temporal() ? std::vector{type.plain(), DataType::date_time64(6, type.time_zone),
                                          DataType::date_time64(9, type.time_zone)}
                            : std::vector<DataType>{type.plain(), kInt64, kUInt64, kFloat64};
@@ -27,13 +27,22 @@ ExpressionPtr read_as(const ExpressionPtr& text, const DataType& type, const Set
 
 /// Gives a constant the type of the other side where it can, so that the column is not converted.
 void adapt_constant(ExpressionPtr& constant, const DataType& other, const Settings& settings) {
-  if (!constant->is_literal() || is_null(constant->value) || other.is_string()) return;
+  if (!constant->is_literal() || is_null(constant->value) || other.id == kString) return;
+  const DataType wanted = other.plain().or_null(constant->type.nullable);
+  if (other.is_enum() || other.is_fixed_string() || other.is_wide_integer()) {
+    const bool is_alike =
+        constant->type.is_string() || (other.is_wide_integer() && constant->type.is_number());
+    if (ExpressionPtr same = is_alike ? convert_exactly(constant, wanted, settings) : nullptr)
+      constant = same;
+    return;
+  }
   if (constant->type.is_string()) constant = read_as(constant, other, settings);
   if (constant->type.is_nested() || other.is_nested() ||
+      (constant->type.is_quoted() && !constant->type.is_temporal()) ||
+      constant->type.is_wide_integer() || other.is_address() || other.id == kUuid ||
       (constant->type.is_number() != other.is_number() && !other.is_decimal()))
     return;
   if (constant->type.is_time() && other.is_date()) return;  // The day would depend on the zone.
-  const DataType wanted = other.plain().or_null(constant->type.nullable);
   if (ExpressionPtr same = convert_exactly(constant, wanted, settings)) constant = same;
 }
 
@@ -46,13 +55,30 @@ void make_comparable(Call& call) {
     if (call.type(i).is_time() && call.type(1 - i).is_number()) {
       call.convert(i, call.type(i).id == kDateTime ? kUInt32 : kFloat64);
     }
+    if ((call.type(i).is_enum() || call.type(i).id == kIpv4) && call.type(1 - i).is_number())
+      call.convert(i, static_cast<TypeId>(call.type(i).physical()));
   }
   const DataType left = call.type(0).plain();
   const DataType right = call.type(1).plain();
   call.require(0, !left.is_state(), "a value that can be compared");
   if (left == right || (left.is_time() && left.id == right.id && left.scale == right.scale)) return;
-  if ((left.is_decimal() && right.is_float()) || (left.is_float() && right.is_decimal())) {
+  const auto is_long = [](const DataType& type) {
+    return type.is_decimal() || type.is_wide_integer();
+  };
+  if ((is_long(left) && right.is_float()) || (left.is_float() && is_long(right))) {
     call.convert_all(kFloat64);
+    return;
+  }
+  if (left.is_string() && right.is_string()) {
+    // Beside a FixedString, zeros at the end do not count.
+    for (ExpressionPtr& side : call.arguments)
+      side = call.other("trimRight", {side, make_literal(std::string(1, '\0'))});
+    return;
+  }
+  if (const std::optional<DataType> wide = widened_type(left, right);
+      wide && wide->is_wide_integer()) {
+    for (ExpressionPtr& side : call.arguments)
+      side = make_widened(side, wide->or_null(side->type.nullable), call.settings);
     return;
   }
   if (std::optional<DataType> type = common_type(left, right)) {
@@ -159,9 +185,10 @@ ExpressionPtr in(Call& call) {
     const auto* real = std::get_if<double>(&member->value);
     if (is_null(member->value) || (real != nullptr && std::isnan(*real))) continue;
     const DataType type = subject->type.plain();
-    if (member->type.is_string() && !type.is_string())
+    if (member->type.is_string() && !type.is_string() && !type.is_enum())
       member = read_as(member, type, call.settings);
-    if (member->type.is_string() != type.is_string()) {
+    if ((member->type.is_string() || member->type.is_enum()) != type.is_string() &&
+        !type.is_enum()) {
       fail(ErrorCode::kTypeMismatch, "{} cannot be compared with {} in IN.", type.name(),
            member->type.name());
     }

@@ -4,6 +4,7 @@
 #include "column/encoding.h"
 #include "column/time_zone.h"
 #include "functions/cast.h"
+#include "functions/evaluator.h"
 #include "functions/library.h"
 
 namespace tallystick {
@@ -13,7 +14,7 @@ using enum TypeId;
 
 ExpressionPtr cast_argument(const Call& call, const DataType& target, CastMode mode) {
   DataType type = target.plain().or_null(call.type(0).nullable || mode == CastMode::kOrNull);
-  type.low_cardinality = call.type(0).low_cardinality;
+  type.low_cardinality = call.type(0).low_cardinality && type.can_be_low_cardinality();
   return make_cast(call.arguments[0], type, mode, call.settings);
 }
 
@@ -64,6 +65,36 @@ ExpressionPtr cast(Call& call) {
   return make_cast(call.arguments[0], type, gives_null ? CastMode::kOrNull : kMode, call.settings);
 }
 
+ExpressionPtr cast_or_null(Call& call) {
+  const DataType type = DataType::parse(call.constant_string(1)).plain();
+  call.require(1, type.can_be_null(), "a type that can be NULL");
+  call.arguments.pop_back();
+  const ExpressionPtr exact = make_cast(make_column(0, call.type(0).plain(), ""), type.or_null(),
+                                        CastMode::kExact, call.settings);
+  Kernel kernel = [exact](const KernelInput& input, Column& out) {
+    Evaluator evaluator({&exact, 1}, std::array<ColumnId, 1>{0});
+    const auto converts = [&](const Vector& values) {
+      try {
+        out.append(evaluator.evaluate({values.size, {values}}).columns[0]);
+      } catch (const RowError&) {
+        return false;
+      }
+      return true;
+    };
+    out.clear();
+    if (converts(input.arguments[0])) return;
+    for (std::size_t row = 0; row < input.rows; ++row) {
+      if (!converts(input.arguments[0].slice(row, 1))) out.append(Value());
+    }
+  };
+  return call.computed_by(type.or_null(), {.kernel = std::move(kernel), .shows_type = true});
+}
+
+ExpressionPtr to_fixed_string(Call& call) {
+  call.require(0, call.type(0).is_string(), "a string");
+  return cast_argument(call, DataType::fixed_string(call.constant_integer(1)), CastMode::kExplicit);
+}
+
 ExpressionPtr to_nullable(Call& call) {
   return make_cast(call.arguments[0], call.type(0).or_null(), CastMode::kExplicit, call.settings);
 }
@@ -106,6 +137,7 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"CAST", 2, 2, cast<CastMode::kExplicit>, "CAST(x AS T), CAST(x, 'T') or x::T.", kHandlesNulls},
     {"accurateCast", 2, 2, cast<CastMode::kExact>,
      "As CAST, but a value that would change is an error.", kHandlesNulls},
+    {"accurateCastOrNull", 2, 2, cast_or_null, "The same, or NULL."},
     {"toUInt8", 1, 1, to_type<kUInt8>, kWraps},
     {"toUInt16", 1, 1, to_type<kUInt16>, kWraps},
     {"toUInt32", 1, 1, to_type<kUInt32>, kWraps},
@@ -114,6 +146,8 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"toInt16", 1, 1, to_type<kInt16>, kWraps},
     {"toInt32", 1, 1, to_type<kInt32>, kWraps},
     {"toInt64", 1, 1, to_type<kInt64>, kWraps},
+    {"toInt128", 1, 1, to_type<kInt128>, kWraps},
+    {"toUInt128", 1, 1, to_type<kUInt128>, kWraps},
     {"toFloat32", 1, 1, to_type<kFloat32>, "The nearest Float32."},
     {"toFloat64", 1, 1, to_type<kFloat64>, "The nearest Float64."},
     {"toDecimal32", 2, 2, to_decimal<9>,
@@ -122,6 +156,10 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"toDecimal128", 2, 2, to_decimal<38>, "The same with 38 digits."},
     {"toBool", 1, 1, to_type<kBool>, "Whether a number is not 0, or a string says true."},
     {"toString", 1, 2, to_type<kString>, "The value as text; a time in the given zone."},
+    {"toFixedString", 2, 2, to_fixed_string, "toFixedString(s, n): filled with zeros to n bytes."},
+    {"toUUID", 1, 1, to_type<kUuid>, "Reads 32 hexadecimal digits, with dashes or without."},
+    {"toIPv4", 1, 1, to_type<kIpv4>, "The address of a string or a number."},
+    {"toIPv6", 1, 1, to_type<kIpv6>, "The same. One of IPv4 becomes ::ffff:a.b.c.d."},
     {"toDate", 1, 2, to_type<kDate>, "A date from 1970 to 2149; of a time, in the given zone."},
     {"toDate32", 1, 2, to_type<kDate32>, "A date in any year from 1 to 9999."},
     {"toDateTime", 1, 2, to_type<kDateTime>, "A time to the second, in the given zone."},
@@ -150,8 +188,23 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     or_null<kDate>("toDateOrNull"),
     or_zero<kDate>("toDateOrZero"),
     or_null<kDate32>("toDate32OrNull"),
+    or_zero<kDate32>("toDate32OrZero"),
+    or_null<kInt128>("toInt128OrNull"),
+    or_zero<kInt128>("toInt128OrZero"),
+    or_null<kUInt128>("toUInt128OrNull"),
+    or_zero<kUInt128>("toUInt128OrZero"),
+    or_null<kUuid>("toUUIDOrNull"),
+    or_zero<kUuid>("toUUIDOrZero"),
+    or_null<kIpv4>("toIPv4OrNull"),
+    or_zero<kIpv4>("toIPv4OrZero"),
+    or_null<kIpv6>("toIPv6OrNull"),
+    or_zero<kIpv6>("toIPv6OrZero"),
     or_null<kDateTime>("toDateTimeOrNull"),
     or_zero<kDateTime>("toDateTimeOrZero"),
+    {"toDateTime64OrNull", 2, 3, to_type<kDateTime64, CastMode::kOrNull>,
+     "Reads a string; NULL if it cannot."},
+    {"toDateTime64OrZero", 2, 3, to_type<kDateTime64, CastMode::kOrZero>,
+     "Reads a string; 0 if it cannot."},
     {"toDecimal32OrNull", 2, 2, to_decimal<9, CastMode::kOrNull>,
      "Reads a string; NULL if it cannot."},
     {"toDecimal32OrZero", 2, 2, to_decimal<9, CastMode::kOrZero>,

@@ -18,12 +18,6 @@ namespace {
 using enum TypeId;
 using Text = std::string_view;
 
-constexpr auto kMonths =
-    std::to_array<Text>({"January", "February", "March", "April", "May", "June", "July", "August",
-                         "September", "October", "November", "December"});
-constexpr auto kDays = std::to_array<Text>(
-    {"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"});
-
 struct Moment {
   Seconds local = 0;
   Seconds offset = 0;

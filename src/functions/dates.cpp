@@ -16,23 +16,28 @@ using enum TypeId;
 /// A function of the local time, whose result has the physical type T.
 template <typename T, typename Part>
 ExpressionPtr of_local_time(Call& call, const DataType& type, Part part,
-                            std::size_t zone_argument = 1) {
-  Kernel kernel = [part, shared = Clock(call, 0, zone_argument)](const KernelInput& input,
-                                                                 Column& out) {
+                            std::size_t zone_argument = 1, bool rises = false) {
+  const Clock shared(call, 0, zone_argument);
+  Kernel kernel = [part, shared](const KernelInput& input, Column& out) {
     BatchOfSeconds local;
     Clock(shared).read_local(input.arguments[0], local);
     T* results = out.overwrite<T>(input.rows);
     for (std::size_t row = 0; row < input.rows; ++row)
       results[row] = narrow<T>(part(local[row]), input, row);
   };
-  return call.computed_by(
-      type, {.kernel = std::move(kernel), .argument_count = 1, .may_fail = type.is_date()});
+  return call.computed_by(type, {.kernel = std::move(kernel),
+                                 .argument_count = 1,
+                                 .may_fail = type.is_date(),
+                                 .keeps_order = (rises || type.is_date()) && shared.keeps_order()});
 }
 
-template <typename T, std::int64_t (*kPart)(Seconds)>
+constexpr bool kRises = true;
+
+template <typename T, std::int64_t (*kPart)(Seconds), bool kOnlyRises = false>
 ExpressionPtr part(Call& call) {
-  return of_local_time<T>(call, DataType::integer(false, sizeof(T)),
-                          [](Seconds local) { return kPart(local); });
+  return of_local_time<T>(
+      call, DataType::integer(false, sizeof(T)), [](Seconds local) { return kPart(local); }, 1,
+      kOnlyRises);
 }
 
 template <std::int64_t (*kPart)(Seconds)>
@@ -110,6 +115,8 @@ ExpressionPtr to_week(Call& call) {
 std::int64_t month_count(Seconds local) { return year(local) * 12 + month(local); }
 std::int64_t quarter_count(Seconds local) { return year(local) * 4 + quarter(local) - 1; }
 
+std::int64_t week_count(Seconds local) { return floor_divide(day_of(local) + 3, 7); }
+
 template <Seconds kStep>
 ExpressionPtr count_since_1970(Call& call) {
   const ExpressionPtr seconds = call.other("toUnixTimestamp", call.arguments);
@@ -174,7 +181,10 @@ ExpressionPtr start_time(Call& call) {
     }
   };
   return call.computed_by(DataType::date_time(shared.zone_name()),
-                          {.kernel = std::move(kernel), .argument_count = 1, .may_fail = true});
+                          {.kernel = std::move(kernel),
+                           .argument_count = 1,
+                           .may_fail = true,
+                           .keeps_order = shared.keeps_order()});
 }
 
 struct Unit {
@@ -190,9 +200,9 @@ const Unit& unit_argument(const Call& call) {
       {"minute", "toStartOfMinute", 60, nullptr},
       {"hour", "toStartOfHour", 3600, nullptr},
       {"day", "toStartOfDay", 0, day_of},
-      {"week", "toMonday", 0, [](Seconds t) { return floor_divide(day_of(t) + 3, 7); }},
-      {"month", "toStartOfMonth", 0, [](Seconds t) { return year(t) * 12 + month(t); }},
-      {"quarter", "toStartOfQuarter", 0, [](Seconds t) { return year(t) * 4 + quarter(t); }},
+      {"week", "toMonday", 0, week_count},
+      {"month", "toStartOfMonth", 0, month_count},
+      {"quarter", "toStartOfQuarter", 0, quarter_count},
       {"year", "toStartOfYear", 0, year},
   });
   std::string name = to_lower(call.constant_string(0));
@@ -299,7 +309,7 @@ ExpressionPtr yesterday(Call& call) {
 }
 
 constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
-    {"toYear year", 1, 2, part<std::uint16_t, year>,
+    {"toYear year", 1, 2, part<std::uint16_t, year, kRises>,
      "The year. A last argument may name a zone, here and below."},
     {"toQuarter quarter", 1, 2, part<std::uint8_t, quarter>, "From 1 to 4."},
     {"toMonth month", 1, 2, part<std::uint8_t, month>, "From 1 to 12."},
@@ -310,17 +320,21 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"toHour hour", 1, 2, time_part<hour>, "From 0 to 23."},
     {"toMinute minute", 1, 2, time_part<minute>, "From 0 to 59."},
     {"toSecond second", 1, 2, time_part<second>, "From 0 to 59."},
-    {"toYYYYMM", 1, 2, part<std::uint32_t, year_month>, "A number such as 202403."},
-    {"toYYYYMMDD", 1, 2, part<std::uint32_t, year_month_day>, "A number such as 20240305."},
+    {"toYYYYMM", 1, 2, part<std::uint32_t, year_month, kRises>, "A number such as 202403."},
+    {"toYYYYMMDD", 1, 2, part<std::uint32_t, year_month_day, kRises>, "A number such as 20240305."},
     {"toYYYYMMDDhhmmss", 1, 2, part<std::uint64_t, all_digits>, "A number such as 20240305143000."},
-    {"toISOYear", 1, 2, part<std::uint16_t, iso_year>, "The year of the week's Thursday."},
+    {"toISOYear", 1, 2, part<std::uint16_t, iso_year, kRises>, "The year of the week's Thursday."},
     {"toISOWeek", 1, 2, part<std::uint8_t, iso_week>, "The week of that year, from 1."},
     {"toWeek week", 1, 3, to_week, "toWeek(t[, mode]), by MySQL's modes 0 to 7."},
     {"toMillisecond", 1, 1, millisecond, "From 0 to 999."},
     {"timezoneOffset", 1, 1, zone_offset, "The seconds by which its zone is ahead of UTC."},
-    {"toRelativeYearNum", 1, 2, part<std::uint16_t, year>, "A number that grows by one each year."},
-    {"toRelativeQuarterNum", 1, 2, part<std::uint32_t, quarter_count>, "Each quarter."},
-    {"toRelativeMonthNum", 1, 2, part<std::uint32_t, month_count>, "Each month."},
+    {"toRelativeYearNum", 1, 2, part<std::uint16_t, year, kRises>,
+     "A number that grows by one each year."},
+    {"toRelativeQuarterNum", 1, 2, part<std::uint32_t, quarter_count, kRises>, "Each quarter."},
+    {"toRelativeMonthNum", 1, 2, part<std::uint32_t, month_count, kRises>, "Each month."},
+    {"toRelativeWeekNum", 1, 2, part<std::uint32_t, week_count>, "Each Monday."},
+    {"toRelativeDayNum", 1, 2, part<std::uint32_t, day_of>, "Each day."},
+    {"toRelativeHourNum", 1, 2, count_since_1970<3600>, "Each hour of UTC."},
     {"toRelativeMinuteNum", 1, 2, count_since_1970<60>, "Each minute."},
     {"toRelativeSecondNum", 1, 2, count_since_1970<1>, "Each second."},
     {"toStartOfSecond", 1, 1, start_of_second, "Without its fraction."},

@@ -1,9 +1,12 @@
 #include "functions/expression.h"
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <bit>
+#include <set>
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "column/value_printer.h"
 #include "sql/ast.h"
 
@@ -166,12 +169,16 @@ std::string to_text(const Expression& expression, const Settings& settings) {
   if (expression.is_literal()) return literal_text(expression, settings);
   if (expression.computation->is_implicit_cast) return to_text(*expression.arguments[0], settings);
   std::string text = expression.name + '(';
-  if (expression.computation->body)
-    text += to_text(*expression.computation->body, settings) + " of ";
+  if (const ExpressionPtr& body = expression.computation->body) {
+    std::set<std::string> inputs;
+    for_each_column(*body, [&](const Expression& input) { inputs.insert(input.name); });
+    text += fmt::format("({}) -> {}, ", fmt::join(inputs, ", "), to_text(*body, settings));
+  }
   for (const ExpressionPtr& argument : expression.arguments) {
     if (&argument != expression.arguments.data()) text += ", ";
     text += to_text(*argument, settings);
   }
+  if (expression.computation->shows_type) text += ", " + in_quotes(expression.type.name(), '\'');
   return text + ')';
 }
 

@@ -56,6 +56,10 @@ struct Computation {
   bool handles_nulls = false;  ///< Otherwise a NULL in any argument gives NULL.
   bool is_random = false;
   bool is_implicit_cast = false;
+  bool shows_type = false;  ///< Its text has the result's type as a last argument.
+  /// With the other arguments constant, a greater first one never gives a smaller result, unless
+  /// that wraps around once. For a time, it holds from 1970 on.
+  bool keeps_order = false;
   Laziness laziness = Laziness::kAllRows;
   /// Of a lambda that the kernel has built in. Its columns are the call's arguments, from 0.
   ExpressionPtr body;

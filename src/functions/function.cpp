@@ -13,14 +13,16 @@ namespace tallystick {
 
 std::span<const FunctionFamily> function_families() {
   static const std::array kFamilies = {
-      arithmetic_functions(),    math_functions(),         bit_functions(),
-      comparison_functions(),    conditional_functions(),  conversion_functions(),
-      date_functions(),          interval_functions(),     date_format_functions(),
-      string_functions(),        text_search_functions(),  text_shape_functions(),
+      arithmetic_functions(),    math_functions(),         whole_number_functions(),
+      bit_functions(),           comparison_functions(),   conditional_functions(),
+      conversion_functions(),    date_functions(),         interval_functions(),
+      date_format_functions(),   date_parsing_functions(), string_functions(),
+      unicode_functions(),       text_search_functions(),  text_shape_functions(),
       pattern_functions(),       nested_functions(),       array_functions(),
       array_algebra_functions(), higher_order_functions(), json_functions(),
-      url_functions(),           hash_functions(),         state_functions(),
-      random_functions()};
+      simple_json_functions(),   url_functions(),          address_functions(),
+      hash_functions(),          digest_functions(),       state_functions(),
+      random_functions(),        system_functions()};
   return kFamilies;
 }
 
@@ -75,6 +77,10 @@ void Call::require_numbers() const {
   for (std::size_t i = 0; i < size(); ++i) require(i, type(i).is_number(), "a number");
 }
 
+void Call::require_integers() const {
+  for (std::size_t i = 0; i < size(); ++i) require(i, type(i).is_integer(), "an integer");
+}
+
 const std::string& Call::constant_string(std::size_t i) const {
   const auto* text = std::get_if<std::string>(&arguments[i]->value);
   require(i, text != nullptr, "a constant string");
@@ -89,9 +95,15 @@ std::int64_t Call::constant_integer(std::size_t i) const {
       std::min<std::uint64_t>(std::get<std::uint64_t>(value), INT64_MAX));
 }
 
+bool Call::is_positive(std::size_t i) const {
+  return type(i).is_number() && arguments[i]->is_literal() &&
+         other("greater", {arguments[i], make_literal(std::uint64_t{0})})->value ==
+             Value(std::uint64_t{1});
+}
+
 void Call::convert(std::size_t i, const DataType& type) {
   DataType target = type.plain().or_null(arguments[i]->type.nullable);
-  target.low_cardinality = arguments[i]->type.low_cardinality;
+  target.low_cardinality = arguments[i]->type.low_cardinality && target.can_be_low_cardinality();
   arguments[i] = make_cast(arguments[i], target, CastMode::kImplicit, settings);
 }
 
@@ -113,7 +125,7 @@ ExpressionPtr Call::computed_by(DataType result, Computation computation) {
       return !argument->is_literal() || argument->type.low_cardinality;
     });
     result.low_cardinality =
-        varying == 1 &&
+        varying == 1 && result.can_be_low_cardinality() &&
         std::ranges::any_of(arguments, &DataType::low_cardinality, &Expression::type);
   }
   return make_computed(std::string(name), std::move(result), std::move(arguments),

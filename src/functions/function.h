@@ -25,6 +25,7 @@ struct Call {
   /// Unless `holds`, refuses argument i as not being `wanted`, such as "a number".
   void require(std::size_t i, bool holds, std::string_view wanted) const;
   void require_numbers() const;
+  void require_integers() const;
   [[nodiscard]] const std::string& constant_string(std::size_t i) const;
   [[nodiscard]] std::int64_t constant_integer(std::size_t i) const;
 
@@ -36,6 +37,9 @@ struct Call {
 
   /// `result` becomes Nullable and LowCardinality as the arguments demand.
   [[nodiscard]] ExpressionPtr computed_by(DataType result, Computation computation);
+  /// Whether argument i is a constant number above 0.
+  [[nodiscard]] bool is_positive(std::size_t i) const;
+
   /// Another function's call.
   [[nodiscard]] ExpressionPtr other(std::string_view function,
                                     std::vector<ExpressionPtr> with_arguments) const;

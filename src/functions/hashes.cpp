@@ -6,6 +6,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "column/wide_values.h"
 #include "functions/cast.h"
 #include "functions/library.h"
 #include "functions/row_function.h"
@@ -43,12 +44,18 @@ struct Hash {
   void add(const DataType& type, const Vector& flat, std::size_t row,
            std::optional<Word>& total) const {
     const auto add_word = [&](Word hash) { total = total ? combine(*total, hash) : hash; };
+    if (type.is_wide()) {
+      const UInt128 bits = swap_wire_order(from_wide(flat.as<Text>()[row], type), type);
+      add_word(of_bytes({reinterpret_cast<const char*>(&bits), sizeof(bits)}));
+      return;
+    }
     if (flat.physical != Physical::kString) {
-      const std::size_t width = width_of(flat.physical);
-      const char* bytes = flat.as<char>() + row * width;
+      const std::size_t width = type.is_decimal() && type.precision <= 9 ? 4 : type.width();
+      const char* bytes = flat.as<char>() + row * type.width();
       Word bits = 0;
       std::memcpy(&bits, bytes, width);
-      add_word(takes_numbers_as_bytes ? of_bytes({bytes, width}) : of_length(bits));
+      const bool is_bytes = takes_numbers_as_bytes || type.is_decimal() || type.id == kDateTime64;
+      add_word(is_bytes ? of_bytes({bytes, width}) : of_length(bits));
       return;
     }
     Text rest = flat.as<Text>()[row];
@@ -81,8 +88,7 @@ constexpr Hash kXx64{[](Text bytes) -> Word { return XXH64(bytes.data(), bytes.s
 constexpr Hash kXx3{[](Text bytes) -> Word { return XXH3_64bits(bytes.data(), bytes.size()); }};
 
 bool can_be_hashed(const DataType& type) {
-  if (!type.is_array() && !type.is_tuple())
-    return type.is_number() || type.is_string() || type.is_temporal();
+  if (!type.is_array() && !type.is_tuple()) return type.can_be_null() && !type.is_nothing();
   return !type.parts.empty() && std::ranges::all_of(type.parts, [](const DataType& part) {
     return !part.nullable && can_be_hashed(part);
   });
@@ -93,7 +99,7 @@ ExpressionPtr hash(Call& call) {
   std::vector<DataType> types;
   for (std::size_t i = 0; i < call.size(); ++i)
     call.require(i, can_be_hashed(types.emplace_back(call.type(i))),
-                 "a number, a string, a date, a time, or an array or tuple of those without NULL");
+                 "a single value, or an array or tuple without NULL");
   return call.computed_by(DataType::integer(false, sizeof(T)),
                           {[types](const KernelInput& input, Column& out) {
                             T* results = out.overwrite<T>(input.rows);

@@ -141,8 +141,10 @@ ExpressionPtr to_start_of_interval(Call& call) {
     }
     give_ticks(ticks, type, input, out);
   };
-  return call.computed_by(type,
-                          {.kernel = std::move(kernel), .argument_count = 1, .may_fail = true});
+  return call.computed_by(type, {.kernel = std::move(kernel),
+                                 .argument_count = 1,
+                                 .may_fail = true,
+                                 .keeps_order = shared.keeps_order()});
 }
 
 constexpr std::string_view kSame = "The same with that unit.";

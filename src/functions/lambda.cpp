@@ -74,13 +74,67 @@ struct ArrayMap {
   std::vector<ColumnId> layout;
 };
 
-}  // namespace
+/// The arguments are the arrays, the start, and the values from the row. It takes one position of
+/// all rows at a time.
+struct ArrayFold : ArrayMap {
+  void operator()(const KernelInput& input, Column& out) const {
+    Buffer<std::uint8_t> nulls;
+    merge_nulls(input.arguments.first(arrays.size()), nulls);
+    const std::vector<Elements> all = unpack(input, nulls);
+    const Buffer<std::uint32_t>& row_of = all[0].rows;
+    // Of the rows that have elements left:
+    std::vector<std::uint32_t> rows;
+    std::vector<std::uint32_t> elements;
+    for (std::uint32_t i = 0; i < row_of.size(); ++i) {
+      if (i > 0 && row_of[i] == row_of[i - 1]) continue;
+      rows.push_back(row_of[i]);
+      elements.push_back(i);
+    }
 
-ExpressionPtr make_array_map(const ExpressionPtr& body, std::span<const ColumnId> parameters,
-                             std::vector<ExpressionPtr> arrays) {
-  ArrayMap map;
-  for (const ExpressionPtr& array : arrays) map.arrays.push_back(array->type);
-  std::vector<ExpressionPtr> arguments = std::move(arrays);
+    const Vector& start = input.arguments[arrays.size()];
+    Column ends(start.physical);
+    ends.append(start);
+    std::vector<std::uint32_t> end_of(input.rows);
+    std::iota(end_of.begin(), end_of.end(), 0);
+    Evaluator evaluator({&body, 1}, layout);
+    std::vector<Column> columns(layout.size());
+    columns[0].gather(start, rows);
+    for (Batch batch; !rows.empty();) {
+      check_cancelled();
+      auto next = columns.begin() + 1;
+      for (const Elements& array : all) {
+        for (const Column& part : array.parts) next++->gather(part.view(), elements);
+      }
+      for (const Vector& own : input.arguments.subspan(arrays.size() + 1))
+        next++->gather(own, rows);
+      batch.rows = rows.size();
+      view_columns(columns, batch);
+      const Vector totals = evaluator.evaluate(batch).columns[0];
+      Column going_on(start.physical);
+      for (std::size_t i = 0; i < batch.rows; ++i) {
+        const std::uint32_t element = elements[i] + 1;
+        const bool has_more = element < row_of.size() && row_of[element] == rows[i];
+        if (has_more) {
+          rows[going_on.size()] = rows[i];
+          elements[going_on.size()] = element;
+        } else {
+          end_of[rows[i]] = ends.size();
+        }
+        (has_more ? going_on : ends).append(totals.slice(i, 1));
+      }
+      rows.resize(going_on.size());
+      elements.resize(going_on.size());
+      columns[0] = std::move(going_on);
+    }
+    out.clear();
+    out.append(ends.view().with_codes(end_of, 0));
+  }
+};
+
+/// Restates `body` over its parameters and then the values that it takes from the row, which it
+/// adds to `arguments`.
+void enclose(const ExpressionPtr& body, std::span<const ColumnId> parameters,
+             std::vector<ExpressionPtr>& arguments, ArrayMap& map) {
   ExpressionMap<ColumnId> taken;
   const auto input = [](ColumnId id, const ExpressionPtr& part) {
     return make_column(id, part->type, fmt::format("_{}", id + 1));
@@ -100,7 +154,32 @@ ExpressionPtr make_array_map(const ExpressionPtr& body, std::span<const ColumnId
   });
   map.layout.resize(parameters.size() + taken.size());
   std::iota(map.layout.begin(), map.layout.end(), 0);
+}
 
+}  // namespace
+
+ExpressionPtr make_array_fold(const ExpressionPtr& body, std::span<const ColumnId> parameters,
+                              std::vector<ExpressionPtr> arrays, const ExpressionPtr& start) {
+  ArrayFold fold;
+  for (const ExpressionPtr& array : arrays) fold.arrays.push_back(array->type);
+  std::vector<ExpressionPtr> arguments = std::move(arrays);
+  arguments.push_back(start);
+  enclose(body, parameters, arguments, fold);
+  const Computation computation{.kernel = fold,
+                                .may_fail = body->may_fail || fold.arrays.size() > 1,
+                                .handles_nulls = true,
+                                .is_random = body->is_random,
+                                .body = fold.body};
+  return make_computed("arrayFold", start->type, std::move(arguments),
+                       std::make_shared<const Computation>(computation));
+}
+
+ExpressionPtr make_array_map(const ExpressionPtr& body, std::span<const ColumnId> parameters,
+                             std::vector<ExpressionPtr> arrays) {
+  ArrayMap map;
+  for (const ExpressionPtr& array : arrays) map.arrays.push_back(array->type);
+  std::vector<ExpressionPtr> arguments = std::move(arrays);
+  enclose(body, parameters, arguments, map);
   const DataType type = DataType::array(body->type.plain().or_null(body->type.nullable))
                             .or_null(std::ranges::any_of(map.arrays, &DataType::nullable));
   const Computation computation{.kernel = map,

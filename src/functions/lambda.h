@@ -13,4 +13,10 @@ namespace tallystick {
                                            std::span<const ColumnId> parameters,
                                            std::vector<ExpressionPtr> arrays);
 
+/// The last value of `body`, where the first parameter is its value before, or else `start`.
+[[nodiscard]] ExpressionPtr make_array_fold(const ExpressionPtr& body,
+                                            std::span<const ColumnId> parameters,
+                                            std::vector<ExpressionPtr> arrays,
+                                            const ExpressionPtr& start);
+
 }  // namespace tallystick

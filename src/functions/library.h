@@ -27,6 +27,13 @@ FunctionFamily string_functions();
 FunctionFamily text_search_functions();
 FunctionFamily text_shape_functions();
 FunctionFamily url_functions();
+FunctionFamily address_functions();
+FunctionFamily date_parsing_functions();
+FunctionFamily digest_functions();
+FunctionFamily simple_json_functions();
+FunctionFamily system_functions();
+FunctionFamily unicode_functions();
+FunctionFamily whole_number_functions();
 
 /// A kernel that gives `operation(a)` for each row.
 template <typename Result, typename A, typename Operation>

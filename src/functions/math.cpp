@@ -7,6 +7,7 @@
 #include "column/decimal.h"
 #include "functions/decimals.h"
 #include "functions/library.h"
+#include "functions/row_function.h"
 
 namespace tallystick {
 namespace {
@@ -53,6 +54,7 @@ Int128 round_to_multiple(Int128 value, Int128 step, Rounding rounding) {
 
 template <Rounding kRounding>
 ExpressionPtr round(Call& call) {
+  if (call.type(0).is_wide_integer() && call.size() == 1) return call.arguments[0];
   if (!call.type(0).is_decimal()) call.require_numbers();
   const auto digits = static_cast<int>(
       call.size() > 1 ? std::clamp<std::int64_t>(call.constant_integer(1), -400, 400) : 0);
@@ -71,18 +73,14 @@ ExpressionPtr round(Call& call) {
       return unary_kernel<T, T>([=](T value) { return round_to_multiple(value, step, kRounding); });
     }
   });
-  return call.computed_by(call.type(0), {.kernel = std::move(kernel), .argument_count = 1});
-}
-
-void convert_to_doubles(Call& call) {
-  for (std::size_t i = 0; i < call.size(); ++i)
-    call.require(i, call.type(i).is_number() || call.type(i).is_decimal(), "a number");
-  call.convert_all(TypeId::kFloat64);
+  return call.computed_by(
+      call.type(0),
+      {.kernel = std::move(kernel), .argument_count = 1, .keeps_order = call.type(0).is_float()});
 }
 
 template <auto kOperation>
 ExpressionPtr of_double(Call& call) {
-  convert_to_doubles(call);
+  require_kinds(call, "f");
   if constexpr (std::is_same_v<decltype(kOperation(0.0)), bool>) {
     return call.computed_by(TypeId::kUInt8, {unary_kernel<std::uint8_t, double>(kOperation)});
   } else {
@@ -92,12 +90,12 @@ ExpressionPtr of_double(Call& call) {
 
 template <auto kOperation>
 ExpressionPtr of_two_doubles(Call& call) {
-  convert_to_doubles(call);
+  require_kinds(call, "f");
   return call.computed_by(TypeId::kFloat64, {binary_kernel<double, double, double>(kOperation)});
 }
 
 ExpressionPtr sign(Call& call) {
-  convert_to_doubles(call);
+  require_kinds(call, "f");
   return call.computed_by(
       TypeId::kInt8,
       {unary_kernel<std::int8_t, double>([](double x) { return x < 0 ? -1 : (x == 0 ? 0 : 1); })});

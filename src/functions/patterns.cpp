@@ -108,7 +108,7 @@ Matcher like_matcher(const std::string& pattern, bool ignore_case) {
 
 template <Matcher (*kCompile)(const std::string&, bool), bool kIgnoreCase, bool kWanted>
 ExpressionPtr search(Call& call) {
-  call.require(0, call.type(0).is_string(), "a string");
+  require_kinds(call, "s");
   Kernel kernel =
       unary_kernel<std::uint8_t, Text>([matches = kCompile(call.constant_string(1), kIgnoreCase)](
                                            Text text) { return matches(text) == kWanted; });

@@ -1,6 +1,7 @@
 #include <array>
 #include <random>
 
+#include "column/wide_values.h"
 #include "functions/library.h"
 
 namespace tallystick {
@@ -38,6 +39,24 @@ ExpressionPtr random_canonical(Call& call) {
   return draw(call, TypeId::kFloat64, std::uniform_real_distribution<double>());
 }
 
+ExpressionPtr random_constant(Call&) { return make_literal(generator()() >> 32, TypeId::kUInt32); }
+
+ExpressionPtr random_uuid(Call& call) {
+  Kernel kernel = [](const KernelInput& input, Column& out) {
+    const DataType type = TypeId::kUuid;
+    constexpr UInt128 kMarkedBits = UInt128{0xF000} << 64 | UInt128{3} << 62;
+    constexpr UInt128 kVersion4 = UInt128{0x4000} << 64 | UInt128{2} << 62;
+    out.clear();
+    for (std::size_t row = 0; row < input.rows; ++row) {
+      const UInt128 high = generator()();
+      const UInt128 bits = ((high << 64 | generator()()) & ~kMarkedBits) | kVersion4;
+      out.push(std::string_view(to_wide(bits, type).data(), sizeof(bits)));
+    }
+  };
+  return call.computed_by(TypeId::kUuid,
+                          {.kernel = std::move(kernel), .argument_count = 0, .is_random = true});
+}
+
 ExpressionPtr random_normal(Call& call) {
   std::array<double, 2> parameters{};
   for (std::size_t i = 0; i < parameters.size(); ++i) {
@@ -56,6 +75,8 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
      kHandlesNulls},
     {"rand64", 0, 1, random_integer<std::uint64_t>, "A random UInt64.", kHandlesNulls},
     {"randCanonical", 0, 1, random_canonical, "A random Float64 from 0 up to 1.", kHandlesNulls},
+    {"randConstant", 0, 1, random_constant, "One random UInt32 for all rows.", kHandlesNulls},
+    {"generateUUIDv4", 0, 1, random_uuid, "A random UUID. It is no secret.", kHandlesNulls},
     {"randNormal", 2, 3, random_normal,
      "randNormal(mean, deviation): a normally distributed Float64.", kHandlesNulls},
 });

@@ -57,7 +57,8 @@ void require_kinds(Call& call, std::string_view letters) {
     const DataType& type = call.type(i);
     switch (letters[std::min(i, letters.size() - 1)]) {
       case 's':
-        call.require(i, type.is_string(), "a string");
+        call.require(i, type.is_string() || type.is_enum(), "a string");
+        if (type.is_enum()) call.convert(i, TypeId::kString);
         break;
       case 'a':
         call.require(i, type.is_array(), "an array");
@@ -76,7 +77,8 @@ void require_kinds(Call& call, std::string_view letters) {
         call.convert(i, TypeId::kInt64);
         break;
       case 'f':
-        call.require(i, type.is_number() || type.is_decimal(), "a number");
+        call.require(i, type.is_number() || type.is_decimal() || type.is_wide_integer(),
+                     "a number");
         call.convert(i, TypeId::kFloat64);
         break;
       default:

@@ -13,11 +13,6 @@ namespace {
 using enum TypeId;
 using Text = std::string_view;
 
-void require_strings(const Call& call) {
-  for (std::size_t i = 0; i < call.size(); ++i)
-    call.require(i, call.type(i).is_string(), "a string");
-}
-
 void concatenate(const KernelInput& input, Column& out) {
   auto* results = out.overwrite<Text>(input.rows);
   for (std::size_t row = 0; row < input.rows; ++row) {
@@ -33,7 +28,9 @@ void concatenate(const KernelInput& input, Column& out) {
 ExpressionPtr concat(Call& call) {
   if (std::ranges::all_of(call.arguments, &DataType::is_array, &Expression::type))
     return call.other("arrayConcat", call.arguments);
-  call.convert_all(kString);
+  for (std::size_t i = 0; i < call.size(); ++i) {
+    if (!call.type(i).is_string()) call.convert(i, kString);
+  }
   return call.computed_by(kString, {concatenate});
 }
 
@@ -48,7 +45,7 @@ ExpressionPtr length(Call& call) {
           return count;
         })});
   }
-  require_strings(call);
+  require_kinds(call, "s");
   return call.computed_by(
       kUInt64, {unary_kernel<std::uint64_t, Text>([](Text text) { return text.size(); })});
 }
@@ -59,7 +56,10 @@ ExpressionPtr empty(Call& call) {
     return call.computed_by(kUInt8, {unary_kernel<std::uint8_t, Text>(
                                         [](Text rest) { return take_one_more(rest) != kWanted; })});
   }
-  require_strings(call);
+  if (const DataType type = call.type(0).plain(); type.is_fixed_string() || type.id == kUuid)
+    return call.other(kWanted ? "equals" : "notEquals",
+                      {call.arguments[0], make_literal(default_value(type), type)});
+  require_kinds(call, "s");
   return call.computed_by(
       kUInt8,
       {unary_kernel<std::uint8_t, Text>([](Text text) { return text.empty() == kWanted; })});
@@ -68,8 +68,8 @@ ExpressionPtr empty(Call& call) {
 /// Changes the case of the 26 letters from `kFirst`.
 template <char kFirst>
 ExpressionPtr change_case(Call& call) {
-  require_strings(call);
-  return call.computed_by(kString, {[](const KernelInput& input, Column& out) {
+  require_kinds(call, "s");
+  return call.computed_by(call.type(0), {[](const KernelInput& input, Column& out) {
                             auto* results = out.overwrite<Text>(input.rows);
                             for (std::size_t row = 0; row < input.rows; ++row) {
                               const Text text = input.arguments[0].as<Text>()[row];
@@ -85,7 +85,7 @@ ExpressionPtr change_case(Call& call) {
 
 template <bool kAtStart>
 ExpressionPtr has_affix(Call& call) {
-  require_strings(call);
+  require_kinds(call, "s");
   return call.computed_by(kUInt8,
                           {binary_kernel<std::uint8_t, Text, Text>([](Text text, Text affix) {
                             return kAtStart ? text.starts_with(affix) : text.ends_with(affix);
@@ -98,11 +98,7 @@ Text cut(Text text, Int128 offset, Int128 length) {
 }
 
 ExpressionPtr substring(Call& call) {
-  call.require(0, call.type(0).is_string(), "a string");
-  for (std::size_t i = 1; i < call.size(); ++i) {
-    call.require(i, call.type(i).is_integer(), "an integer");
-    call.convert(i, kInt64);
-  }
+  require_kinds(call, "si");
   return call.computed_by(
       kString, {[](const KernelInput& input, Column& out) {
         auto* results = out.overwrite<Text>(input.rows);

@@ -102,7 +102,7 @@ template <bool kKeepsCharacters>
 ExpressionPtr reverse(Call& call) {
   if (call.type(0).is_array()) return call.other("arrayReverse", call.arguments);
   require_kinds(call, "s");
-  return by_rows(call, kString, [](Row& row) {
+  return by_rows(call, call.type(0), [](Row& row) {
     Text rest = row.text(0);
     row.bytes.resize(rest.size());
     while (!rest.empty()) {
@@ -116,14 +116,14 @@ ExpressionPtr reverse(Call& call) {
 
 ExpressionPtr hex(Call& call) {
   const DataType type = call.type(0);
-  call.require(0, type.is_string() || type.is_integer(), "a string or an integer");
-  if (type.is_integer()) {
-    call.convert(0, DataType::integer(false, type.width()));
-    call.convert(0, kUInt64);
-  }
-  return by_rows(call, kString, [](Row& row) {
-    Text bytes = row.type(0).is_string() ? row.text(0) : row.encoded(0);
-    if (!row.type(0).is_string())
+  const bool is_whole = type.is_integer() || type.is_wide_integer() || type.id == kIpv4;
+  call.require(0, type.is_string() || is_whole || type.is_address() || type.id == kUuid,
+               "a string, an integer, an address or a UUID");
+  if (!type.is_wide() && is_whole) call.convert(0, DataType::integer(false, type.width()));
+  if (!type.is_string()) call.convert(0, kUInt128);
+  return by_rows(call, kString, [is_whole](Row& row) {
+    Text bytes = row.text(0);
+    if (is_whole && !bytes.empty())
       bytes.remove_prefix(std::min(bytes.find_first_not_of('\0'), bytes.size() - 1));
     for (const std::uint8_t byte : bytes)
       (row.bytes += "0123456789ABCDEF"[byte >> 4]) += "0123456789ABCDEF"[byte & 15];
@@ -226,6 +226,41 @@ ExpressionPtr quantity_text(Call& call) {
                    " quintillion", " sextillion", " septillion"});
 }
 
+ExpressionPtr duration_text(Call& call) {
+  struct Unit {
+    Text name;
+    double seconds;
+  };
+  static constexpr auto kUnits = std::to_array<Unit>({{"years", 365 * 86400},
+                                                      {"months", 30.5 * 86400},
+                                                      {"days", 86400},
+                                                      {"hours", 3600},
+                                                      {"minutes", 60},
+                                                      {"seconds", 1}});
+  const auto* largest = call.size() > 1
+                            ? std::ranges::find(kUnits, call.constant_string(1), &Unit::name)
+                            : kUnits.begin();
+  if (call.size() > 1) call.require(1, largest != kUnits.end(), "a unit from 'seconds' to 'years'");
+  require_kinds(call, "fs");
+  return by_rows(call, kString, [largest](Row& row) {
+    const auto seconds = row.at<double>(0);
+    if (!std::isfinite(seconds)) return row.give(Text(fmt::to_string(seconds)));
+    std::vector<std::string> parts;
+    double rest = std::abs(seconds);
+    for (const Unit& unit : std::span(largest, kUnits.end())) {
+      const double count = std::floor(rest / unit.seconds);
+      rest = std::fmod(rest, unit.seconds);
+      if (count > 0 || (parts.empty() && unit.seconds == 1))
+        parts.push_back(fmt::format("{:.0f} {}", count,
+                                    unit.name.substr(0, unit.name.size() - (count == 1 ? 1 : 0))));
+    }
+    if (seconds < 0) row.bytes += '-';
+    for (std::size_t i = 0; i < parts.size(); ++i)
+      row.bytes.append(i == 0 ? "" : (i + 1 < parts.size() ? ", " : " and ")) += parts[i];
+    row.give_bytes();
+  });
+}
+
 ExpressionPtr fill_in(Call& call) {
   std::vector<ExpressionPtr> parts;
   std::string plain;
@@ -299,6 +334,8 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"isValidUTF8", 1, 1, is_valid_utf8, "Whether it is."},
     {"format", 2, kAnyNumber, fill_in, "format('{} of {}', a, b)"},
     {"bar", 3, 4, bar, "bar(x, least, greatest[, width]): a bar of block characters."},
+    {"formatReadableTimeDelta", 1, 2, duration_text,
+     "Seconds as '1 hour and 5 minutes', up to the given unit."},
     {"formatReadableQuantity", 1, 1, quantity_text, "A number such as 1.23 million."},
     {"formatReadableSize", 1, 1, size_text, "A number of bytes, such as 1.50 MiB."},
 });

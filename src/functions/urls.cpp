@@ -1,4 +1,3 @@
-#include <arpa/inet.h>
 #include <fmt/format.h>
 #include <ranges>
 
@@ -145,64 +144,6 @@ ExpressionPtr encode(Call& call) {
   });
 }
 
-ExpressionPtr address_to_text(Call& call) {
-  call.require(0,
-               call.type(0).is_integer() && !call.type(0).is_signed() && call.type(0).width() <= 4,
-               "a UInt32");
-  call.convert(0, kUInt32);
-  return by_rows(call, kString, [](Row& row) {
-    const auto address = row.at<std::uint32_t>(0);
-    row.give(Text(fmt::format("{}.{}.{}.{}", address >> 24, address >> 16 & 255, address >> 8 & 255,
-                              address & 255)));
-  });
-}
-
-/// Its 4 or 16 bytes.
-std::string parse_address(Text text, int family) {
-  std::string bytes(family == AF_INET ? 4 : 16, '\0');
-  if (text.find('\0') != Text::npos ||
-      inet_pton(family, std::string(text).c_str(), bytes.data()) != 1)
-    fail(ErrorCode::kCannotParseText, "{} is not an IPv{} address.", excerpt(text),
-         family == AF_INET ? 4 : 6);
-  return bytes;
-}
-
-ExpressionPtr address_to_number(Call& call) {
-  require_kinds(call, "s");
-  return by_rows(
-      call, kUInt32,
-      [](Row& row) {
-        row.give<std::uint32_t>(
-            ntohl(load_unaligned<std::uint32_t>(parse_address(row.text(0), AF_INET).data())));
-      },
-      kMayFail);
-}
-
-ExpressionPtr is_in_range(Call& call) {
-  require_kinds(call, "s");
-  const ExpressionPtr known = by_rows(
-      call, kUInt8,
-      [](Row& row) {
-        const auto parse = [](Text text) {
-          return parse_address(text, before(text, ":") == text ? AF_INET : AF_INET6);
-        };
-        const std::string address = parse(row.text(0));
-        const std::string network = parse(before(row.text(1), "/"));
-        const Text digits = after(row.text(1), '/');
-        std::size_t bits = SIZE_MAX;
-        if (std::from_chars(digits.begin(), digits.end(), bits).ptr != digits.end() ||
-            bits > network.size() * 8)
-          fail(ErrorCode::kCannotParseText, "{} is not a range such as 10.0.0.0/8.",
-               excerpt(row.text(1)));
-        bool holds = address.size() == network.size();
-        for (std::size_t bit = 0; holds && bit < bits; ++bit)
-          holds = ((address[bit / 8] ^ network[bit / 8]) & (0x80 >> bit % 8)) == 0;
-        row.give<std::uint8_t>(holds);
-      },
-      kMayFail);
-  return call.other("ifNull", {known, make_literal(std::uint64_t{0})});
-}
-
 constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"protocol", 1, 1, part<protocol>, "Such as https. A part that a URL lacks is ''."},
     {"domain", 1, 1, part<domain>, "The host."},
@@ -222,14 +163,10 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"decodeURLComponent", 1, 1, decode, "With %20 and the like as bytes."},
     {"decodeURLFormComponent", 1, 1, decode_form, "The same with + as a space."},
     {"encodeURLComponent", 1, 1, encode, "With such escapes."},
-    {"IPv4NumToString inet_ntoa", 1, 1, address_to_text, "An address such as 10.0.0.1."},
-    {"IPv4StringToNum inet_aton", 1, 1, address_to_number, "Its number."},
-    {"isIPAddressInRange", 2, 2, is_in_range,
-     "isIPAddressInRange(address, '10.0.0.0/8'), for IPv4 and IPv6."},
 });
 
 }  // namespace
 
-FunctionFamily url_functions() { return {"URLs and addresses", kDefinitions}; }
+FunctionFamily url_functions() { return {"URLs", kDefinitions}; }
 
 }  // namespace tallystick

@@ -38,12 +38,17 @@ struct FolderEntry {
   bool is_link = false;
 };
 
-/// All access to users' files goes through this. Errors name the path.
-class FileSystem {
+class ReadableFiles {
  public:
-  virtual ~FileSystem() = default;
+  virtual ~ReadableFiles() = default;
 
   [[nodiscard]] virtual std::unique_ptr<ReadableFile> open(const std::string& path) = 0;
+  [[nodiscard]] virtual std::string absolute(const std::string& path) = 0;
+};
+
+/// All access to users' files goes through this. Errors name the path.
+class FileSystem : public ReadableFiles {
+ public:
   /// All three make the file, and the folders above it, if need be.
   /// A file from create() fails to commit if the path has been taken by then.
   [[nodiscard]] virtual std::unique_ptr<WritableFile> create(const std::string& path) = 0;
@@ -52,7 +57,6 @@ class FileSystem {
   [[nodiscard]] virtual bool exists(const std::string& path) = 0;
   /// Empty if there is no such folder.
   [[nodiscard]] virtual std::vector<FolderEntry> list(const std::string& folder) = 0;
-  [[nodiscard]] virtual std::string absolute(const std::string& path) = 0;
 };
 
 /// The machine's files. Relative paths start at the working folder.

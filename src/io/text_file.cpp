@@ -58,7 +58,7 @@ class Utf16File final : public ReadableFile {
 
 }  // namespace
 
-std::unique_ptr<ReadableFile> open_text(FileSystem& files, const std::string& path) {
+std::unique_ptr<ReadableFile> open_text(ReadableFiles& files, const std::string& path) {
   std::unique_ptr<ReadableFile> file = files.open(path);
   std::array<char, 4> start{};
   const std::size_t length = std::min<std::uint64_t>(start.size(), file->size());

@@ -9,6 +9,7 @@ namespace tallystick {
 
 /// Opens a text file without its byte order mark. One that is marked as UTF-16 is turned into
 /// UTF-8, in memory; any other is bytes.
-[[nodiscard]] std::unique_ptr<ReadableFile> open_text(FileSystem& files, const std::string& path);
+[[nodiscard]] std::unique_ptr<ReadableFile> open_text(ReadableFiles& files,
+                                                      const std::string& path);
 
 }  // namespace tallystick

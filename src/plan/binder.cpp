@@ -6,11 +6,14 @@
 
 #include "base/override.h"
 #include "base/text.h"
+#include "functions/function.h"
 #include "functions/sort_key.h"
 #include "plan/expression_binder.h"
+#include "plan/fill_binder.h"
 #include "plan/from_binder.h"
 #include "plan/matchers.h"
 #include "plan/set_operations.h"
+#include "plan/subqueries.h"
 #include "plan/subtotals.h"
 
 namespace tallystick {
@@ -55,13 +58,12 @@ class SelectBinder {
         scope_(bind_from(select, context)),
         binder_(&scope_, context) {}
 
-  BoundSelect bind() {
+  BoundSelect bind(ExpressionBinder* outer) {
     binder_.learn_aliases(select_);
     for (const sql::Expression& column : select_.columns) bind_output(column);
+    std::vector<ExpressionPtr> correlated;
     const ExpressionPtr where =
-        select_.where
-            ? as_condition(binder_.bind_per_row(*select_.where, "WHERE"), *select_.where, context_)
-            : nullptr;
+        select_.where ? binder_.bind_where(*select_.where, outer, correlated) : nullptr;
     const ComputedColumns keys = bind_keys();
     if (select_.having) {
       having_ = bind_condition(*select_.having);
@@ -75,7 +77,10 @@ class SelectBinder {
     }
 
     Plan plan = scope_.take_plan();
+    for (Lookup& lookup : binder_.lookups())
+      join_lookup(std::move(lookup), plan, context_.settings());
     add_filter(where, plan);
+    if (!correlated.empty()) return leave_correlated(std::move(plan), std::move(correlated));
     const std::vector<ExpressionPtr> totals = add_aggregation(plan, keys);
     for (WindowStep& window : std::exchange(binder_.windows(), {})) {
       window.for_each_value([&](const ExpressionPtr& value) { add_unnests_for(value, plan); });
@@ -110,6 +115,45 @@ class SelectBinder {
     const sql::SortKey* written;
   };
 
+  BoundSelect leave_correlated(Plan plan, std::vector<ExpressionPtr> conditions) {
+    const LimitStep limit = bind_limit(select_.limit);
+    if (!select_.group_by.empty() || select_.group_by_all || select_.having || select_.qualify ||
+        select_.with_totals || !select_.limit_keys.empty() || !binder_.windows().empty() ||
+        !binder_.unnests().empty() || !binder_.grouping_calls().empty() || limit.offset > 0 ||
+        limit.count == 0 || (select_.limit.count && !select_.order_by.empty())) {
+      context_.fail_at(
+          select_.where.value_or(sql::Expression()).position, ErrorCode::kNotImplemented,
+          "In a subquery that uses a column of the query around it, GROUP BY, HAVING, windows, "
+          "arrayJoin, OFFSET and ORDER BY with LIMIT are not supported. Write it as a JOIN.");
+    }
+    const AggregateStep step{{}, {binder_.calls().begin(), binder_.calls().end()}};
+    if (!step.calls.empty())
+      restate_over(step, ComputedColumns(context_), "is not within an aggregate");
+    BoundSelect bound{
+        std::move(plan), {}, {}, Correlation{std::move(conditions), step.calls, limit.count == 1}};
+    for (const Output& output : outputs_) bound.columns.push_back({output.about, output.value});
+    return bound;
+  }
+
+  void bind_untuple(const sql::Expression& call) {
+    check_argument_count("untuple", call.arguments.size(), 1, 1);
+    const ExpressionPtr tuple = binder_.bind(call.arguments[0]);
+    if (!tuple->type.is_tuple())
+      context_.fail_at(call.position, ErrorCode::kIllegalArgumentType,
+                       fmt::format("untuple takes a tuple, but this is {}.", tuple->type.name()));
+    for (std::uint64_t i = 0; i < tuple->type.parts.size(); ++i) {
+      const std::string field =
+          tuple->type.field_names.empty() ? std::to_string(i + 1) : tuple->type.field_names[i];
+      const ExpressionPtr value =
+          make_call("tupleElement", {tuple, make_literal(i + 1)}, context_.settings());
+      outputs_.push_back({{value, call.position},
+                          {call.alias.empty() ? fmt::format("tupleElement({}, '{}')",
+                                                            name_of(call.arguments[0]), field)
+                                              : call.alias + '.' + field,
+                           value->type}});
+    }
+  }
+
   [[nodiscard]] std::string name_of(const sql::Expression& column) const {
     return sql::to_text(column, [&](const sql::Expression& name) {
       const std::optional entry =
@@ -122,6 +166,10 @@ class SelectBinder {
     if (column.kind == Kind::kStar) {
       for (const auto& [about, value] : bind_matcher(column, scope_, binder_, context_))
         outputs_.push_back({{value, column.position}, about});
+      return;
+    }
+    if (column.is_call_of("untuple")) {
+      bind_untuple(column);
       return;
     }
     const ExpressionPtr value = binder_.bind(column);
@@ -297,7 +345,8 @@ class SelectBinder {
     }
     SortStep sort;
     for (const SortKey& key : sort_keys_) {
-      const auto& [written, descending, nulls_first] = *key.written;
+      const bool descending = key.written->descending;
+      const bool nulls_first = key.written->nulls_first;
       sort.keys.push_back({projection.add(make_sort_key(key.value, descending, nulls_first),
                                           to_text(*key.value, context_.settings())),
                            descending, nulls_first});
@@ -308,7 +357,12 @@ class SelectBinder {
     LimitStep limit = bind_limit(select_.limit);
     if (select_.with_ties) limit.ties = sort.keys;
     plan.add(ProjectStep{projection.list()});
+    std::vector<const sql::SortKey*> written;
+    for (const SortKey& key : sort_keys_) written.push_back(key.written);
+    std::optional<FillStep> fill =
+        bind_fill(select_, written, sort.keys, columns, binder_, context_);
     if (!sort.keys.empty()) plan.add(std::move(sort));
+    if (fill) plan.add(std::move(*fill));
     if (!limit_by.by.empty()) plan.add(std::move(limit_by));
     if (select_.limit.count || select_.limit.offset) plan.add(std::move(limit));
     return columns;
@@ -326,32 +380,33 @@ class SelectBinder {
   std::vector<std::size_t> written_keys_;
 };
 
-BoundSelect bind_any(const sql::Select& select, BindContext& context) {
+BoundSelect bind_any(const sql::Select& select, BindContext& context, ExpressionBinder* outer) {
   BindContext::Attempt& attempt = context.attempt;
   const Override deeper(attempt.select_depth, attempt.select_depth + 1);
   if (++attempt.selects > kMostSelects || attempt.select_depth > kDeepestSelect) {
     fail(ErrorCode::kQueryTooBig,
-         "With the tables of WITH written out, a statement may have at most {} queries, nested {} "
-         "deep.",
+         "With its views and the tables of WITH written out, a statement may have at most {} "
+         "queries, nested {} deep.",
          kMostSelects, kDeepestSelect);
   }
   const Definitions own{select.named_tables, select.named_values, context.definitions};
   const Override visible(context.definitions, &own);
-  return select.operands.empty() ? SelectBinder(select, context).bind()
+  return select.operands.empty() ? SelectBinder(select, context).bind(outer)
                                  : bind_set_operation(select, context);
 }
 
 }  // namespace
 
-BoundSelect bind_subquery(const sql::Select& select, BindContext& context) {
-  BoundSelect bound = bind_any(select, context);
+BoundSelect bind_subquery(const sql::Select& select, BindContext& context,
+                          ExpressionBinder* outer) {
+  BoundSelect bound = bind_any(select, context, outer);
   if (!bound.totals.empty())
     fail(ErrorCode::kNotImplemented, "WITH TOTALS is not supported in a subquery.");
   return bound;
 }
 
 Query bind_select(const sql::Select& select, BindContext& context) {
-  return to_query(bind_any(select, context));
+  return to_query(bind_any(select, context, nullptr));
 }
 
 Query to_query(BoundSelect bound) {
@@ -362,6 +417,17 @@ Query to_query(BoundSelect bound) {
   }
   if (query.columns.empty()) fail(ErrorCode::kIncorrectData, "The table has no columns.");
   return query;
+}
+
+BoundSelect bind_whole(std::shared_ptr<Source> source, std::string name, BindContext& context) {
+  Scope scope(context);
+  scope.add_table(std::move(source), std::move(name), "");
+  const std::vector<std::size_t> all = scope.star("");
+  scope.use(all);
+  BoundSelect bound;
+  for (const std::size_t i : all) bound.columns.push_back(scope.entries()[i]);
+  bound.plan = scope.take_plan();
+  return bound;
 }
 
 std::vector<SourceColumn> describe_table(const sql::Table& table, BindContext& context) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/query_context.h"
+#include "catalog/catalog.h"
 #include "io/file_system.h"
 #include "plan/plan.h"
 #include "sql/ast.h"
@@ -24,8 +25,11 @@ struct Definitions {
 struct BindContext {
   QueryContext& query;
   FileSystem& files;
-  const Parameters& parameters;
-  const sql::Statement& statement;
+  Catalog& catalog;
+  /// Within a view, none and its own.
+  const Parameters* parameters;
+  const sql::Statement* statement;
+  std::map<const Table*, sql::Statement> views;
 
   /// By the call that made them, so that a statement that starts again finds what they learned.
   std::map<const sql::Expression*, std::shared_ptr<Source>> sources;
@@ -36,6 +40,7 @@ struct BindContext {
     std::size_t selects = 0;
     std::size_t select_depth = 0;
     std::size_t expression_depth = 0;
+    std::size_t lambda_calls = 0;
     std::size_t expression_subqueries = 0;  ///< Around what is being bound.
     std::map<const sql::Select*, ExpressionPtr> scalars;
   } attempt;
@@ -53,19 +58,36 @@ struct BoundColumn {
   ExpressionPtr column;
 };
 
+/// What is left to do for a subquery whose WHERE uses columns of the query around it. Its plan
+/// ends with the rest of WHERE, and its columns are values of that, or of the calls.
+struct Correlation {
+  std::vector<ExpressionPtr> conditions;
+  std::vector<AggregateStep::Call> calls;
+  bool takes_any_row = false;  ///< It has LIMIT 1.
+};
+
 struct BoundSelect {
   Plan plan;
   std::vector<BoundColumn> columns;
   std::vector<ExpressionPtr> totals;
+  std::optional<Correlation> correlation;
 };
 
-/// For a query within another. Its columns need not all be readable.
-[[nodiscard]] BoundSelect bind_subquery(const sql::Select& select, BindContext& context);
+class ExpressionBinder;
+
+/// For a query within another. Its columns need not all be readable. With `outer`, its WHERE may
+/// use the columns of that.
+[[nodiscard]] BoundSelect bind_subquery(const sql::Select& select, BindContext& context,
+                                        ExpressionBinder* outer = nullptr);
 /// Throws if a column cannot be read.
 [[nodiscard]] Query to_query(BoundSelect bound);
 
 /// Resolves names and types. Errors point at their place in the statement.
 [[nodiscard]] Query bind_select(const sql::Select& select, BindContext& context);
+
+/// All rows and columns. Messages call it by its `name`.
+[[nodiscard]] BoundSelect bind_whole(std::shared_ptr<Source> source, std::string name,
+                                     BindContext& context);
 
 /// The columns that `SELECT *` would give, with those that cannot be read.
 [[nodiscard]] std::vector<SourceColumn> describe_table(const sql::Table& table,

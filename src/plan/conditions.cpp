@@ -33,6 +33,66 @@ bool uses_only(const Expression& value, const std::set<ColumnId>& columns) {
   return holds;
 }
 
+ColumnValues values_of(std::span<const Computed> columns) {
+  ColumnValues values;
+  for (const auto& [column, value] : columns) values[column->column] = value;
+  return values;
+}
+
+void pass_on_columns(const Expression& value, std::set<ColumnId>& unlisted, ProjectStep& step) {
+  for_each_column(value, [&](const Expression& used) {
+    if (unlisted.erase(used.column) == 0) return;
+    const ExpressionPtr column = make_column(used.column, used.type, used.name);
+    step.columns.push_back({column, column});
+  });
+}
+
+bool is_never_true(const Expression& condition) {
+  return condition.is_literal() &&
+         (is_null(condition.value) || condition.value == Value(std::uint64_t{0}));
+}
+
+bool is_comparison(const Expression& value) {
+  return std::ranges::any_of(std::array{"equals", "notEquals", "less", "lessOrEquals", "greater",
+                                        "greaterOrEquals", "in", "notIn"},
+                             [&](const char* name) { return value.is_call_of(name); });
+}
+
+bool is_costly(const Expression& value) {
+  return std::ranges::any_of(value.arguments, [&](const ExpressionPtr& argument) {
+    return (argument->type.physical() == Physical::kString && !is_comparison(value)) ||
+           is_costly(*argument);
+  });
+}
+
+ExpressionPtr carried_across(const ExpressionPtr& condition, const JoinStep& join,
+                             bool is_from_left, const Settings& settings) {
+  if (condition->is_literal() || condition->is_random ||
+      (is_from_left ? join.keeps_right : join.keeps_left))
+    return nullptr;
+  ColumnValues others;
+  for (const JoinStep::Key& key : join.keys) {
+    const auto& [own, other] =
+        is_from_left ? std::tie(key.left, key.right) : std::tie(key.right, key.left);
+    if (!is_same_when_equal(own->type) || own->type.plain() != other->type.plain() ||
+        other->may_fail || other->is_random)
+      continue;
+    if (own->is_column()) others[own->column] = other;
+    // Of an integer that was widened to be a key, only a comparison with constants is the same.
+    if (own->is_call_of("_CAST") && own->type.is_integer() && is_comparison(*condition) &&
+        own->arguments[0]->type.is_integer() &&
+        own->type.width() > own->arguments[0]->type.width() &&
+        same_expression(*own->arguments[0], *condition->arguments[0]) &&
+        std::ranges::all_of(std::span(condition->arguments).subspan(1), &Expression::is_literal)) {
+      std::vector<ExpressionPtr> arguments = condition->arguments;
+      arguments[0] = other;
+      return make_call(condition->name, std::move(arguments), settings);
+    }
+  }
+  const ExpressionPtr copy = written_out(condition, others);
+  return copy && !copy->may_fail ? copy : nullptr;
+}
+
 ExpressionPtr written_out(const ExpressionPtr& condition, const ColumnValues& values) {
   std::size_t size = condition->size;
   std::size_t depth = 0;

@@ -33,8 +33,9 @@ struct StepText {
     const std::string columns = list_of(
         scan.request.columns, [&](std::size_t i) { return scan.source->columns()[i].name; });
     return fmt::format(
-        "Read {} from {}{}", columns, scan.name,
-        scan.request.filter ? ", pruning by " + to_text(*scan.request.filter, settings) : "");
+        "Read {} from {}{}{}", columns, scan.name,
+        scan.request.filter ? ", pruning by " + to_text(*scan.request.filter, settings) : "",
+        scan.joined.empty() ? "" : ", pruning by the keys of a join");
   }
   std::string operator()(const FilterStep& filter) const {
     return "Filter " + to_text(*filter.condition, settings);
@@ -66,6 +67,7 @@ struct StepText {
     return "Window " +
            list_of(window.calls, [](const WindowStep::Call& call) { return call.column->name; });
   }
+  std::string operator()(const FillStep& fill) const { return "Fill " + fill.key.column->name; }
   std::string operator()(const UnionStep&) const { return "Union"; }
   std::string operator()(const TotalsStep& totals) const { return "Total " + of(totals.calls); }
   std::string operator()(const SortStep& sort) const {

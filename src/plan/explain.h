@@ -12,6 +12,9 @@ namespace tallystick {
 /// A line for each step, with its input indented below it.
 [[nodiscard]] std::vector<std::string> explain_plan(const Plan& plan, const Settings& settings);
 
+/// The query as SQL. Implicit conversions are left out.
+[[nodiscard]] std::vector<std::string> explain_syntax(const Query& query, const Settings& settings);
+
 /// A line for each pipeline, and one for each of its steps with the threads that may run it.
 [[nodiscard]] std::vector<std::string> explain_pipelines(std::span<const Pipeline> pipelines,
                                                          std::size_t threads);

@@ -35,7 +35,19 @@ bool is_list_for(const DataType& type, const sql::Expression& written) {
 }  // namespace
 
 void BindContext::fail_at(sql::Position position, ErrorCode code, std::string_view message) const {
-  fail(code, "{}{}", message, sql::point_at(statement.text, position));
+  fail(code, "{}{}", message, sql::point_at(statement->text, position));
+}
+
+const std::string& parameter_text(const sql::Expression& parameter, const BindContext& context) {
+  if (context.parameters == nullptr)
+    context.fail_at(parameter.position, ErrorCode::kNotImplemented,
+                    "Parameters in a view or a default are not supported.");
+  const auto given = context.parameters->find(parameter.name);
+  if (given == context.parameters->end())
+    context.fail_at(parameter.position, ErrorCode::kUnknownQueryParameter,
+                    fmt::format("The parameter {0} has no value. Give it as --param_{0}=VALUE.",
+                                printable(parameter.name)));
+  return given->second;
 }
 
 ExpressionPtr as_condition(const ExpressionPtr& value, const sql::Expression& written,
@@ -84,9 +96,8 @@ ExpressionPtr ExpressionBinder::bind(const sql::Expression& expression) {
              : bind_unaliased(expression);
 }
 
-ExpressionPtr ExpressionBinder::bind_with(const sql::Expression& expression,
-                                          const std::string& name, const ExpressionPtr& value) {
-  const Override named(locals_, {{name, value}});
+ExpressionPtr ExpressionBinder::bind_with(const sql::Expression& expression, Locals locals) {
+  const Override named(locals_, std::move(locals));
   return bind(expression);
 }
 
@@ -146,7 +157,7 @@ ExpressionPtr ExpressionBinder::bind_unaliased(const sql::Expression& expression
       context_.fail_at(expression.position, ErrorCode::kSyntaxError,
                        "* can stand only in the list of SELECT, or in count(*).");
     case Kind::kSubquery:
-      return bind_scalar_subquery(expression, context_);
+      return bind_scalar_subquery(expression, *this, context_);
     case Kind::kCall:
       break;
   }
@@ -159,11 +170,18 @@ ExpressionPtr ExpressionBinder::bind_call(const sql::Expression& call) {
   if (equal_ignoring_case(call.name, "grouping")) return bind_grouping_call(call);
   if (equal_ignoring_case(call.name, "arrayJoin")) return bind_array_join(call);
   if (equal_ignoring_case(call.name, "exists") && arguments.size() == 1 && arguments[0].subquery)
-    return bind_exists(*arguments[0].subquery, context_);
+    return bind_exists(*arguments[0].subquery, *this, context_);
   if ((call.name == "in" || call.name == "notIn") && arguments.size() == 2) {
     if (ExpressionPtr membership = bind_in(call)) return membership;
   }
-  if (!arguments.empty() && arguments[0].is_call_of("lambda")) return bind_with_lambda(call);
+  if (const sql::Expression* lambda = find_lambda(call.name))
+    return bind_lambda_call(call, *lambda);
+  if (!arguments.empty() && arguments[0].is_call_of("lambda"))
+    return bind_with_lambda(call, arguments[0]);
+  if (const sql::Expression* lambda = !arguments.empty() && arguments[0].kind == Kind::kName
+                                          ? find_lambda(arguments[0].name)
+                                          : nullptr)
+    return bind_with_lambda(call, *lambda);
   return is_aggregate_name(call.name) ? bind_aggregate_call(call) : bind_function(call);
 }
 
@@ -194,6 +212,10 @@ ExpressionPtr ExpressionBinder::bind_name(const sql::Expression& name) {
     if (ExpressionPtr column = bind_column(name, false)) return column;
     if (ExpressionPtr field = bind_field(name)) return field;
     if (ExpressionPtr outer = bind_outer_name(name)) return outer;
+    if (ExpressionPtr column = outer_ != nullptr ? outer_->bind_column(name, false) : nullptr) {
+      outer_columns_.insert(column->column);
+      return column;
+    }
     fail_unknown_name(name);
   }
   // Where an aggregate cannot stand, the x of `sum(x) AS x, avg(x)` can only mean the column.
@@ -254,16 +276,16 @@ ExpressionPtr ExpressionBinder::bind_field(const sql::Expression& name) {
 }
 
 ExpressionPtr ExpressionBinder::bind_parameter(const sql::Expression& parameter) {
-  const auto given = context_.parameters.find(parameter.name);
-  if (given == context_.parameters.end()) {
-    context_.fail_at(parameter.position, ErrorCode::kUnknownQueryParameter,
-                     fmt::format("The parameter {0} has no value. Give it as --param_{0}=VALUE.",
-                                 printable(parameter.name)));
+  const std::string& given = parameter_text(parameter, context_);
+  if (parameter.value == Value("Identifier")) {
+    sql::Expression name = sql::make_name(given);
+    name.position = parameter.position;
+    return bind_name(name);
   }
   try {
     const DataType type = DataType::parse(std::get<std::string>(parameter.value));
-    if (type.nullable && given->second == "\\N") return make_literal({}, type);
-    return make_data_cast(make_literal(given->second), type, context_.settings());
+    if (type.nullable && given == "\\N") return make_literal({}, type);
+    return make_data_cast(make_literal(given), type, context_.settings());
   } catch (const Error& error) {
     fail_call(error, parameter, {});
   }
@@ -317,7 +339,7 @@ ExpressionPtr ExpressionBinder::bind_grouping_call(const sql::Expression& call) 
 AggregateStep::Call ExpressionBinder::resolve_aggregate(const sql::Expression& call) {
   const AggregateName function = bind_aggregate_name(call);
   const std::string identity = to_lower(call.name);
-  AggregateStep::Call bound;
+  AggregateStep::Call bound{.function = function.text()};
   std::vector<DataType> types;
   for (const sql::Expression& argument : call.arguments) {
     if (argument.kind == Kind::kStar && identity.starts_with("count") &&
@@ -387,7 +409,9 @@ void ExpressionBinder::fail_unknown_name(const sql::Expression& name) const {
   }
   const std::string whole = name.qualifier.empty() ? name.name : name.qualifier + '.' + name.name;
   if (context_.attempt.expression_subqueries > 0)
-    listed += ". A subquery that uses a column of the query around it is not supported";
+    listed +=
+        ". Using a column of the query around a subquery is supported only in its WHERE, and not "
+        "after IN";
   const std::string nearest = suggestion(name.name, candidates);
   context_.fail_at(name.position, ErrorCode::kUnknownIdentifier,
                    fmt::format("There is no column {}.{}", excerpt(whole),
@@ -398,6 +422,9 @@ void ExpressionBinder::fail_unknown_function(const sql::Expression& call) const 
   if (find_window_function(call.name) != nullptr)
     context_.fail_at(call.position, ErrorCode::kBadArguments,
                      fmt::format("{} needs OVER.", call.name));
+  if (call.name == "untuple")
+    context_.fail_at(call.position, ErrorCode::kBadArguments,
+                     "untuple can only stand by itself in the list of SELECT.");
   if (call.name == "lambda")
     context_.fail_at(call.position, ErrorCode::kBadArguments,
                      "A lambda can only be the first argument of a function such as arrayMap.");

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "plan/scope.h"
+#include "plan/subqueries.h"
 
 namespace tallystick {
 
@@ -15,6 +16,8 @@ namespace tallystick {
 /// As in ClickHouse, an alias may be given and used anywhere, and hides a column of its name.
 class ExpressionBinder {
  public:
+  using Locals = std::vector<std::pair<std::string, ExpressionPtr>>;
+
   /// Without a scope, only constants bind.
   ExpressionBinder(Scope* scope, BindContext& context) : scope_(scope), context_(context) {}
 
@@ -22,9 +25,12 @@ class ExpressionBinder {
   void learn_aliases(const sql::Select& select);
 
   [[nodiscard]] ExpressionPtr bind(const sql::Expression& expression);
-  /// With `name` standing for `value`, whatever else has that name.
-  [[nodiscard]] ExpressionPtr bind_with(const sql::Expression& expression, const std::string& name,
-                                        const ExpressionPtr& value);
+  /// With some names standing for these values, whatever else has those names.
+  [[nodiscard]] ExpressionPtr bind_with(const sql::Expression& expression, Locals locals);
+  /// Its parts that use the columns of `outer`, which may be null, go to `correlated` instead. Null
+  /// if no other is left.
+  [[nodiscard]] ExpressionPtr bind_where(const sql::Expression& where, ExpressionBinder* outer,
+                                         std::vector<ExpressionPtr>& correlated);
   /// For a place such as "WHERE", where no aggregate may stand.
   [[nodiscard]] ExpressionPtr bind_per_row(const sql::Expression& expression,
                                            std::string_view place);
@@ -34,6 +40,8 @@ class ExpressionBinder {
 
   [[nodiscard]] std::span<const AggregateStep::Call> calls() const { return calls_; }
   [[nodiscard]] std::vector<WindowStep>& windows() { return windows_; }
+  /// To be joined to the rows of FROM, in this order.
+  [[nodiscard]] std::vector<Lookup>& lookups() { return lookups_; }
   /// Each may use those before it.
   [[nodiscard]] std::vector<Computed>& unnests() { return unnests_; }
   /// An aggregate over arguments that may hold aggregates. It gets no column.
@@ -64,14 +72,14 @@ class ExpressionBinder {
     bool is_being_bound = false;
   };
 
-  using Locals = std::vector<std::pair<std::string, ExpressionPtr>>;
-
   void learn_aliases(const sql::Expression& expression);
   ExpressionPtr bind_unaliased(const sql::Expression& expression);
   ExpressionPtr bind_call(const sql::Expression& call);
   ExpressionPtr bind_outer_name(const sql::Expression& name);
   ExpressionPtr bind_in(const sql::Expression& call);
-  ExpressionPtr bind_with_lambda(const sql::Expression& call);
+  [[nodiscard]] const sql::Expression* find_lambda(const std::string& name) const;
+  ExpressionPtr bind_lambda_call(const sql::Expression& call, const sql::Expression& lambda);
+  ExpressionPtr bind_with_lambda(const sql::Expression& call, const sql::Expression& lambda);
   ExpressionPtr bind_array_join(const sql::Expression& call);
   ExpressionPtr bind_window_call(const sql::Expression& call);
   void refuse_lambda_parameters(const ExpressionPtr& value, const sql::Expression& call) const;
@@ -107,8 +115,17 @@ class ExpressionBinder {
   std::unordered_map<std::string, ExpressionPtr> window_calls_;
   std::unordered_set<ColumnId> window_columns_;
   std::vector<Computed> unnests_;
+  std::vector<Lookup> lookups_;
+
+  // While WHERE is being bound:
+  ExpressionBinder* outer_ = nullptr;
+  std::unordered_set<ColumnId> outer_columns_;
+  std::unordered_set<const sql::Expression*> conjuncts_;  ///< Those that may become joins.
 };
 
+/// What was given for {name:Type}.
+[[nodiscard]] const std::string& parameter_text(const sql::Expression& parameter,
+                                                const BindContext& context);
 /// `value` as a UInt8. Throws unless it is a number.
 [[nodiscard]] ExpressionPtr as_condition(const ExpressionPtr& value, const sql::Expression& written,
                                          const BindContext& context);

@@ -9,7 +9,9 @@
 #include "functions/cast.h"
 #include "functions/function.h"
 #include "plan/expression_binder.h"
+#include "plan/system_tables.h"
 #include "plan/table_functions.h"
+#include "sql/parser.h"
 
 namespace tallystick {
 namespace {
@@ -27,6 +29,20 @@ std::optional<BoundSelect> bind_named_table(const sql::Expression& name, BindCon
     return bind_subquery(*std::get<SelectPtr>(table->source), context);
   }
   return std::nullopt;
+}
+
+/// Nothing unless it is the name of a view.
+std::optional<BoundSelect> bind_view(const sql::Expression& name, BindContext& context) {
+  const Table* view = name.kind == sql::Expression::Kind::kName
+                          ? context.catalog.find({name.qualifier, name.name})
+                          : nullptr;
+  if (view == nullptr || !view->is_view()) return std::nullopt;
+  const auto [known, is_new] = context.views.try_emplace(view);
+  if (is_new) known->second = sql::Parser(view->query).next().value_or(sql::Statement());
+  const Override own_text(context.statement, &known->second);
+  const Override no_parameters(context.parameters, nullptr);
+  const Override no_names(context.definitions, nullptr);
+  return bind_subquery(std::get<sql::Select>(known->second.body), context);
 }
 
 class FromBinder {
@@ -104,6 +120,12 @@ class FromBinder {
     ExpressionBinder binder(&scope_, context_);
     binder.learn_aliases(select_);
     ExpressionPtr value = binder.bind_per_row(expression, place);
+    if (!binder.lookups().empty())
+      context_.fail_at(
+          expression.position, ErrorCode::kNotImplemented,
+          fmt::format(
+              "A subquery that uses a column of the query around it is not supported in {}.",
+              place));
     if (!binder.unnests().empty())
       context_.fail_at(expression.position, ErrorCode::kNotImplemented,
                        fmt::format("arrayJoin is not supported in {}.", place));
@@ -131,23 +153,34 @@ class FromBinder {
 
 std::size_t bind_table(const sql::Table& table, BindContext& context, Scope& scope) {
   const auto* written = std::get_if<sql::Expression>(&table.source);
+  sql::Expression given;
+  if (written != nullptr && written->kind == sql::Expression::Kind::kParameter) {
+    given = sql::make_name(parameter_text(*written, context));
+    given.position = written->position;
+    written = &given;
+  }
   std::optional<BoundSelect> subquery =
       written != nullptr ? bind_named_table(*written, context)
                          : bind_subquery(*std::get<SelectPtr>(table.source), context);
+  if (!subquery) subquery = bind_view(*written, context);
   const bool goes_by_name =
       table.alias.empty() && written != nullptr && written->kind == sql::Expression::Kind::kName;
   if (scope.has_table(table.alias))
     fail(ErrorCode::kAmbiguousAlias, "Two tables have the alias {}.", excerpt(table.alias));
   const std::string& alias = goes_by_name ? written->name : table.alias;
   if (subquery) return scope.add_table(std::move(*subquery), alias);
-  return scope.add_table(bind_source(*written, context),
-                         written->name == "values" ? "values" : sql::to_text(*written), alias);
+  return scope.add_table(
+      bind_source(*written, context),
+      written->name == "values" || written->name == "format"
+          ? written->name
+          : (written->qualifier.empty() ? "" : written->qualifier + '.') + sql::to_text(*written),
+      alias);
 }
 
 Scope bind_from(const sql::Select& select, BindContext& context) {
   Scope scope(context);
   select.from ? bind_table(*select.from, context, scope)
-              : scope.add_table(make_one_row_source(), "system.one", "");
+              : scope.add_table(make_system_table("one", context), "system.one", "");
   for (const auto& link : select.joins) std::visit(FromBinder(select, context, scope), link);
   return scope;
 }

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 #include "exec/aggregation.h"
+#include "exec/fill.h"
 #include "exec/limits.h"
 #include "exec/sort.h"
 #include "exec/spool.h"
@@ -31,6 +32,16 @@ struct Inputs {
   ExpressionMap<std::size_t> positions;
 };
 
+ScanRequest with_joined_keys(const ScanStep& scan, const Settings& settings) {
+  ScanRequest request = scan.request;
+  for (const auto& [value, keys] : scan.joined) {
+    const ExpressionPtr condition = keys->condition_on(value, settings);
+    request.filter =
+        request.filter ? conjunction({request.filter, condition}, settings) : condition;
+  }
+  return request;
+}
+
 /// Builds the pipeline that gives the rows of one plan. Those that must run first go to `done`.
 class Lowering {
  public:
@@ -52,7 +63,12 @@ class Lowering {
   }
 
   void operator()(const ScanStep& scan) {
-    open_ = {"Read " + scan.name, [&scan] { return scan.source->scan(scan.request); }, true, {}};
+    open_ = {"Read " + scan.name,
+             [&scan, &settings = context_.settings()] {
+               return scan.source->scan(with_joined_keys(scan, settings));
+             },
+             true,
+             {}};
     for (std::size_t i = 0; i < scan.request.ids.size(); ++i) {
       const SourceColumn& column = scan.source->columns()[scan.request.columns[i]];
       layout_.push_back(make_column(scan.request.ids[i], column.type, column.name));
@@ -126,6 +142,9 @@ class Lowering {
     }
 
     const JoinStages stages = make_join(std::move(plan), context_);
+    for (std::size_t i = 0; i < join.keys.size(); ++i) {
+      if (join.keys[i].held) right.add("Note keys", make_key_noter(join.keys[i].held, i));
+    }
     right.add("Hold for join", stages.build);
     done_.push_back(std::move(right.open_));
     add("Join", stages.probe);
@@ -218,6 +237,24 @@ class Lowering {
     is_sorted_ = true;
     sorted_by_.clear();
     for (const SortStep::Key& key : sort.keys) sorted_by_.push_back(key.column->column);
+  }
+
+  void operator()(const FillStep& fill) {
+    FillPlan plan{types(),
+                  ids_of(layout_),
+                  position_of(fill.key.column),
+                  {},
+                  fill.key.descending,
+                  fill.from->value,
+                  fill.to->value,
+                  fill.next};
+    for (const ExpressionPtr& column : fill.groups) plan.groups.push_back(position_of(column));
+    for (const auto& [column, value] : fill.interpolated) {
+      if (position_of(column) < layout_.size())
+        plan.interpolated.emplace_back(position_of(column), value);
+    }
+    add("Fill", make_fill(std::move(plan)));
+    sorted_by_.clear();
   }
 
   void operator()(const LimitStep& limit) {

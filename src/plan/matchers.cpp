@@ -84,7 +84,7 @@ class Matcher {
     require_match(item.alias, item.position);
     for (Match& match : matches_) {
       if (match.name == item.alias)
-        match.result.column = binder_.bind_with(item, match.name, value_of(match));
+        match.result.column = binder_.bind_with(item, {{match.name, value_of(match)}});
     }
   }
 
@@ -99,7 +99,7 @@ class Matcher {
       body = item.arguments[1];
     }
     for (Match& match : matches_) {
-      match.result.column = binder_.bind_with(body, parameter.name, value_of(match));
+      match.result.column = binder_.bind_with(body, {{parameter.name, value_of(match)}});
       match.result.about.name = sql::to_text(body, [&](const sql::Expression& name) {
         return name.name == parameter.name ? match.result.about.name : name.name;
       });

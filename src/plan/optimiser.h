@@ -1,16 +1,27 @@
 #pragma once
 
+#include "plan/binder.h"
 #include "plan/plan.h"
 
 namespace tallystick {
 
 /// Applies the rewrites in rewrites/. None changes a result.
-void optimise(Query& query, const Settings& settings);
+void optimise(Query& query, BindContext& context);
 
-void push_filters(Query& query, const Settings& settings);
-void hold_smaller_sides(Query& query, const Settings& settings);
-void offer_filters_to_scans(Query& query, const Settings& settings);
-void limit_sorts(Query& query, const Settings& settings);
-void prune_columns(Query& query, const Settings& settings);
+void simplify_algebra(Query& query, BindContext& context);
+void drop_sorts(Query& query, BindContext& context);
+void push_filters(Query& query, BindContext& context);
+void carry_conditions(Query& query, BindContext& context);
+void merge_projections(Query& query, BindContext& context);
+void drop_keys(Query& query, BindContext& context);
+void hold_smaller_sides(Query& query, BindContext& context);
+void offer_filters_to_scans(Query& query, BindContext& context);
+void offer_keys_to_scans(Query& query, BindContext& context);
+void limit_sorts(Query& query, BindContext& context);
+void share_expressions(Query& query, BindContext& context);
+void prune_columns(Query& query, BindContext& context);
+
+/// What push_filters does, for one more condition on a part of a plan.
+void push_filter(const ExpressionPtr& condition, Plan& plan, const Settings& settings);
 
 }  // namespace tallystick

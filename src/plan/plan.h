@@ -9,6 +9,7 @@
 #include <set>
 #include "aggregates/aggregate.h"
 #include "exec/aggregation.h"
+#include "exec/held_keys.h"
 #include "exec/join.h"
 #include "exec/window.h"
 #include "formats/source.h"
@@ -25,6 +26,8 @@ struct ScanStep {
   std::shared_ptr<Source> source;
   std::string name;
   ScanRequest request;
+  /// Values that must be among the keys of a join, which are known before the scan starts.
+  std::vector<std::pair<ExpressionPtr, std::shared_ptr<const HeldKeys>>> joined;
 };
 
 struct FilterStep {
@@ -40,6 +43,7 @@ struct AggregateStep {
     ExpressionPtr column;
     std::vector<ExpressionPtr> arguments;
     Aggregate aggregate;
+    std::string function;  ///< With its parameters.
   };
 
   std::vector<Computed> keys;
@@ -73,6 +77,17 @@ struct LimitStep {
   std::vector<ExpressionPtr> by;  ///< If there are any, it counts for each value of these columns.
 };
 
+/// WITH FILL, over sorted rows. See FillPlan.
+struct FillStep {
+  SortStep::Key key;
+  std::vector<ExpressionPtr> groups;
+  ExpressionPtr from;  ///< These three are literals. The first two may be NULL.
+  ExpressionPtr to;
+  ExpressionPtr step;
+  ExpressionPtr next;
+  std::vector<Computed> interpolated;
+};
+
 /// Its inputs are the left side and the right one. It has the columns of both.
 struct JoinStep {
   /// Values of one physical type, one over each side.
@@ -80,6 +95,7 @@ struct JoinStep {
     ExpressionPtr left;
     ExpressionPtr right;
     ExpressionPtr column;  ///< Of USING: has the value of whichever side has a row. May be null.
+    std::shared_ptr<HeldKeys> held;  ///< Null unless a scan wants them.
   };
 
   std::vector<Key> keys;
@@ -104,6 +120,7 @@ struct WindowStep {
     ExpressionPtr column;
     std::vector<ExpressionPtr> arguments;
     WindowFunction function;
+    std::string name;  ///< With its parameters.
   };
 
   /// Its keys and arguments.
@@ -134,7 +151,7 @@ struct UnionStep {
 /// The logical plan: a tree of steps over columns that have one id throughout.
 struct Plan {
   std::variant<ScanStep, FilterStep, ProjectStep, AggregateStep, TotalsStep, SortStep, LimitStep,
-               JoinStep, UnnestStep, WindowStep, UnionStep>
+               JoinStep, UnnestStep, WindowStep, UnionStep, FillStep>
       step;
   std::vector<Plan> inputs;
   /// The columns that later steps use, perhaps among others. Nothing stands for all.
@@ -142,6 +159,12 @@ struct Plan {
 
   /// The columns that it gives.
   [[nodiscard]] std::set<ColumnId> columns() const;
+
+  /// Calls `visit` for each value that its own step computes from its inputs.
+  void for_each_value(const std::function<void(ExpressionPtr&)>& visit);
+
+  /// Takes the step on top off.
+  void drop_step() { *this = Plan(std::move(inputs[0])); }
 
   /// Puts a step on top.
   template <typename Step>

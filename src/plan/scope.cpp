@@ -18,6 +18,10 @@ ExpressionPtr nullable(const ExpressionPtr& column) {
              : column;
 }
 
+bool has_sort(const Plan& plan) {
+  return std::holds_alternative<SortStep>(plan.step) || std::ranges::any_of(plan.inputs, has_sort);
+}
+
 /// Takes the one comparison of an ASOF JOIN out of its conditions.
 void find_nearness(JoinStep& step, const JoinSides& sides, sql::Position position,
                    const BindContext& context) {
@@ -95,6 +99,8 @@ void Scope::replace(std::size_t entry, const ExpressionPtr& column) {
   entries_[entry].column = column;
   entries_[entry].about.type = column->type;
 }
+
+bool Scope::is_sorted() const { return std::ranges::any_of(tables_, has_sort, &Table::plan); }
 
 bool Scope::has_table(const std::string& alias) const {
   return !alias.empty() && std::ranges::count(tables_, alias, &Table::alias) > 0;

@@ -48,6 +48,9 @@ class Scope {
   [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
   [[nodiscard]] bool has_table(const std::string& alias) const;
 
+  /// Whether a subquery of its has ORDER BY.
+  [[nodiscard]] bool is_sorted() const;
+
   /// By its exact name, or else as the only one that differs in letter case or outer blanks. Of
   /// two tables the left one has it. Among more, a name that several have is an error.
   [[nodiscard]] std::optional<std::size_t> find(const sql::Expression& name, bool exactly) const;

@@ -88,7 +88,8 @@ BoundSelect bind_set_operation(const sql::Select& select, BindContext& context) 
         .outputs.push_back({flag, {is_left ? one : zero, is_left ? zero : one}});
     step.calls.push_back({context.new_column(TypeId::kUInt64, "sum(" + flag->name + ")"),
                           {flag},
-                          bind_aggregate({"sum"}, {&flag->type, 1}, context.settings())});
+                          bind_aggregate({"sum"}, {&flag->type, 1}, context.settings()),
+                          "sum"});
   }
   const ExpressionPtr left = step.calls[0].column;
   const ExpressionPtr right = step.calls[1].column;

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include "base/override.h"
+#include "base/text.h"
 #include "column/key_index.h"
 #include "functions/function.h"
 #include "plan/conditions.h"
+#include "plan/expression_binder.h"
 #include "plan/lowering.h"
 #include "plan/optimiser.h"
 
@@ -25,20 +27,127 @@ class Visitor final : public Writer {
   std::function<void(const Batch&)> visit_;
 };
 
-BoundSelect bind_within_expression(const sql::Select& select, BindContext& context) {
+BoundSelect bind_within_expression(const sql::Select& select, BindContext& context,
+                                   ExpressionBinder* outer = nullptr) {
   std::size_t& around = context.attempt.expression_subqueries;
   const Override deeper(around, around + 1);
-  return bind_subquery(select, context);
+  return bind_subquery(select, context, outer);
 }
 
 void run(Query query, BindContext& context, std::function<void(const Batch&)> visit) {
-  optimise(query, context.settings());
+  optimise(query, context);
   Visitor writer(std::move(visit));
   run_pipelines(lower(query, writer, context.query), context.query);
 }
 
 ExpressionPtr whole_row(const Query& query, const Settings& settings) {
   return query.columns.size() == 1 ? query.columns[0] : make_call("tuple", query.columns, settings);
+}
+
+/// Comparing them finds the types in which they can be keys.
+std::vector<ExpressionPtr> equalities_of(const ExpressionPtr& value,
+                                         std::span<const ExpressionPtr> columns,
+                                         const Settings& settings) {
+  const std::size_t fields = value->type.is_tuple() ? value->type.parts.size() : 1;
+  if (columns.size() > 1 && columns.size() != fields)
+    fail(ErrorCode::kUnequalColumnCounts, "IN has {} on its left, but the subquery has {} columns.",
+         fields, columns.size());
+  std::vector<ExpressionPtr> equalities;
+  for (std::uint64_t i = 0; i < columns.size(); ++i) {
+    const ExpressionPtr own =
+        columns.size() == 1
+            ? value
+            : (value->is_call_of("tuple")
+                   ? value->arguments[i]
+                   : make_call("tupleElement", {value, make_literal(i + 1)}, settings));
+    add_conjuncts(make_call("equals", {own, columns[i]}, settings), equalities);
+  }
+  return equalities;
+}
+
+/// Adds a lookup that gives each outer row the first inner one that meets the conditions. Returns a
+/// column that says whether there is one. `columns` come along.
+ExpressionPtr add_lookup(Plan plan, std::vector<ExpressionPtr> conditions,
+                         std::span<const ExpressionPtr> columns, ExpressionBinder& outer,
+                         BindContext& context) {
+  const ExpressionPtr found = context.new_column(TypeId::kUInt8, "found");
+  ProjectStep marked{{{found, make_literal(std::uint64_t{1})}}};
+  std::set<ColumnId> unlisted = plan.columns();
+  for (const std::span values : {std::span<const ExpressionPtr>(conditions), columns}) {
+    for (const ExpressionPtr& value : values) pass_on_columns(*value, unlisted, marked);
+  }
+  plan.add(std::move(marked));
+  outer.lookups().push_back({std::move(plan),
+                             {.keeps_left = true, .matches = JoinMatches::kFirst},
+                             std::move(conditions)});
+  return found;
+}
+
+/// Groups the inner rows by their sides of the conditions, which it restates over the groups.
+AggregateStep grouping_for(Correlation& correlation, const Plan& plan, sql::Position position,
+                           BindContext& context) {
+  const std::set<ColumnId> inner = plan.columns();
+  AggregateStep step{{}, correlation.calls};
+  for (ExpressionPtr& condition : correlation.conditions) {
+    std::vector<ExpressionPtr> sides = condition->is_call_of("equals")
+                                           ? condition->arguments
+                                           : std::vector<ExpressionPtr>(2, condition);
+    if (uses_only(*sides[1], inner)) std::swap(sides[0], sides[1]);
+    bool is_mixed = !uses_only(*sides[0], inner);
+    for_each_column(*sides[1], [&](const Expression& column) {
+      is_mixed = is_mixed || inner.contains(column.column);
+    });
+    if (is_mixed)
+      context.fail_at(position, ErrorCode::kNotImplemented,
+                      "A subquery that stands for a value can use the columns of the query around "
+                      "it only in equalities. Other uses are not supported.");
+    condition = make_call(
+        "equals",
+        {sides[1],
+         step.keys.emplace_back(context.new_column(sides[0]->type, "key"), sides[0]).column},
+        context.settings());
+  }
+  return step;
+}
+
+ExpressionPtr bind_correlated_value(BoundSelect bound, Correlation correlation,
+                                    sql::Position position, ExpressionBinder& outer,
+                                    BindContext& context) {
+  const auto call = [&](std::string_view name, std::vector<ExpressionPtr> arguments) {
+    return make_call(name, std::move(arguments), context.settings());
+  };
+  Query query = to_query(std::move(bound));
+  ExpressionPtr value = whole_row(query, context.settings());
+  AggregateStep step = grouping_for(correlation, query.plan, position, context);
+  const auto aggregate = [&](const std::string& name, const std::vector<ExpressionPtr>& arguments) {
+    const Aggregate function = bind_aggregate(
+        {name}, arguments.empty() ? std::span<const DataType>() : std::span(&arguments[0]->type, 1),
+        context.settings());
+    return step.calls
+        .emplace_back(context.new_column(function.result, name), arguments, function, name)
+        .column;
+  };
+  // No rows count as 0, and give NULL in any other way.
+  const bool counts =
+      !step.calls.empty() && std::ranges::all_of(step.calls, [](const AggregateStep::Call& one) {
+        return to_lower(one.function).starts_with("count") || one.function.starts_with("uniq");
+      });
+  if (step.calls.empty()) {
+    value = aggregate("any", {value});
+    const ExpressionPtr has_several =
+        call("greater", {aggregate("count", {}), make_literal(std::uint64_t{1})});
+    if (!correlation.takes_any_row)
+      value = call(
+          "if", {call("throwIf",
+                      {has_several,
+                       make_literal("A subquery that stands for a value gave more than one row.")}),
+                 value, value});
+  }
+  query.plan.add(std::move(step));
+  const ExpressionPtr found = add_lookup(std::move(query.plan), std::move(correlation.conditions),
+                                         {&value, 1}, outer, context);
+  if (!value->type.can_be_null()) return value;
+  return counts ? call("toNullable", {value}) : call("if", {found, value, make_literal({})});
 }
 
 /// The arguments are the value, and then its keys.
@@ -61,10 +170,42 @@ ExpressionPtr look_up(std::vector<ExpressionPtr> arguments, std::shared_ptr<cons
 
 }  // namespace
 
-ExpressionPtr bind_scalar_subquery(const sql::Expression& subquery, BindContext& context) {
+void join_lookup(Lookup lookup, Plan& plan, const Settings& settings) {
+  plan.add(std::move(lookup.join));
+  plan.inputs.push_back(std::move(lookup.plan));
+  const JoinSides sides(plan);
+  const std::set<ColumnId> columns = plan.columns();
+  for (const ExpressionPtr& condition : lookup.conditions) {
+    if (!uses_only(*condition, columns))
+      fail(ErrorCode::kNotImplemented,
+           "This use of a column of the query around a subquery is not supported.");
+    add_join_condition(condition, sides, settings, std::get<JoinStep>(plan.step));
+  }
+}
+
+Lookup bind_semi_join(const ExpressionPtr& value, const sql::Select& select, bool is_wanted,
+                      BindContext& context) {
+  Query query = to_query(bind_within_expression(select, context));
+  AggregateStep distinct;
+  for (ExpressionPtr& column : query.columns)
+    column =
+        distinct.keys.emplace_back(context.new_column(column->type, column->name), column).column;
+  query.plan.add(std::move(distinct));
+  return {
+      std::move(query.plan),
+      {.keeps_left = !is_wanted, .matches = is_wanted ? JoinMatches::kFirst : JoinMatches::kNone},
+      equalities_of(value, query.columns, context.settings())};
+}
+
+ExpressionPtr bind_scalar_subquery(const sql::Expression& subquery, ExpressionBinder& outer,
+                                   BindContext& context) {
   ExpressionPtr& known = context.attempt.scalars[subquery.subquery.get()];
   if (known) return known;
-  Query query = to_query(bind_within_expression(*subquery.subquery, context));
+  BoundSelect bound = bind_within_expression(*subquery.subquery, context, &outer);
+  if (std::optional<Correlation> correlation = std::move(bound.correlation))
+    return bind_correlated_value(std::move(bound), std::move(*correlation), subquery.position,
+                                 outer, context);
+  Query query = to_query(std::move(bound));
   query.columns = {whole_row(query, context.settings())};
   const DataType type = query.columns[0]->type;
   std::optional<Value> value;
@@ -81,8 +222,13 @@ ExpressionPtr bind_scalar_subquery(const sql::Expression& subquery, BindContext&
   return known = make_literal(value.value_or(Value()), type.or_null(type.can_be_null()));
 }
 
-ExpressionPtr bind_exists(const sql::Select& select, BindContext& context) {
-  Query query{bind_within_expression(select, context).plan};
+ExpressionPtr bind_exists(const sql::Select& select, ExpressionBinder& outer,
+                          BindContext& context) {
+  BoundSelect bound = bind_within_expression(select, context, &outer);
+  if (bound.correlation && !bound.correlation->calls.empty()) return make_literal(std::uint64_t{1});
+  if (bound.correlation)
+    return add_lookup(std::move(bound.plan), bound.correlation->conditions, {}, outer, context);
+  Query query{std::move(bound.plan)};
   query.plan.add(LimitStep{0, 1});
   std::uint64_t exists = 0;
   run(std::move(query), context, [&](const Batch&) { exists = 1; });
@@ -94,20 +240,7 @@ ExpressionPtr bind_membership(const ExpressionPtr& value, const sql::Select& sel
   const Settings& settings = context.settings();
   Query query = to_query(bind_within_expression(select, context));
   if (value->type.is_nothing()) return value;
-  const std::size_t fields = value->type.is_tuple() ? value->type.parts.size() : 1;
-  if (query.columns.size() > 1 && query.columns.size() != fields)
-    fail(ErrorCode::kUnequalColumnCounts, "IN has {} on its left, but the subquery has {} columns.",
-         fields, query.columns.size());
-
-  // Comparing them finds the types in which they can be keys.
-  std::vector<ExpressionPtr> equalities;
-  for (std::uint64_t i = 0; i < query.columns.size(); ++i) {
-    const ExpressionPtr own =
-        query.columns.size() == 1
-            ? value
-            : make_call("tupleElement", {value, make_literal(i + 1)}, settings);
-    add_conjuncts(make_call("equals", {own, query.columns[i]}, settings), equalities);
-  }
+  const std::vector<ExpressionPtr> equalities = equalities_of(value, query.columns, settings);
   std::vector<ExpressionPtr> arguments = {value};
   std::vector<DataType> types;
   query.columns.clear();

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <array>
+#include <random>
 
 #include "base/text.h"
 #include "formats/generated_sources.h"
 #include "functions/cast.h"
+#include "io/held_data.h"
 #include "plan/expression_binder.h"
+#include "plan/system_tables.h"
 #include "sql/parser.h"
 
 namespace tallystick {
@@ -26,21 +29,82 @@ std::string bind_text(const sql::Expression& argument, std::string_view what,
   return *text;
 }
 
+/// A format's name needs no quotes.
+std::string bind_word(const sql::Expression& argument, std::string_view what,
+                      BindContext& context) {
+  return argument.kind == Kind::kName ? argument.name : bind_text(argument, what, context);
+}
+
+/// Of argument i, if there is one and it is not NULL.
+std::uint64_t count_at(const sql::Expression& call, std::size_t i, std::uint64_t absent,
+                       BindContext& context) {
+  const bool is_absent = i >= call.arguments.size() || (call.arguments[i].kind == Kind::kLiteral &&
+                                                        is_null(call.arguments[i].value));
+  return is_absent ? absent
+                   : ExpressionBinder(nullptr, context)
+                         .bind_count(call.arguments[i],
+                                     fmt::format("Argument {} of {}", i + 1, call.name));
+}
+
+std::uint64_t step_at(const sql::Expression& call, BindContext& context) {
+  const std::uint64_t step = count_at(call, 2, 1, context);
+  if (step == 0)
+    context.fail_at(call.position, ErrorCode::kBadArguments, "The step must be 1 or more.");
+  return step;
+}
+
 std::unique_ptr<Source> numbers(const sql::Expression& call, BindContext& context) {
-  check_argument_count("numbers", call.arguments.size(), 1, 2);
-  ExpressionBinder binder(nullptr, context);
-  const std::uint64_t first =
-      call.arguments.size() == 2 ? binder.bind_count(call.arguments[0], "The first number") : 0;
+  check_argument_count("numbers", call.arguments.size(), 0, 3);
+  const bool has_first = call.arguments.size() > 1;
+  const std::uint64_t span = count_at(call, has_first ? 1 : 0, UINT64_MAX, context);
+  const std::uint64_t step = step_at(call, context);
+  return make_numbers_source(has_first ? count_at(call, 0, 0, context) : 0,
+                             span == 0 ? 0 : (span - 1) / step + 1, step);
+}
+
+std::unique_ptr<Source> series(const sql::Expression& call, BindContext& context) {
+  check_argument_count(call.name, call.arguments.size(), 2, 3);
+  const std::uint64_t first = count_at(call, 0, 0, context);
+  const std::uint64_t last = count_at(call, 1, 0, context);
+  const std::uint64_t step = step_at(call, context);
   return make_numbers_source(first,
-                             binder.bind_count(call.arguments.back(), "The count of numbers"));
+                             last < first ? 0 : std::min((last - first) / step, UINT64_MAX - 1) + 1,
+                             step, "generate_series");
+}
+
+std::unique_ptr<Source> random_rows(const sql::Expression& call, BindContext& context) {
+  check_argument_count("generateRandom", call.arguments.size(), 1, 4);
+  constexpr std::uint64_t kLongest = 1 << 20;
+  const RandomShape shape{count_at(call, 1, std::random_device()(), context),
+                          count_at(call, 2, 10, context), count_at(call, 3, 10, context)};
+  if (std::max(shape.longest_string, shape.longest_array) > kLongest)
+    context.fail_at(call.position, ErrorCode::kArraySizeLimit,
+                    fmt::format("Random strings and arrays may be at most {} long.", kLongest));
+  return make_random_source(
+      sql::parse_structure(bind_text(call.arguments[0], "The structure", context)), shape);
+}
+
+FileRequest with_names(FileRequest request, const BindContext& context) {
+  for (const std::string& name : context.statement->names)
+    request.mentioned_names.insert(to_lower(name));
+  request.wants_all_columns = context.statement->has_star;
+  return request;
 }
 
 std::unique_ptr<Source> file(const sql::Expression& call, BindContext& context) {
-  FileRequest request = bind_file_request(call, context);
-  for (const std::string& name : context.statement.names)
-    request.mentioned_names.insert(to_lower(name));
-  request.wants_all_columns = context.statement.has_star;
-  return make_file_source(request, context.files, context.query);
+  return make_file_source(with_names(bind_file_request(call, context), context), context.files,
+                          context.query);
+}
+
+std::unique_ptr<Source> inline_data(const sql::Expression& call, BindContext& context) {
+  const std::vector<sql::Expression>& arguments = call.arguments;
+  check_argument_count("format", arguments.size(), 2, 3);
+  FileRequest request{"The data", &find_format(bind_word(arguments[0], "The format", context))};
+  if (arguments.size() == 3)
+    request.structure = sql::parse_structure(bind_text(arguments[1], "The structure", context));
+  return make_data_source(with_names(request, context),
+                          hold_text(bind_text(arguments.back(), "The data", context)),
+                          context.query);
 }
 
 using Rows = std::vector<std::vector<ExpressionPtr>>;
@@ -72,6 +136,28 @@ std::unique_ptr<Source> values(const sql::Expression& call, BindContext& context
     schema = sql::parse_structure(*text);
     written = written.subspan(1);
   }
+  return make_values_source(written, schema, context);
+}
+
+constexpr auto kTableFunctions = std::to_array<TableFunction>({
+    {"file", file, "file(path[, format[, structure]]): the files that a pattern matches."},
+    {"format", inline_data, "format(name[, structure], text): the rows in a string."},
+    {"values", values, "values([structure,] row, ...)"},
+    {"numbers", numbers,
+     "numbers([first,] count[, step]): the column `number`. Without a count it has no end."},
+    {"numbers_mt", numbers, "The same."},
+    {"generate_series", series, "generate_series(first, last[, step])"},
+    {"generateSeries", series, "The same."},
+    {"generateRandom", random_rows,
+     "generateRandom(structure[, seed[, longest string[, longest array]]]): rows without end."},
+});
+
+}  // namespace
+
+std::span<const TableFunction> table_functions() { return kTableFunctions; }
+
+std::unique_ptr<Source> make_values_source(std::span<const sql::Expression> written, Schema schema,
+                                           BindContext& context) {
   ExpressionBinder binder(nullptr, context);
   Rows rows;
   for (const sql::Expression& row : written) {
@@ -111,30 +197,15 @@ std::unique_ptr<Source> values(const sql::Expression& call, BindContext& context
   return make_rows_source(schema, std::move(store));
 }
 
-struct TableFunction {
-  std::string_view name;
-  std::unique_ptr<Source> (*bind)(const sql::Expression&, BindContext&);
-};
-
-constexpr auto kTableFunctions = std::to_array<TableFunction>({
-    {"file", file},
-    {"numbers", numbers},
-    {"numbers_mt", numbers},
-    {"values", values},
-});
-
-}  // namespace
-
 std::shared_ptr<Source> bind_source(const sql::Expression& table, BindContext& context) {
   if (table.kind != Kind::kCall) {
-    if (table.qualifier == "system" && table.name == "one") return make_one_row_source();
-    if (table.qualifier == "system" && (table.name == "numbers" || table.name == "numbers_mt"))
-      return make_numbers_source(0, UINT64_MAX);
-    context.fail_at(
-        table.position, ErrorCode::kUnknownTable,
-        fmt::format(
-            "There is no table {}. To read a file, write FROM file('name.csv').",
-            excerpt(table.qualifier.empty() ? table.name : table.qualifier + '.' + table.name)));
+    try {
+      if (table.qualifier == "system") return make_system_table(table.name, context);
+      const Table& stored = context.catalog.get({table.qualifier, table.name});
+      return make_rows_source(stored.schema(), stored.blocks);
+    } catch (const Error& error) {
+      context.fail_at(table.position, error.code(), error.what());
+    }
   }
   std::shared_ptr<Source>& source = context.sources[&table];
   std::vector<std::string_view> names;
@@ -152,21 +223,12 @@ std::shared_ptr<Source> bind_source(const sql::Expression& table, BindContext& c
   return source;
 }
 
-std::shared_ptr<Source> make_one_row_source() {
-  const Schema schema = {{"dummy", TypeId::kUInt8}};
-  RowStore rows(types_of(schema));
-  rows.append_row(std::array<Value, 1>{std::uint64_t{0}});
-  return make_rows_source(schema, std::move(rows));
-}
-
 FileRequest bind_file_request(const sql::Expression& call, BindContext& context) {
   const std::vector<sql::Expression>& arguments = call.arguments;
   check_argument_count("file", arguments.size(), 1, 3);
-  // A format's name needs no quotes.
   const auto word_at = [&](std::size_t i, std::string_view what) -> std::string {
     if (i >= arguments.size()) return "auto";
-    return arguments[i].kind == Kind::kName ? arguments[i].name
-                                            : bind_text(arguments[i], what, context);
+    return bind_word(arguments[i], what, context);
   };
   FileRequest request{bind_text(arguments[0], "The path", context)};
   if (const std::string name = word_at(1, "The format"); name != "auto")

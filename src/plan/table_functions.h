@@ -5,12 +5,21 @@
 
 namespace tallystick {
 
+struct TableFunction {
+  std::string_view name;
+  std::unique_ptr<Source> (*bind)(const sql::Expression&, BindContext&);
+  std::string_view description;
+};
+
+[[nodiscard]] std::span<const TableFunction> table_functions();
+
 /// The source that a table's name or a table function's call stands for.
 [[nodiscard]] std::shared_ptr<Source> bind_source(const sql::Expression& table,
                                                   BindContext& context);
 
-/// The one row that a SELECT without FROM reads.
-[[nodiscard]] std::shared_ptr<Source> make_one_row_source();
+/// Of constants, each a tuple or a single value. An empty `schema` is inferred.
+[[nodiscard]] std::unique_ptr<Source> make_values_source(std::span<const sql::Expression> written,
+                                                         Schema schema, BindContext& context);
 
 /// The arguments of file(path [, format [, structure]]).
 [[nodiscard]] FileRequest bind_file_request(const sql::Expression& call, BindContext& context);

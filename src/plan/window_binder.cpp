@@ -39,7 +39,7 @@ class WindowBinder {
     WindowStep step;
     for (const sql::Expression& key : window.partition_by)
       step.partition.push_back(binder_.bind(key));
-    for (const auto& [written, descending, nulls_first] : window.order_by) {
+    for (const auto& [written, descending, nulls_first, fill] : window.order_by) {
       const ExpressionPtr value = binder_.bind(written);
       binder_.check_orderable(value, written.position);
       step.order.push_back(
@@ -56,6 +56,7 @@ class WindowBinder {
     } else if (is_aggregate_name(call_.name)) {
       AggregateStep::Call aggregate = binder_.resolve_aggregate(call_);
       call.arguments = std::move(aggregate.arguments);
+      call.name = aggregate.function;
       call.function.result = aggregate.aggregate.result;
       call.function.aggregate = std::move(aggregate.aggregate);
     } else {
@@ -116,6 +117,7 @@ class WindowBinder {
                          definition.most_arguments);
     WindowFunction& function = call.function;
     function.kind = definition.kind;
+    call.name = definition.name;
     function.result = function.kind == kPercentRank || function.kind == kCumulativeShare
                           ? TypeId::kFloat64
                           : TypeId::kUInt64;

@@ -104,6 +104,17 @@ Expression make_call(std::string function, Position position, std::vector<Expres
   return call;
 }
 
+Expression make_name(std::string name, std::string qualifier) {
+  return {Expression::Kind::kName, kNoPosition, {}, std::move(name), std::move(qualifier)};
+}
+
+Select select_all(Expression source) {
+  Select select;
+  select.columns.emplace_back().kind = Expression::Kind::kStar;
+  select.from = Table{std::move(source), {}};
+  return select;
+}
+
 void for_each_expression(const Select& select,
                          const std::function<void(const Expression&)>& visit) {
   std::ranges::for_each(select.columns, visit);
@@ -128,11 +139,8 @@ std::string literal_text(const Value& value) {
   if (is_null(value)) return "NULL";
   if (const auto* natural = std::get_if<std::uint64_t>(&value)) return std::to_string(*natural);
   if (const auto* whole = std::get_if<std::int64_t>(&value)) return std::to_string(*whole);
+  if (const auto* text = std::get_if<std::string>(&value)) return in_quotes(*text, '\'');
   std::string out;
-  if (const auto* text = std::get_if<std::string>(&value)) {
-    append_escaped(*text, '\'', out += '\'');
-    return out + '\'';
-  }
   append_float(std::get<double>(value), out);
   if (std::ranges::all_of(out, [](char c) { return is_digit(c) || c == '-'; })) out += '.';
   return out;

@@ -47,10 +47,17 @@ struct Assignment {
   Position position = kNoPosition;
 };
 
+struct Fill {
+  std::optional<Expression> from;
+  std::optional<Expression> to;
+  std::optional<Expression> step;
+};
+
 struct SortKey {
   Expression expression;
   bool descending = false;
   bool nulls_first = false;
+  std::shared_ptr<const Fill> fill;
 };
 
 struct Limit {
@@ -127,6 +134,8 @@ struct Select {
   std::vector<std::pair<std::string, Window>> windows;
   std::optional<Expression> qualify;
   std::vector<SortKey> order_by;
+  /// The columns of INTERPOLATE, each with its next value. Empty for all columns.
+  std::optional<std::vector<std::pair<std::string, Expression>>> interpolate;
   Limit limit_by;
   std::vector<Expression> limit_keys;
   Limit limit;
@@ -138,20 +147,67 @@ struct Describe {
 };
 
 struct Explain {
-  enum class Kind : std::uint8_t { kPlan, kPipeline, kAnalyze } kind;
+  enum class Kind : std::uint8_t { kPlan, kPipeline, kAnalyze, kSyntax } kind;
   Select select;
 };
 
-struct InsertIntoFunction {
-  Expression function;
-  Select select;
+struct TableName {
+  std::string database;
+  std::string name;
+};
+
+struct ColumnDefinition {
+  std::string name;
+  DataType type;  ///< Nothing if it is that of the default.
+  std::string default_text;
+  std::string comment;
+};
+
+struct Create {
+  TableName table;
+  bool is_temporary = false;
+  bool replaces = false;
+  bool if_not_exists = false;
+  std::vector<ColumnDefinition> columns;
+  std::optional<TableName> like;  ///< The table whose columns it takes.
+  std::optional<Select> select;   ///< What a view shows, or the first rows of a table.
+  std::string_view view_text;
+};
+
+struct Drop {
+  TableName table;
+  bool if_exists = false;
+  bool only_temporary = false;
+  bool only_view = false;
+  bool only_rows = false;  ///< TRUNCATE
+};
+
+struct ShowCreate {
+  TableName table;
+};
+
+struct Exists {
+  TableName table;
+};
+
+struct Insert {
+  /// Rows in a format. With neither a path nor text, they are the session's input.
+  struct Data {
+    std::string path;
+    std::string format;
+    std::string_view text;
+  };
+
+  std::variant<TableName, Expression> target;  ///< A table, or the call of a table function.
+  std::vector<std::string> columns;
+  std::variant<Select, Expression, Data> rows;  ///< VALUES are a call of values().
 };
 
 /// Its assignments are the statement's settings.
 struct Set {};
 
 struct Statement {
-  std::variant<Select, Describe, Explain, InsertIntoFunction, Set> body;
+  std::variant<Select, Describe, Explain, Insert, Set, Create, Drop, ShowCreate, Exists> body;
   /// From all its SETTINGS clauses. Those of a subquery hold for the whole statement.
   std::vector<Assignment> settings;
   std::string format;
@@ -166,6 +222,10 @@ struct Statement {
 
 [[nodiscard]] Expression make_call(std::string function, Position position,
                                    std::vector<Expression> arguments = {});
+
+[[nodiscard]] Expression make_name(std::string name, std::string qualifier = {});
+/// SELECT * FROM source
+[[nodiscard]] Select select_all(Expression source);
 
 /// Calls `visit` for each expression that stands in the clauses of `select` after WITH, without
 /// those of its tables.

@@ -178,6 +178,8 @@ class ExpressionParser {
   }
 
   Expression name_or_call() {
+    if (const Position position = tokens_.peek().position; tokens_.accept("{"))
+      return parameter(position);
     Expression expression = leaf(Kind::kName, tokens_.peek().position);
     expression.name = tokens_.take_name("a name");
     if (tokens_.accept("(")) return function_call(expression);
@@ -571,7 +573,13 @@ SortKey parse_sort_key(TokenStream& tokens) {
   if (!key.descending && !tokens.accept("ASC")) tokens.accept("ASCENDING");
   key.nulls_first = tokens.accept("NULLS FIRST");
   if (!key.nulls_first) tokens.accept("NULLS LAST");
-  tokens.refuse({"WITH FILL", "COLLATE"});
+  tokens.refuse({"COLLATE"});
+  if (!tokens.accept("WITH FILL")) return key;
+  const auto part = [&](std::string_view word) {
+    return tokens.accept(word) ? std::optional(parse_expression(tokens)) : std::nullopt;
+  };
+  key.fill = std::make_shared<const Fill>(Fill{part("FROM"), part("TO"), part("STEP")});
+  tokens.refuse({"STALENESS"});
   return key;
 }
 

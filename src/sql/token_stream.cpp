@@ -81,7 +81,18 @@ std::string TokenStream::take_type() {
     if (current_.is("(")) ++depth;
     if (take().is(")") && --depth == 0) break;
   }
-  return std::string(text_.substr(start, end_of_token(previous_) - start));
+  return std::string(text_since(start));
+}
+
+std::string_view TokenStream::text_since(Position start) const {
+  return text_.substr(start, end_of_token(previous_) - start);
+}
+
+std::string_view TokenStream::text_after() const { return text_.substr(end_of_token(current_)); }
+
+void TokenStream::resume_after(std::string_view part) {
+  start_ = part.end() - text_.begin();
+  current_ = {TokenKind::kEnd, {}, start_};
 }
 
 void TokenStream::fail_expecting(std::string_view what) const {

@@ -42,6 +42,13 @@ class TokenStream {
   /// The text of a type, such as Nullable(UInt8).
   [[nodiscard]] std::string take_type();
 
+  /// As it is written, from `start` to the end of the last token that was taken.
+  [[nodiscard]] std::string_view text_since(Position start) const;
+  /// All that follows the next token, which need not be SQL.
+  [[nodiscard]] std::string_view text_after() const;
+  /// Goes on after a part of that.
+  void resume_after(std::string_view part);
+
   [[noreturn]] void fail_expecting(std::string_view what) const;
   [[noreturn]] void fail_here(ErrorCode code, std::string_view message) const;
   /// Refuses by name any of these features, if it comes next.
@@ -52,6 +59,7 @@ class TokenStream {
     std::size_t nesting = 0;  ///< Of the expression being read, through its subqueries.
     std::size_t copied_nodes = 0;
     std::size_t subqueries = 0;
+    std::size_t query_nesting = 0;
     /// Reads a query, or the rest of one after its first operand. Empty where none may stand.
     std::function<std::shared_ptr<const Select>(const Select* first)> parse_query;
     /// Hears of each name that is read as an expression, and each alias.

@@ -34,7 +34,9 @@ Window parse_window(TokenStream& tokens) {
   }
   if (tokens.accept("ORDER BY")) {
     do window.order_by.push_back(parse_sort_key(tokens));
-    while (tokens.accept(","));
+    while (tokens.accept(",") && !window.order_by.back().fill);
+    if (window.order_by.back().fill)
+      tokens.fail_here(ErrorCode::kSyntaxError, "A window cannot have WITH FILL.");
   }
   if (const bool is_range = tokens.accept("RANGE"); is_range || tokens.accept("ROWS")) {
     const bool has_end = tokens.accept("BETWEEN");

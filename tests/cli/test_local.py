@@ -60,7 +60,10 @@ class Terminal:
     def __init__(self, *arguments):
         self.side, inner = pty.openpty()
         command = [PROGRAM, "local", *arguments]
-        self.process = subprocess.Popen(command, stdin=inner, stdout=inner, stderr=inner)
+        environment = os.environ | {"HOME": os.getcwd()}
+        self.process = subprocess.Popen(
+            command, stdin=inner, stdout=inner, stderr=inner, env=environment
+        )
         os.close(inner)
         self.seen = b""
 
@@ -133,3 +136,27 @@ def test_the_prompt_goes_on_after_an_error_and_a_cancel():
         terminal.expect("tallystick> ")
         terminal.type("exit\n")
         assert terminal.process.wait(60) == 0
+
+
+def test_standard_input_has_the_rows_of_an_insert():
+    script = (
+        "CREATE TABLE t (s String, n UInt8 DEFAULT 7); INSERT INTO t FORMAT CSV; SELECT * FROM t"
+    )
+    assert run("s;n\na;1\nb;\n", "-q", script).stdout == "a\t1\nb\t7\n"
+    done = run("a,1\nb,300\n", "-q", script)
+    assert "The input, line 2, column n: '300' does not fit" in done.stderr
+
+
+def test_the_prompt_completes_and_remembers():
+    Path("measures.csv").write_text("height\n41\n")
+    with Terminal() as terminal:
+        terminal.expect("tallystick> ")
+        terminal.type("sele\t sumWithOv\t(height + 1) FROM 'mea\t';\n")
+        terminal.expect(" 42 │")
+        terminal.expect("tallystick> ")
+        terminal.type("SELECT heig\t + 2 FROM 'measures.csv';\n")
+        terminal.expect(" 43 │")
+    with Terminal() as terminal:
+        terminal.expect("tallystick> ")
+        terminal.type("\x10\n")
+        terminal.expect(" 43 │")

@@ -8,8 +8,21 @@ def each(names, *arguments):
 INTEGERS = "UInt8 UInt16 UInt32 UInt64 Int8 Int16 Int32 Int64".split()
 UNITS = "Second Minute Hour Day Week Month Quarter Year".split()
 HASHES = "cityHash64 sipHash64 xxHash32 xxHash64 xxh3"
+BIG = "toInt128(w) * w * i"
+UUID = "lower(hex(MD5(s)))"
+IPV4 = "toIPv4(toUInt32(abs(i)))"
+IPV6 = "toIPv6(concat('2001:db8::', hex(u), ':1'))"
+ENUM = "CAST(coalesce(u, 0) % 2 AS Enum('even' = 0, 'odd' = 1))"
 
 NUMBERS = [
+    *each("gcd lcm", "i * 2 + 1, u + 1"),
+    *each("intExp2 intExp10 roundToExp2", "u", "u * 12"),
+    *each("bitTestAll bitTestAny", "i, u, 3"),
+    *each("bitRotateLeft bitRotateRight", "w, u", "u, 3"),
+    *each("intDiv modulo", "i, 7", "i, 8", "w, 1000003", "-toInt64(w), 9223372036854775807"),
+    *("roundDown(f, [0, -500, 100])", "formatReadableTimeDelta(i * 999)"),
+    *("formatReadableTimeDelta(abs(f), 'minutes')", "version() LIKE '2%'"),
+    *("timezoneOf(t) IN ('Europe/Berlin')", "getSetting('join_use_nulls')"),
     *each("plus minus multiply divide greatest least", "i, u", "f, i"),
     *each("intDiv modulo", "i, u + 1", "w, 7"),
     *each("intDivOrZero moduloOrZero bitAnd bitOr bitXor", "i, u", "w, u"),
@@ -50,8 +63,35 @@ CONVERSIONS = [
     *each("toDate toDate32 toDateTime", "t", "d"),
     *("toDateTime64(t, 2)", "toTimeZone(t, 'Asia/Tokyo')", "CAST(i, 'Nullable(Int64)')"),
     "accurateCast(u, 'Nullable(Int8)')",
+    *each("accurateCastOrNull", "i, 'Int16'", "f, 'Int32'", "n, 'UInt8'"),
+    *each("toDate32OrZero", "toString(d)"),
+    *each("toDateTime64OrNull toDateTime64OrZero", "toString(m), 3", "concat('?', p), 1"),
+    *each("toInt128 toUInt128", "i", "w", "toString(w)", "abs(f)"),
+    *each("toInt128OrNull toInt128OrZero toUInt128OrNull toUInt128OrZero", "n"),
+    *each("plus minus multiply divide greatest", f"{BIG}, i", "toUInt128(w), w"),
+    *each("intDiv modulo", f"{BIG}, i * 2 + 1", "toUInt128(w), u + 1"),
+    *each("negate abs toString toInt32 toFloat64 hex cityHash64", BIG, "toUInt128(w)"),
+    *each("less equals", f"{BIG}, i", "toUInt128(u), 3"),
+    *each("toUUIDOrNull toUUIDOrZero", UUID, "p"),
+    *each("toIPv4OrNull toIPv4OrZero toIPv6OrNull toIPv6OrZero", f"toString({IPV4})", "p"),
+    *each("toString hex cityHash64 sipHash64 xxHash64", f"toUUID({UUID})", IPV4, IPV6),
+    *each("cityHash64 sipHash64", "toDecimal32(i, 1)", "toDecimal64(i, 1)", "m", ENUM),
+    *(f"toUUID({UUID}) < '80000000-0000-0000-8000-000000000000'", f"toUInt32({IPV4})"),
+    *(f"{IPV4} > '0.0.200.1'", f"IPv6NumToString(IPv6StringToNum(toString({IPV6})))"),
+    *(f"{ENUM} {test}" for test in ("= 'odd'", "< 'odd'", "= 'x'", "IN ('odd')", "LIKE 'o%'")),
+    *(f"toInt8({ENUM})", f"concat({ENUM}, s)", "toFixedString(p, 4) = p"),
+    *each("toString length lower reverse empty hex", "toFixedString(p, 4)"),
 ]
 DATES = [
+    *each("toRelativeWeekNum toRelativeDayNum", *"dt"),
+    "toRelativeHourNum(t)",
+    *each(
+        "parseDateTime parseDateTimeOrNull parseDateTimeOrZero",
+        "formatDateTime(t, '%F %T'), '%F %T', 'Asia/Tokyo'",
+        "formatDateTime(t, '%d %b %y %h:%i %p'), '%d %b %y %h:%i %p', 'UTC'",
+        "formatDateTime(t, '%Y/%m/%d %H %z'), '%Y/%m/%d %H %z', 'UTC'",
+    ),
+    *each("parseDateTimeOrNull parseDateTimeOrZero", "p, '%F', 'UTC'"),
     *each(
         "toYear toQuarter toMonth toDayOfMonth toDayOfWeek toDayOfYear toYYYYMM toYYYYMMDD "
         "toYYYYMMDDhhmmss toISOYear toISOWeek toStartOfISOYear toLastDayOfMonth toStartOfYear "
@@ -96,6 +136,15 @@ DATES = [
     ),
 ]
 TEXTS = [
+    *each("lowerUTF8 upperUTF8 toValidUTF8", "s"),
+    *("toValidUTF8(reverse(s))", "positionCaseInsensitiveUTF8(s, 'É')"),
+    *(f"hex({name}(s))" for name in "MD5 SHA1 SHA224 SHA256 SHA512".split()),
+    *each(
+        "simpleJSONHas simpleJSONExtractUInt simpleJSONExtractInt simpleJSONExtractFloat "
+        "simpleJSONExtractBool simpleJSONExtractRaw simpleJSONExtractString",
+        "replaceAll(j, ': ', ':'), 'a'",
+        "j, 'b'",
+    ),
     *each(
         "length empty notEmpty lower upper trimBoth trimLeft trimRight lengthUTF8 reverse "
         "reverseUTF8 hex ascii base64Encode isValidUTF8 encodeURLComponent toJSONString",
@@ -140,6 +189,9 @@ TEXTS = [
 ]
 # These give or take arrays, which cannot be NULL.
 NESTED = [
+    *("arrayDotProduct(a, arrayReverse(a))", "arrayElementOrNull(a, u + 1)"),
+    "arrayFold((total, x) -> total * 2 + x + i, a, toInt64(u))",
+    "arrayFold((total, word, n) -> concat(word, toString(n), total), words, [1, 2, 3], p)",
     *(f"emptyArray{kind}()" for kind in [*INTEGERS, "Float32", "Float64", "Date", "DateTime"]),
     *("emptyArrayString()", "array(i, u)", "tuple(i, s)", "map(s, i)", "tupleElement((i, s), 2)"),
     *each("range", "u", "1, u", "9, u, -2"),

@@ -9,7 +9,10 @@ import scalar_calls as calls
 from harness import PLAIN, ROOT, clickhouse, seeded, text
 
 # They have no one right value, or ClickHouse lacks them.
-NOT_COMPARED = "rand rand64 randCanonical randNormal now now64 today yesterday mapEntries".split()
+NOT_COMPARED = (
+    "rand rand64 randCanonical randNormal randConstant generateUUIDv4 now now64 today yesterday "
+    "timezone currentDatabase mapEntries"
+).split()
 FLAT = {
     "numbers": calls.NUMBERS + [f"round({call}, 3)" for call in calls.ROUNDED],
     "conversions": calls.CONVERSIONS,

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <numeric>
 
+#include "formats/json/records.h"
+#include "formats/nesting.h"
 #include "formats/source.h"
 #include "formats/text/dialect.h"
 
@@ -11,16 +13,7 @@ namespace {
 
 template <typename Work>
 void within(const std::string& key, Work work) {
-  const auto message = [&](const Error& error) {
-    return fmt::format("Key {}: {}", excerpt(key), error.what());
-  };
-  try {
-    work();
-  } catch (const TypeWidened& error) {
-    throw TypeWidened(error.code(), message(error));
-  } catch (const Error& error) {
-    throw Error(error.code(), message(error));
-  }
+  with_context(work, [&] { return "Key " + excerpt(key); });
 }
 
 JsonKind kind_for(const DataType& type) {
@@ -31,15 +24,20 @@ JsonKind kind_for(const DataType& type) {
 
 }  // namespace
 
-JsonDecoder::JsonDecoder(const JsonForm& form, bool is_inferred, const Settings& settings)
+JsonDecoder::JsonDecoder(const JsonForm& form, bool is_inferred, const Settings& settings,
+                         bool has_strings)
     : form_(form),
       is_inferred_(is_inferred),
       is_strict_(settings.strict_values || is_inferred),
-      parser_(form.type.is_nested() ? DataType() : form.type, settings, form.spelling),
+      fills_gaps_(!is_strict_ || settings.input_format_null_as_default),
+      has_strings_(has_strings),
+      parser_(form.type.is_nested() && !has_strings ? DataType() : form.type, settings,
+              form.spelling),
       all_parts_(form.parts.size()),
       rooms_(columns_for(form.type.parts)) {
   parts_.reserve(form.parts.size());
-  for (const JsonForm& part : form.parts) parts_.emplace_back(part, is_inferred, settings);
+  for (const JsonForm& part : form.parts)
+    parts_.emplace_back(part, is_inferred, settings, has_strings);
   for (const std::string& name : form.type.field_names) keys_.add(name);
   std::iota(all_parts_.begin(), all_parts_.end(), 0);
 }
@@ -78,7 +76,7 @@ void JsonDecoder::add_row(simdjson::ondemand::object row, std::span<const std::s
 
 void JsonDecoder::add_missing(Column& out) const {
   const DataType& type = form_.type;
-  if (is_strict_ && !type.nullable && !type.is_nested())
+  if (!fills_gaps_ && !type.nullable && !type.is_nested())
     fail(ErrorCode::kNullInPlainColumn,
          "The value is missing, which {0} cannot hold. Declare Nullable({0}).",
          type.plain().name());
@@ -90,6 +88,10 @@ void JsonDecoder::add(JsonValue value, Column& out) {
   const JsonKind kind = kind_of(value);
   if (kind == JsonKind::null && value.is_null()) {
     add_missing(out);
+  } else if (has_strings_ && kind == JsonKind::string) {
+    const std::string_view text = value.get_string();
+    text == "ᴺᵁᴸᴸ" && type.nullable ? add_missing(out)
+                                    : (form_.is_open ? refuse(excerpt(text)) : add_text(text, out));
   } else if (form_.is_open || (kind != kind_for(type) && !type.is_string() &&
                                (is_inferred_ || (type.is_nested() && !type.is_tuple())))) {
     refuse(excerpt(trim(value.raw_json().value())));
@@ -112,12 +114,13 @@ void JsonDecoder::add(JsonValue value, Column& out) {
 }
 
 void JsonDecoder::add_text(std::string_view text, Column& out) {
-  if (form_.type.is_string()) {
+  if (form_.type.id == TypeId::kString || form_.type.is_state()) {
     out.push(text);
     return;
   }
-  text = trim(text);
-  if (means_missing(text)) {
+  const bool is_literal = form_.type.is_string() || form_.type.is_enum();
+  if (!is_literal) text = trim(text);
+  if (!is_literal && means_missing(text)) {
     add_missing(out);
     return;
   }
@@ -150,12 +153,8 @@ void JsonDecoder::add_nested(JsonValue value, JsonKind kind, Column& out) {
     }
   }
   bytes_.clear();
-  for (std::size_t row = 0; !rooms_.empty() && row < rooms_[0].size(); ++row) {
-    if (!type.is_tuple()) bytes_ += kOneMore;
-    for (std::size_t i = 0; i < rooms_.size(); ++i)
-      encode_value(type.parts[i], rooms_[i].view(), row, bytes_);
-  }
-  out.push(std::string_view(type.is_tuple() ? bytes_ : bytes_ += kNoMore));
+  encode_rows(type, rooms_, 0, rooms_.empty() ? 0 : rooms_[0].size(), bytes_);
+  out.push(std::string_view(bytes_));
 }
 
 void JsonDecoder::add_elements(JsonValue value) {

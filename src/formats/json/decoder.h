@@ -9,7 +9,8 @@ namespace tallystick {
 class JsonDecoder {
  public:
   /// With `is_inferred`, a value of another kind or a new key is a TypeWidened.
-  JsonDecoder(const JsonForm& form, bool is_inferred, const Settings& settings);
+  /// With `has_strings`, any value may be written as its text.
+  JsonDecoder(const JsonForm& form, bool is_inferred, const Settings& settings, bool has_strings);
 
   /// Of a tuple's form: adds one value to each of `columns`, which are for its fields `wanted`.
   void add_row(simdjson::ondemand::object row, std::span<const std::size_t> wanted,
@@ -26,6 +27,8 @@ class JsonDecoder {
   const JsonForm& form_;
   bool is_inferred_;
   bool is_strict_;
+  bool fills_gaps_;
+  bool has_strings_;
   ValueParser parser_;
   std::vector<JsonDecoder> parts_;
   JsonKeys keys_;

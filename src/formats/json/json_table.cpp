@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <mutex>
+#include <numeric>
 
 #include "formats/json/decoder.h"
 #include "formats/json/records.h"
@@ -27,12 +28,12 @@ bool add_settled_names(const JsonForm& form, std::unordered_set<std::string>& na
 /// JSON objects as one table, with a column for each key.
 class JsonTable final : public FileTable {
  public:
-  explicit JsonTable(const FileSet& set) : set_(set), records_(set, true) {
-    if (const std::string& order = set.context.settings().input_format_date_order; !order.empty())
-      conventions_.dates = order == "DMY" ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
-    if (set.request.structure) {
+  explicit JsonTable(const FileSet& set)
+      : set_(set), records_(set, true), structure_(records_.structure()) {
+    conventions_.dates = date_order_of(set.context.settings());
+    if (structure_) {
       DataType row = TypeId::kTuple;
-      for (const auto& [name, type] : *set.request.structure) {
+      for (const auto& [name, type] : *structure_) {
         row.field_names.push_back(name);
         row.parts.push_back(type);
       }
@@ -67,31 +68,46 @@ class JsonTable final : public FileTable {
     std::vector<DataType> types;
     types.reserve(request.columns.size());
     for (const std::size_t column : request.columns) types.push_back(columns_[column].type);
-    return scan_records(
-        records_, splits, std::move(types), [this, wanted = request.columns]() -> AddRecord {
-          const bool is_inferred = !set_.request.structure;
-          return [this, &wanted, minds_new_keys = is_inferred && set_.request.wants_all_columns,
-                  parser = std::make_shared<simdjson::ondemand::parser>(),
-                  decoder =
-                      std::make_shared<JsonDecoder>(form_, is_inferred, set_.context.settings())](
-                     std::string_view record, std::span<Column> columns) {
-            try {
-              parse_record(*parser, record, [&](simdjson::ondemand::object row) {
-                decoder->add_row(row, wanted, minds_new_keys, columns);
-              });
-            } catch (const TypeWidened& error) {
-              if (has_seen_all_) throw Error(error.code(), error.what());
-              parse_record(*parser, record,
-                           [](simdjson::ondemand::object row) { JsonShape().add(row); });
-              const std::scoped_lock lock(mutex_);
-              misfits_.emplace_back().append(record);
-              throw;
-            }
-          };
-        });
+    return scan_records(records_, splits, std::move(types), [this, wanted = request.columns] {
+      return set_.bad_rows->may_skip() ? make_checking_adder(wanted) : make_adder(wanted);
+    });
   }
 
  private:
+  AddRecord make_adder(std::vector<std::size_t> wanted) {
+    return [this, wanted = std::move(wanted),
+            minds_new_keys = !structure_ && set_.request.wants_all_columns,
+            parser = std::make_shared<simdjson::ondemand::parser>(),
+            decoder = std::make_shared<JsonDecoder>(form_, !structure_, set_.context.settings(),
+                                                    set_.format.has_strings)](
+               std::string_view record, std::span<Column> columns) {
+      try {
+        parse_record(*parser, record, [&](simdjson::ondemand::object row) {
+          decoder->add_row(row, wanted, minds_new_keys, columns);
+        });
+      } catch (const TypeWidened& error) {
+        if (has_seen_all_) throw Error(error.code(), error.what());
+        parse_record(*parser, record, [](simdjson::ondemand::object row) { JsonShape().add(row); });
+        const std::scoped_lock lock(mutex_);
+        misfits_.emplace_back().append(record);
+        throw;
+      }
+    };
+  }
+
+  /// A bad row adds nothing. All columns are read, so that each query skips the same rows.
+  AddRecord make_checking_adder(const std::vector<std::size_t>& wanted) {
+    std::vector<std::size_t> all(columns_.size());
+    std::iota(all.begin(), all.end(), 0);
+    return [wanted, add = make_adder(all),
+            row = std::make_shared<std::vector<Column>>(columns_for(form_.type.parts))](
+               std::string_view record, std::span<Column> columns) {
+      for (Column& value : *row) value.clear();
+      add(record, *row);
+      for (std::size_t i = 0; i < wanted.size(); ++i) columns[i].append((*row)[wanted[i]].view());
+    };
+  }
+
   void learn(std::string_view record) {
     parse_record(parser_, record, [&](simdjson::ondemand::object row) { shape_.add(row); });
   }
@@ -134,7 +150,7 @@ class JsonTable final : public FileTable {
       SourceColumn& column =
           columns_.emplace_back(form_.type.field_names[columns_.size()], part.type);
       column.is_unclear = !part.doubt.empty();
-      if (column.type.is_string() && !set_.request.structure)
+      if (column.type.is_string() && !structure_)
         column.note = fmt::format("The column {} is text because {}", printable(column.name),
                                   column.is_unclear ? part.doubt
                                                     : "it has strings, values of several kinds or "
@@ -144,6 +160,7 @@ class JsonTable final : public FileTable {
 
   const FileSet& set_;
   Records records_;
+  std::optional<Schema> structure_;
   Conventions conventions_;
   simdjson::ondemand::parser parser_;
   JsonShape shape_;

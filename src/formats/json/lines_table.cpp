@@ -3,13 +3,15 @@
 namespace tallystick {
 namespace {
 
-/// Each line as it is, without its end, in one column.
+/// Each line without its end, or each JSON object, as it is, in one column.
 class LinesTable final : public FileTable {
  public:
-  explicit LinesTable(const FileSet& set) : records_(set, false) {
+  explicit LinesTable(const FileSet& set)
+      : records_(set, !set.format.is_raw),
+        column_{set.format.is_raw ? "line" : "json", TypeId::kString} {
     if (!set.request.structure) return;
     const Schema& structure = *set.request.structure;
-    if (structure.size() != 1 || !structure[0].type.is_string())
+    if (structure.size() != 1 || structure[0].type.id != TypeId::kString)
       fail(ErrorCode::kBadArguments, "{} has one column, a String.", set.format.name);
     column_ = {structure[0].name, structure[0].type};
   }
@@ -34,7 +36,7 @@ class LinesTable final : public FileTable {
 
  private:
   Records records_;
-  SourceColumn column_{"line", TypeId::kString};
+  SourceColumn column_;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "column/column.h"
 #include "formats/file_table.h"
+#include "formats/json/heading.h"
 
 namespace tallystick {
 
@@ -12,12 +13,15 @@ class Records {
  public:
   Records(const FileSet& set, bool are_objects);
 
+  /// The one that was given, or else that of the first file's heading.
+  [[nodiscard]] std::optional<Schema> structure() const;
+
   /// Only a file with one record on each line has more than one part.
   [[nodiscard]] std::size_t part_count(std::size_t file) const;
   [[nodiscard]] double guess_rows(std::size_t file) const;
 
-  /// Calls `visit` with each record, in padded memory, and adds the file and the line to its
-  /// errors. Stops when `after_each` returns false.
+  /// Calls `visit` with each record, in padded memory, and hands its errors to BadRows.
+  /// Stops when `after_each` returns false.
   bool read(FileSplit split, const std::function<void(std::string_view record)>& visit,
             const std::function<bool()>& after_each) const;
 
@@ -25,13 +29,25 @@ class Records {
   struct File {
     std::uint64_t version = 0;
     std::uint64_t size = 0;
-    bool has_lines = true;
+    JsonHeading heading;
   };
 
   const FileSet& set_;
   bool are_objects_;
   std::vector<File> files_;
 };
+
+/// Runs `work`, and puts what `context` gives in front of the message of its error.
+template <typename Work, typename Context>
+auto with_context(const Work& work, const Context& context) {
+  try {
+    return work();
+  } catch (const TypeWidened& error) {
+    throw TypeWidened(error.code(), context() + ": " + error.what());
+  } catch (const Error& error) {
+    throw Error(error.code(), context() + ": " + error.what());
+  }
+}
 
 /// A scan in which `make_adder` gives, for each split, what adds a record to the columns.
 using AddRecord = std::function<void(std::string_view record, std::span<Column> columns)>;

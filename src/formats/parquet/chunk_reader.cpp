@@ -63,6 +63,20 @@ std::size_t ChunkReader::rows_ahead() {
   return is_in_run_ ? std::min(rows, repeats) : rows;
 }
 
+void ChunkReader::skip(std::size_t rows) {
+  if (rows == 0) return;
+  pages_->set_data_page_filter([this](const parquet::DataPageStats& page) {
+    const bool is_skipped =
+        page.num_values > 0 && std::cmp_less_equal(page.num_values, rows_to_skip_);
+    rows_to_skip_ -= is_skipped ? page.num_values : 0;
+    return is_skipped;
+  });
+  for (rows_to_skip_ = rows; rows_to_skip_ > 0;) {
+    const std::size_t ahead = rows_ahead();
+    if (rows_to_skip_ > 0) rows_to_skip_ -= read(std::min({ahead, rows_to_skip_, kBatchRows})).size;
+  }
+}
+
 void ChunkReader::check_finished() const {
   require(page_row_ == page_rows_, "The column has more rows than its row group.");
 }

@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "base/settings.h"
-#include "formats/parquet/arrow_io.h"
+#include "formats/arrow/arrow_io.h"
 #include "formats/parquet/hybrid_decoder.h"
 #include "formats/parquet/value_decoder.h"
 
@@ -28,6 +28,9 @@ class ChunkReader {
   [[nodiscard]] std::size_t rows_ahead();
   /// Holds until the next call of any method.
   [[nodiscard]] Vector read(std::size_t rows);
+  /// Rows must follow them. Whole pages are not decoded.
+  void skip(std::size_t rows);
+
   /// Throws if the page that was read last has rows left.
   void check_finished() const;
 
@@ -61,6 +64,7 @@ class ChunkReader {
   std::shared_ptr<parquet::Page> page_;
   std::size_t page_rows_ = 0;
   std::size_t page_row_ = 0;
+  std::size_t rows_to_skip_ = 0;
   bool page_has_codes_ = false;
   bool page_has_nulls_ = false;
   bool is_in_run_ = false;

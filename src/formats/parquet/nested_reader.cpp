@@ -6,7 +6,7 @@
 #include <parquet/file_reader.h>
 #include <numeric>
 
-#include "formats/parquet/arrow_columns.h"
+#include "formats/arrow/arrow_columns.h"
 
 namespace tallystick {
 namespace {

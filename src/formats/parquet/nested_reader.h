@@ -4,7 +4,7 @@
 #include <parquet/arrow/reader.h>
 
 #include "column/column.h"
-#include "formats/parquet/arrow_io.h"
+#include "formats/arrow/arrow_io.h"
 #include "formats/parquet/parquet_file.h"
 
 namespace tallystick {
@@ -23,6 +23,10 @@ class NestedReader {
   [[nodiscard]] std::size_t rows_ahead();
   /// Holds until the next call of any method.
   [[nodiscard]] Vector read(std::size_t rows);
+
+  void skip(std::size_t rows) {
+    while (rows > 0) rows -= read(std::min(rows, rows_ahead())).size;
+  }
 
  private:
   BudgetedPool pool_;

@@ -8,7 +8,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "formats/parquet/arrow_io.h"
+#include "formats/arrow/arrow_io.h"
 #include "formats/parquet/nested_reader.h"
 #include "formats/parquet/value_decoder.h"
 
@@ -48,27 +48,9 @@ int leaf_count(const parquet::schema::Node& node) {
   return count;
 }
 
-/// Null for NaN, which bounds nothing.
-ExpressionPtr read_bound(const std::string& encoded, const parquet::ColumnDescriptor& column,
-                         const DataType& type) {
-  if (type.is_string()) return make_literal(encoded, type);
-  // Writers have ordered the bytes of decimals in several ways.
-  if (type.is_decimal() && column.physical_type() >= parquet::Type::BYTE_ARRAY) return nullptr;
-  BudgetedPool pool;
-  Column bound;
-  const std::unique_ptr<ValueDecoder> decoder = ValueDecoder::make(column, pool);
-  decoder->start(parquet::Encoding::PLAIN,
-                 {reinterpret_cast<const std::uint8_t*>(encoded.data()), encoded.size()}, 1);
-  decoder->read(1, bound);
-  Value value = bound.view().value(0);
-  return type.is_float() && std::isnan(std::get<double>(value))
-             ? nullptr
-             : make_literal(std::move(value), type);
-}
-
 }  // namespace
 
-ParquetFile::ParquetFile(FileSystem& files, const std::string& path) : file_(files.open(path)) {
+ParquetFile::ParquetFile(ReadableFiles& files, const std::string& path) : file_(files.open(path)) {
   try {
     check_marks(*file_);
     footer_ = parquet::ReadMetaData(as_arrow_file(*file_));
@@ -98,6 +80,24 @@ bool ParquetFile::is_always_compressed() const {
       parquet::ApplicationVersion::PARQUET_CPP_10353_FIXED_VERSION());
 }
 
+ExpressionPtr read_bound(const std::string& encoded, const parquet::ColumnDescriptor& column,
+                         const DataType& type) {
+  if (type.is_string()) return make_literal(encoded, type);
+  // Writers have ordered the bytes of decimals in several ways.
+  if (type.is_decimal() && column.physical_type() >= parquet::Type::BYTE_ARRAY) return nullptr;
+  if (type.id == TypeId::kUuid) return nullptr;
+  BudgetedPool pool;
+  Column bound;
+  const std::unique_ptr<ValueDecoder> decoder = ValueDecoder::make(column, pool);
+  decoder->start(parquet::Encoding::PLAIN,
+                 {reinterpret_cast<const std::uint8_t*>(encoded.data()), encoded.size()}, 1);
+  decoder->read(1, bound);
+  Value value = bound.view().value(0);
+  return type.is_float() && std::isnan(std::get<double>(value))
+             ? nullptr
+             : make_literal(std::move(value), type);
+}
+
 ValueRange stored_range(const parquet::RowGroupMetaData& group, int leaf, const DataType& type) {
   ValueRange range;
   const std::unique_ptr<parquet::ColumnChunkMetaData> chunk = group.ColumnChunk(leaf);
@@ -115,17 +115,6 @@ ValueRange stored_range(const parquet::RowGroupMetaData& group, int leaf, const 
     if (!range.least || !range.greatest) range.least = range.greatest = nullptr;
   }
   return range;
-}
-
-void rethrow_at(const std::string& place) {
-  try {
-    throw;
-  } catch (const Error& error) {
-    fail(error.code(), "{}: {}", place, error.what());
-  } catch (const std::exception& error) {
-    fail(ErrorCode::kIncorrectData, "{}: The file is damaged. {}", place,
-         printable(trim(error.what())));
-  }
 }
 
 }  // namespace tallystick

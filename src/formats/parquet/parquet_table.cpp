@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 
 #include "base/text.h"
 #include "column/encoding.h"
@@ -11,38 +12,13 @@
 #include "formats/file_table.h"
 #include "formats/parquet/chunk_reader.h"
 #include "formats/parquet/nested_reader.h"
+#include "formats/parquet/page_index.h"
 #include "formats/parquet/parquet_file.h"
 #include "functions/cast.h"
 #include "functions/evaluator.h"
 
 namespace tallystick {
 namespace {
-
-/// What is kept of a footer. The readers parse it again, so that many files need little memory.
-struct FileOutline {
-  std::uint64_t version = 0;
-  std::size_t row_groups = 0;
-  std::int64_t rows = 0;
-  std::vector<StoredColumn> columns;
-  std::vector<std::size_t> positions;  ///< In `columns`, of each column of the table.
-
-  [[nodiscard]] const StoredColumn* find(std::size_t column) const {
-    const bool is_there = column < positions.size() && positions[column] != ColumnMatcher::kAbsent;
-    return is_there ? &columns[positions[column]] : nullptr;
-  }
-  [[nodiscard]] std::vector<std::string> names() const {
-    std::vector<std::string> result;
-    result.reserve(columns.size());
-    for (const StoredColumn& column : columns) result.push_back(column.name);
-    return result;
-  }
-};
-
-/// Tuples are widened by position, which is right only if their fields have the same names.
-bool have_same_fields(const DataType& left, const DataType& right) {
-  return left.field_names == right.field_names &&
-         std::ranges::equal(left.parts, right.parts, have_same_fields);
-}
 
 struct ParquetPlan {
   const FileSet& set;
@@ -64,11 +40,15 @@ class RowGroupReader final : public SplitReader {
   bool read(std::size_t split, const BatchSink& sink) override {
     const auto [file, part] = plan_.splits[split];
     if (file != file_number_) enter(file);
-    std::int64_t left = 0;
-    located(part, [&] { left = open(static_cast<int>(part)); });
-    for (row_ = 0; left > 0; left -= static_cast<std::int64_t>(batch_.rows), row_ += batch_.rows) {
-      located(part, [&] { fill_batch(left); });
-      if (!sink(batch_)) return false;
+    std::vector<RowRange> ranges;
+    located(part, [&] { ranges = open(static_cast<int>(part)); });
+    row_ = 0;
+    for (const auto [first, end] : ranges) {
+      located(part, [&] { skip_to(first); });
+      for (; row_ < end; row_ += batch_.rows) {
+        located(part, [&] { fill_batch(end - row_); });
+        if (!sink(batch_)) return false;
+      }
     }
     return true;
   }
@@ -119,21 +99,18 @@ class RowGroupReader final : public SplitReader {
       const bool has_values = stored != nullptr && !input.stored_type.is_nothing();
       input.leaf = has_values ? stored->leaf : -1;
       input.outline = stored;
-      const DataType& type = input.column.type;
-      input.value = has_values
-                        ? make_column(0, input.stored_type, input.column.name)
-                        : make_literal(type.is_nested() ? default_value(type) : Value(), type);
-      if (input.value->type.or_null(type.nullable) != type)
-        input.value = make_data_cast(input.value, type, settings_);
+      input.value = value_in_file(input.column, stored, settings_);
       input.evaluator.emplace(std::span(&input.value, 1), std::array<ColumnId, 1>{0});
     }
   }
 
-  /// Returns how many rows there are to read.
-  std::int64_t open(int part) {
+  /// Returns the rows to read.
+  std::vector<RowRange> open(int part) {
     const std::unique_ptr<parquet::RowGroupMetaData> group = file_->footer().RowGroup(part);
     if (group->num_rows() < 0) fail(ErrorCode::kIncorrectData, "The number of rows is negative.");
-    if (group->num_rows() == 0 || !may_have_matches(*group)) return 0;
+    group_rows_ = group->num_rows();
+    std::vector<RowRange> ranges = rows_to_read(*group);
+    if (ranges.empty()) return ranges;
     if (inputs_.empty()) check_row_count(*group);
     for (Input& input : inputs_) {
       if (input.leaf < 0) continue;
@@ -147,7 +124,7 @@ class RowGroupReader final : public SplitReader {
       input.chunk.open(file_->bytes(), *group->schema()->Column(input.leaf), *chunk,
                        file_->is_always_compressed());
     }
-    return group->num_rows();
+    return ranges;
   }
 
   /// Where no page is read, a flat column's count is the only witness of the group's.
@@ -166,37 +143,57 @@ class RowGroupReader final : public SplitReader {
          group.num_rows(), chunk.num_values());
   }
 
-  bool may_have_matches(const parquet::RowGroupMetaData& group) {
-    if (!plan_.request.filter) return true;
+  std::vector<RowRange> rows_to_read(const parquet::RowGroupMetaData& group) {
+    const ExpressionPtr& filter = plan_.request.filter;
+    if (group_rows_ == 0) return {};
+    if (!filter) return {{0, group_rows_}};
+    std::map<ColumnId, const Input*> bounded;
     ValueRanges ranges;
-    for_each_column(*plan_.request.filter, [&](const Expression& column) {
+    for_each_column(*filter, [&](const Expression& column) {
       const std::vector<ColumnId>& ids = plan_.request.ids;
       const auto found = std::ranges::find(ids, column.column);
-      if (found != ids.end() && !ranges.contains(*found))
-        ranges[*found] = range_of(inputs_[found - ids.begin()], group);
+      if (found == ids.end() || ranges.contains(*found)) return;
+      const Input& input = inputs_[found - ids.begin()];
+      ranges[*found].has_only_nulls = input.leaf < 0 && !input.column.type.is_nested();
+      if (keeps_bounds(input)) bounded[*found] = &input;
     });
-    return may_pass(plan_.request.filter, ranges, settings_);
+    PageRanges pages;
+    try {
+      for (const auto [id, input] : bounded)
+        ranges[id] = converted(stored_range(group, input->leaf, input->stored_type), *input);
+      if (!may_pass(filter, ranges, settings_)) return {};
+      for (const auto [id, input] : bounded) {
+        pages[id] = page_ranges(*file_, group, input->leaf, input->stored_type);
+        for (PageRange& page : pages[id]) page.values = converted(page.values, *input);
+      }
+    } catch (const Error&) {
+      return {{0, group_rows_}};  // A bound is outside its type. Reading the rows will say where.
+    }
+    return rows_that_may_pass(filter, std::move(ranges), pages, group_rows_, settings_);
   }
 
-  [[nodiscard]] ValueRange range_of(const Input& input,
-                                    const parquet::RowGroupMetaData& group) const {
+  /// Other conversions than widening do not keep the order of values.
+  [[nodiscard]] static bool keeps_bounds(const Input& input) {
     const DataType& type = input.column.type;
-    if (type.is_nested() || input.stored_type.is_nested()) return {};
-    if (input.leaf < 0) return {.has_only_nulls = true};
-    // Other conversions do not keep the order of values.
     const std::optional<DataType> wide = widened_type(input.stored_type, type);
-    if (!wide || wide->plain() != type.plain() || (input.stored_type.nullable && !type.nullable))
-      return {};
-    try {
-      ValueRange range = stored_range(group, input.leaf, input.stored_type);
-      if (range.least) {
-        range.least = make_cast(range.least, type, CastMode::kExact, settings_);
-        range.greatest = make_cast(range.greatest, type, CastMode::kExact, settings_);
-      }
-      return range;
-    } catch (const Error&) {
-      return {};  // A bound is outside the type. Reading the rows will say where.
+    return input.leaf >= 0 && !type.is_nested() && wide && wide->plain() == type.plain() &&
+           (type.nullable || !input.stored_type.nullable);
+  }
+
+  [[nodiscard]] ValueRange converted(ValueRange range, const Input& input) const {
+    for (ExpressionPtr* bound : {&range.least, &range.greatest}) {
+      if (*bound) *bound = make_cast(*bound, input.column.type, CastMode::kExact, settings_);
     }
+    return range;
+  }
+
+  void skip_to(std::size_t row) {
+    for (Input& input : inputs_) {
+      current_ = &input;
+      if (input.leaf >= 0)
+        input.nested ? input.nested->skip(row - row_) : input.chunk.skip(row - row_);
+    }
+    row_ = row;
   }
 
   void fill_batch(std::size_t left) {
@@ -214,7 +211,8 @@ class RowGroupReader final : public SplitReader {
       if (input.leaf >= 0)
         input.stored.columns[0] =
             input.nested ? input.nested->read(batch_.rows) : input.chunk.read(batch_.rows);
-      if (input.leaf >= 0 && !input.nested && batch_.rows == left) input.chunk.check_finished();
+      if (input.leaf >= 0 && !input.nested && row_ + batch_.rows == group_rows_)
+        input.chunk.check_finished();
       if (input.evaluator) batch_.columns[i] = input.evaluator->evaluate(input.stored).columns[0];
     }
   }
@@ -225,6 +223,7 @@ class RowGroupReader final : public SplitReader {
   std::unique_ptr<ParquetFile> file_;
   std::deque<Input> inputs_;
   const Input* current_ = nullptr;
+  std::size_t group_rows_ = 0;
   std::size_t row_ = 0;
   Batch batch_;
 };
@@ -242,105 +241,21 @@ class ParquetScan final : public Scan {
   ParquetPlan plan_;
 };
 
-class ParquetTable final : public FileTable {
+class ParquetTable final : public StoredTable {
  public:
-  explicit ParquetTable(const FileSet& set) : set_(set), outlines_(set.paths.size()) {
-    set.context.run_tasks(outlines_.size(), [&](std::size_t, std::size_t i) {
-      const ParquetFile file(set.files, set.paths[i]);
-      outlines_[i] = {file.bytes().version(),
-                      static_cast<std::size_t>(file.footer().num_row_groups()),
-                      file.footer().num_rows(), file.columns()};
-      return true;
-    });
-    ColumnMatcher matcher(set.request.structure);
-    for (FileOutline& outline : outlines_) outline.positions = matcher.add_file(outline.names());
-    for (const std::string& name : matcher.names()) {
-      SourceColumn& column = columns_.emplace_back(name);
-      const std::size_t number = columns_.size() - 1;
-      if (set.request.structure) {
-        column.type = (*set.request.structure)[number].type;
-        check_presence(number, column);
-      } else {
-        widen(number, column);
-      }
-      if (!column.refusal) check_readable(number, column);
-    }
-  }
+  explicit ParquetTable(const FileSet& set)
+      : StoredTable(set, [&](const std::string& path) {
+          const ParquetFile file(set.files, path);
+          return FileOutline{file.bytes().version(),
+                             static_cast<std::size_t>(file.footer().num_row_groups()),
+                             file.footer().num_rows(), file.columns()};
+        }) {}
 
-  [[nodiscard]] std::span<const SourceColumn> columns() const override { return columns_; }
-  [[nodiscard]] std::size_t part_count(std::size_t file) const override {
-    return outlines_[file].row_groups;
-  }
-  [[nodiscard]] double guess_rows(std::size_t file) const override {
-    return static_cast<double>(outlines_[file].rows);
-  }
   [[nodiscard]] std::unique_ptr<Scan> scan(const ScanRequest& request,
                                            std::span<const FileSplit> splits) override {
-    return std::make_unique<ParquetScan>(ParquetPlan{set_, outlines_, columns_, request, splits});
+    return std::make_unique<ParquetScan>(
+        ParquetPlan{set(), outlines(), columns(), request, splits});
   }
-
- private:
-  void check_presence(std::size_t number, SourceColumn& column) const {
-    const auto lacks = [&](const FileOutline& outline) { return outline.find(number) == nullptr; };
-    const auto first = std::ranges::find_if(outlines_, lacks);
-    if (first != outlines_.end() &&
-        (!column.type.nullable || std::ranges::all_of(outlines_, lacks))) {
-      column.refusal =
-          missing_column(column.name, set_.paths[first - outlines_.begin()], first->names());
-    }
-  }
-
-  void widen(std::size_t number, SourceColumn& column) const {
-    std::optional<std::size_t> witness;  // The first file with values.
-    bool has_nulls = false;
-    for (std::size_t file = 0; file < outlines_.size(); ++file) {
-      const StoredColumn* stored = outlines_[file].find(number);
-      if (stored == nullptr || (stored->type && stored->type->is_nothing())) {
-        has_nulls = true;
-      } else if (!witness) {
-        witness = file;
-        column.type = stored->type.value_or(DataType());
-      } else if (const StoredColumn& first = *outlines_[*witness].find(number);
-                 first.type || stored->type) {
-        const auto wider =
-            first.type && stored->type && have_same_fields(column.type, *stored->type)
-                ? widened_type(column.type, *stored->type)
-                : std::nullopt;
-        if (!wider) {
-          column.refusal.emplace(
-              ErrorCode::kNoCommonType,
-              printable(fmt::format(
-                  "The column {} is {} in {}, but {} in {}. Give a structure that both convert to.",
-                  column.name, first.type_name, set_.paths[*witness], stored->type_name,
-                  set_.paths[file])));
-          return;
-        }
-        column.type = *wider;
-      }
-    }
-    column.type = column.type.or_null(has_nulls && column.type.can_be_null());
-  }
-
-  void check_readable(std::size_t number, SourceColumn& column) const {
-    for (std::size_t file = 0; file < outlines_.size() && !column.refusal; ++file) {
-      const StoredColumn* stored = outlines_[file].find(number);
-      if (stored == nullptr) continue;
-      const auto refuse = [&](ErrorCode code, std::string_view reason) {
-        column.refusal.emplace(
-            code, printable(fmt::format("{}, column {}: {} {}.", set_.paths[file], column.name,
-                                        stored->type_name, reason)));
-      };
-      if (!stored->type) {
-        refuse(ErrorCode::kNotImplemented, "is not supported");
-      } else if (stored->type->is_nothing() && !column.type.nullable) {
-        refuse(ErrorCode::kNullInPlainColumn, "does not fit a type that is not Nullable");
-      }
-    }
-  }
-
-  const FileSet& set_;
-  std::vector<FileOutline> outlines_;
-  std::vector<SourceColumn> columns_;
 };
 
 }  // namespace

@@ -8,7 +8,8 @@
 #include "column/column.h"
 #include "column/decimal.h"
 #include "column/encoding.h"
-#include "formats/parquet/arrow_io.h"
+#include "formats/arrow/arrow_io.h"
+#include "formats/converting_writer.h"
 #include "formats/writers.h"
 
 namespace tallystick {
@@ -56,7 +57,8 @@ parquet::schema::NodePtr node_for(const Field& field) {
   if (type.is_decimal())
     return node(LogicalType::Decimal(type.precision, type.scale),
                 type.is_encoded() ? parquet::Type::FIXED_LEN_BYTE_ARRAY : parquet::Type::INT64);
-  if (type.is_state()) return node(LogicalType::None(), parquet::Type::BYTE_ARRAY);
+  if (type.is_state() || type.is_fixed_string())
+    return node(LogicalType::None(), parquet::Type::BYTE_ARRAY);
   if (type.is_nothing()) return node(LogicalType::Null(), parquet::Type::INT32);
   if (type.is_string()) return node(LogicalType::String(), parquet::Type::BYTE_ARRAY);
   if (type.is_date()) return node(LogicalType::Date(), parquet::Type::INT32);
@@ -66,6 +68,7 @@ parquet::schema::NodePtr node_for(const Field& field) {
     return node(LogicalType::Timestamp(true, kUnits[time_digits(type) / 3 - 1]),
                 parquet::Type::INT64);
   }
+  if (type.is_interval()) return node(LogicalType::Int(64, true), parquet::Type::INT64);
   if (type.id == TypeId::kBool) return node(LogicalType::None(), parquet::Type::BOOLEAN);
   if (type.is_float())
     return node(LogicalType::None(),
@@ -129,7 +132,9 @@ class ParquetWriter final : public Writer {
     const auto root =
         parquet::schema::GroupNode::Make("schema", parquet::Repetition::REQUIRED, nodes);
     parquet::WriterProperties::Builder properties;
-    properties.compression(parquet::Compression::SNAPPY)->enable_page_checksum();
+    properties.compression(parquet::Compression::SNAPPY)
+        ->enable_page_checksum()
+        ->enable_write_page_index();
     file_ = parquet::ParquetFileWriter::Open(
         stream_, std::static_pointer_cast<parquet::schema::GroupNode>(root), properties.build());
   }
@@ -257,7 +262,8 @@ class ParquetWriter final : public Writer {
 }  // namespace
 
 std::unique_ptr<Writer> make_parquet_writer(const WriterTarget& target) {
-  return std::make_unique<ParquetWriter>(target);
+  return with_common_types(
+      target, [](const WriterTarget& own) { return std::make_unique<ParquetWriter>(own); });
 }
 
 }  // namespace tallystick

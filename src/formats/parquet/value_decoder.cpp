@@ -9,6 +9,7 @@
 #include "base/numbers.h"
 #include "column/calendar.h"
 #include "column/decimal.h"
+#include "formats/arrow/arrow_columns.h"
 
 namespace tallystick {
 namespace {
@@ -24,7 +25,8 @@ DataType timestamp_type(const LogicalType& logical) {
 
 std::optional<DataType> plain_type_of(const parquet::ColumnDescriptor& column) {
   const LogicalType& logical = *column.logical_type();
-  if (logical.is_UUID() || logical.is_interval() ||
+  if (logical.is_UUID()) return TypeId::kUuid;
+  if (logical.is_interval() ||
       (logical.is_decimal() && column.type_precision() > kMostDecimalDigits))
     return std::nullopt;
   if (logical.is_decimal()) return DataType::decimal(column.type_precision(), column.type_scale());
@@ -219,6 +221,8 @@ class TypedDecoder final : public ValueDecoder {
       if (type_.is_float()) {
         convert_each<float>(
             out, [](Stored half) { return arrow::util::Float16::FromBytes(half.ptr).ToFloat(); });
+      } else if (type_.id == TypeId::kUuid) {
+        for (const Stored& value : stored_) push_uuid(value.ptr, out);
       } else {
         convert_each<std::string_view>(out, [&](Stored text) {
           return std::string_view(reinterpret_cast<const char*>(text.ptr), column_.type_length());

@@ -52,7 +52,7 @@ void check_appendable(const FileSet& set, const Schema& schema) {
     const std::unique_ptr<ReadableFile> file = set.files.open(set.paths[0]);
     std::string start(std::min<std::uint64_t>(kSampleBytes, file->size()), 0);
     file->read(0, start);
-    if (trim(start).starts_with('{')) return;
+    if (trim(start).starts_with(set.format.has_arrays ? '[' : '{')) return;
     fail(ErrorCode::kCannotWriteFile,
          "The rows cannot be added to {}: it does not start with a JSON object.",
          printable(set.paths[0]));

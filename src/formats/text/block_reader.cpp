@@ -42,7 +42,11 @@ Grid BlockReader::read(std::size_t split) {
       throw;
     }
     starts_.publish(split, next_start);
-    return next_start ? block_.grid(files_[file_number_].width) : Grid();
+    return next_start ? block_.grid(files_[file_number_].width,
+                                    [&](const Error& error, std::uint64_t offset) {
+                                      skip(error, offset, {});
+                                    })
+                      : Grid();
   } catch (const TextError& error) {
     fail(error.code(), "{}: {}", place(error.offset()), error.what());
   }
@@ -65,6 +69,11 @@ std::optional<std::uint64_t> BlockReader::cut(std::size_t split) {
   const std::optional<std::uint64_t> start = starts_.wait_for_start(split);
   if (!start) return std::nullopt;
   return *start == guess && next_start ? next_start : block_.cut(*start);
+}
+
+void BlockReader::skip(const Error& error, std::uint64_t offset, std::string_view column) const {
+  set_.bad_rows->skip(error, *file_, set_.paths[file_number_], offset,
+                      files_[file_number_].dialect.line_end, column);
 }
 
 std::string BlockReader::place(std::uint64_t offset) const {

@@ -58,6 +58,9 @@ class BlockReader {
   /// The file that was read last, and the line of `offset`.
   [[nodiscard]] std::string place(std::uint64_t offset) const;
 
+  /// See BadRows.
+  void skip(const Error& error, std::uint64_t offset, std::string_view column) const;
+
  private:
   std::optional<std::uint64_t> cut(std::size_t split);
 

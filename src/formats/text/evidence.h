@@ -16,6 +16,12 @@ struct Conventions {
   bool has_semicolons = false;  ///< As its delimiter, which goes with decimal commas.
 };
 
+[[nodiscard]] inline DateOrder date_order_of(const Settings& settings) {
+  const std::string& order = settings.input_format_date_order;
+  return order.empty() ? DateOrder::kUnknown
+                       : (order == "DMY" ? DateOrder::kDayFirst : DateOrder::kMonthFirst);
+}
+
 struct TypeGuess {
   DataType type;
   Spelling spelling;

@@ -51,6 +51,7 @@ FieldDecoder::FieldDecoder(const TypeGuess& form, bool is_inferred, const Dialec
     : type_(form.type),
       is_inferred_(is_inferred),
       is_strict_(settings.strict_values || is_inferred),
+      fills_gaps_(!is_strict_ || settings.input_format_null_as_default),
       parses_short_numbers_(settings.use_simd_decoding && type_.is_number() &&
                             type_.id != TypeId::kBool &&
                             form.spelling.numbers <= NumberStyle::kDecimalPoint),
@@ -60,7 +61,9 @@ FieldDecoder::FieldDecoder(const TypeGuess& form, bool is_inferred, const Dialec
       flat_(type_.physical()),
       null_(type_.physical()) {
   null_.append(Value());
-  if (settings.use_dictionary_vectors) fields_ = std::make_unique<StringTable>();
+  // An error leaves the dictionary half made.
+  if (settings.use_dictionary_vectors && settings.input_format_allow_errors_num == 0)
+    fields_ = std::make_unique<StringTable>();
 }
 
 Vector FieldDecoder::decode(const Grid& grid, std::size_t column) {
@@ -115,8 +118,8 @@ void FieldDecoder::convert(std::string_view raw, Column& out, std::size_t at, st
              excerpt(field.text))},
         row);
   }
-  const bool is_text = kIsString<T> && !type_.is_encoded();
-  if (!is_text) {
+  const bool is_text = kIsString<T> && !type_.is_encoded() && !type_.is_fixed_string();
+  if (!is_text && !type_.is_fixed_string() && !type_.is_enum()) {
     // The escapes of a tab-separated array are those of the strings within it.
     field.text = trim(type_.is_nested() && !field.is_quoted && !field.is_null ? raw : field.text);
     field.is_null = means_missing(field.text);
@@ -124,7 +127,7 @@ void FieldDecoder::convert(std::string_view raw, Column& out, std::size_t at, st
   if (field.is_null) {
     if (type_.nullable) {
       out.edit_nulls()[at] = 1;
-    } else if (is_strict_ && !(is_text && trim(raw).empty())) {
+    } else if (!fills_gaps_ && !(type_.is_string() && trim(raw).empty())) {
       throw RowError(
           {ErrorCode::kNullInPlainColumn,
            fmt::format("The value is missing, which {0} cannot hold. Declare Nullable({0}).",
@@ -132,6 +135,8 @@ void FieldDecoder::convert(std::string_view raw, Column& out, std::size_t at, st
           row);
     } else if constexpr (kIsString<T>) {
       value = out.arena().copy(std::get<std::string>(default_value(type_)));
+    } else if (type_.is_enum()) {
+      value = static_cast<T>(type_.members[0].code);
     }
   } else if (is_text) {
     if constexpr (kIsString<T>)

@@ -34,6 +34,7 @@ class FieldDecoder {
   DataType type_;
   bool is_inferred_;
   bool is_strict_;
+  bool fills_gaps_;
   bool parses_short_numbers_;
   Dialect dialect_;
   ValueParser parser_;

@@ -16,19 +16,6 @@ constexpr std::size_t kTailBytes = 2048;
 
 }  // namespace
 
-std::string place_in(const ReadableFile& file, const std::string& path, std::uint64_t offset,
-                     char line_end) {
-  std::uint64_t line = 1;
-  Buffer<char> piece;
-  for (std::uint64_t at = 0; at < offset; at += piece.size()) {
-    check_cancelled();
-    piece.resize(std::min<std::uint64_t>(offset - at, 1 << 18));
-    file.read(at, piece);
-    line += std::ranges::count(piece, line_end);
-  }
-  return fmt::format("{}, line {}", printable(path), line);
-}
-
 void RecordBlock::load(const ReadableFile& file, std::uint64_t begin, std::uint64_t end,
                        const Dialect& dialect) {
   file_ = &file;
@@ -113,7 +100,8 @@ bool RecordBlock::is_regular(std::size_t width) const {
   return true;
 }
 
-Grid RecordBlock::grid(std::size_t width) {
+Grid RecordBlock::grid(std::size_t width,
+                       const std::function<void(const Error&, std::uint64_t)>& refuse) {
   if (is_regular(width)) return {text_.data(), separators_.data(), width, record_count_};
   regular_bounds_.clear();
   for_each_record([&](const Grid& record, std::size_t count) {
@@ -121,11 +109,11 @@ Grid RecordBlock::grid(std::size_t width) {
     if (filled == 0 && (count != width || settings_.input_format_skip_empty_rows)) return true;
     if (count < width || filled > width) {
       const std::string_view whole(record.field(0, 0).begin(), record.field(0, count - 1).end());
-      throw TextError(
-          {ErrorCode::kCannotParseInput,
-           fmt::format("The row {} has {} field{}, but the table has {}.",
-                       excerpt(trim(whole, "\r")), count, count == 1 ? "" : "s", width)},
-          offset_of(whole));
+      refuse({ErrorCode::kCannotParseInput,
+              fmt::format("The row {} has {} field{}, but the table has {}.",
+                          excerpt(trim(whole, "\r")), count, count == 1 ? "" : "s", width)},
+             offset_of(whole));
+      return true;
     }
     regular_bounds_.append({record.bounds, width + 1});
     return true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -8,6 +9,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/settings.h"
+#include "formats/bad_rows.h"
 #include "formats/text/dialect.h"
 #include "io/file_system.h"
 
@@ -22,10 +24,6 @@ class TextError : public Error {
  private:
   std::uint64_t offset_;
 };
-
-/// "trips.csv, line 12". It counts the lines before `offset`, so it is for messages only.
-[[nodiscard]] std::string place_in(const ReadableFile& file, const std::string& path,
-                                   std::uint64_t offset, char line_end);
 
 /// Records with one number of fields. A field lies between two neighbouring bounds.
 struct Grid {
@@ -70,9 +68,11 @@ class RecordBlock {
       first = last;
     }
   }
-  /// The records that are not empty. Throws TextError if one has another number of fields, apart
-  /// from empty ones at its end.
-  [[nodiscard]] Grid grid(std::size_t width);
+  /// The records that are not empty. One with another number of fields, apart from empty ones at
+  /// its
+  /// end, goes to `refuse` instead.
+  [[nodiscard]] Grid grid(std::size_t width,
+                          const std::function<void(const Error&, std::uint64_t offset)>& refuse);
 
   /// Where a field of this block lies in the file.
   [[nodiscard]] std::uint64_t offset_of(std::string_view field) const {

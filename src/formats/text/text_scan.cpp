@@ -13,19 +13,23 @@ namespace {
 class TextReader final : public SplitReader {
  public:
   TextReader(const TextScanPlan& plan, RecordStarts& starts)
-      : plan_(plan), blocks_(plan.set, plan.files, plan.splits, starts) {
-    batch_.columns.resize(plan.columns.size());
-  }
+      : plan_(plan), blocks_(plan.set, plan.files, plan.splits, starts) {}
 
   bool read(std::size_t split, const BatchSink& sink) override {
     const Grid grid = blocks_.read(split);
     const std::size_t file = plan_.splits[split].file;
     if (dialect_ != plan_.files[file].dialect) start_decoders(plan_.files[file].dialect);
-    for (std::size_t first = 0; first < grid.rows; first += kBatchRows) {
-      batch_.rows = std::min(kBatchRows, grid.rows - first);
-      for (std::size_t i = 0; i < decoders_.size(); ++i)
-        batch_.columns[i] = decode(i, grid.slice(first, batch_.rows), file);
+    for (std::size_t first = 0, step = kBatchRows; first < grid.rows;) {
+      const std::size_t good = decode(grid.slice(first, std::min(step, grid.rows - first)), file);
+      if (good < batch_.rows) {
+        // Batches are small near a bad row, so that few rows are decoded twice.
+        first += good == 0 ? 1 : 0;
+        step = std::max<std::size_t>(good, 1);
+        continue;
+      }
       if (!sink(batch_)) return false;
+      first += good;
+      step = std::min(2 * step, kBatchRows);
     }
     return true;
   }
@@ -40,35 +44,46 @@ class TextReader final : public SplitReader {
     }
   }
 
-  Vector decode(std::size_t i, const Grid& grid, std::size_t file) {
-    const TextScanPlan::Wanted& wanted = plan_.columns[i];
-    const std::optional<std::size_t> position = plan_.files[file].position_of(wanted.column);
-    if (!position) return decoders_[i].nulls(grid.rows);
-    try {
-      return decoders_[i].decode(grid, *position);
-    } catch (const RowError& error) {
-      complain(wanted, error, grid.field(error.row(), *position), file);
+  /// Fills the batch, unless it meets a row to skip. Returns the number of rows before that.
+  std::size_t decode(const Grid& grid, std::size_t file) {
+    batch_.rows = grid.rows;
+    batch_.columns.clear();
+    for (std::size_t i = 0; i < decoders_.size(); ++i) {
+      const TextScanPlan::Wanted& wanted = plan_.columns[i];
+      const std::optional<std::size_t> position = plan_.files[file].position_of(wanted.column);
+      try {
+        batch_.columns.push_back(position ? decoders_[i].decode(grid, *position)
+                                          : decoders_[i].nulls(grid.rows));
+      } catch (const RowError& error) {
+        widen(wanted, error, grid.field(error.row(), position.value_or(0)), file);
+        blocks_.skip(error,
+                     blocks_.offset_of(grid.field(
+                         error.row(), plan_.set.bad_rows->may_skip() ? 0 : position.value_or(0))),
+                     wanted.name);
+        return error.row();
+      }
     }
+    batch_.columns.resize(plan_.given);
+    return grid.rows;
   }
 
-  [[noreturn]] void complain(const TextScanPlan::Wanted& wanted, const Error& error,
-                             std::string_view raw, std::size_t file) const {
+  /// Throws if another type would hold the value.
+  void widen(const TextScanPlan::Wanted& wanted, const Error& error, std::string_view raw,
+             std::size_t file) const {
     const std::uint64_t offset = blocks_.offset_of(raw);
-    const std::string place =
-        fmt::format("{}, column {}", blocks_.place(offset), printable(wanted.name));
     std::string room;
     const FieldText field = read_field(raw, plan_.files[file].dialect, room);
     if (plan_.widen && !field.is_malformed) {
       const TypeGuess needed = plan_.widen(wanted.column, {std::string(field.text), file, offset});
       if (!needed.reads_as(wanted.form)) {
-        throw TypeWidened(error.code(),
-                          fmt::format("{}: {} does not fit {}, the type of the rows before it. "
-                                      "Declare the column as {} in the structure of file().",
-                                      place, excerpt(field.text), wanted.form.type.plain().name(),
-                                      needed.type.name()));
+        throw TypeWidened(
+            error.code(),
+            fmt::format("{}, column {}: {} does not fit {}, the type of the rows before it. "
+                        "Declare the column as {} in the structure of file().",
+                        blocks_.place(offset), printable(wanted.name), excerpt(field.text),
+                        wanted.form.type.plain().name(), needed.type.name()));
       }
     }
-    fail(error.code(), "{}: {}", place, error.what());
   }
 
   const TextScanPlan& plan_;

@@ -18,6 +18,7 @@ struct TextScanPlan {
   std::span<const TextFile> files;
   std::span<const FileSplit> splits;
   std::vector<Wanted> columns;
+  std::size_t given = 0;  ///< The others are only checked.
   /// Only where the types are inferred. Hears of a value that does not fit, from any thread, and
   /// returns the type that the column needs for it.
   std::function<TypeGuess(std::size_t column, const Witness& value)> widen;

@@ -63,6 +63,12 @@ class TextTable final : public FileTable {
     for (const std::size_t column : request.columns)
       plan.columns.push_back({column, columns_[column].name, form_of(column)});
     scanned_ = request.columns;
+    plan.given = plan.columns.size();
+    // So that each query of the files skips the same rows.
+    for (std::size_t i = 0; structure_ && set_.bad_rows->may_skip() && i < columns_.size(); ++i) {
+      if (std::ranges::count(scanned_, i) == 0)
+        plan.columns.push_back({i, columns_[i].name, form_of(i)});
+    }
     if (!structure_) {
       plan.widen = [this](std::size_t column, const Witness& value) {
         const std::scoped_lock lock(mutex_);
@@ -180,7 +186,9 @@ class TextTable final : public FileTable {
         check_unchanged(file, text.version, set_.paths[i]);
         block.load(file, text.first_row, text.first_row + kSampleBytes / (i + 1), text.dialect);
         has_seen_all = block.cut(text.first_row) == text.size && has_seen_all;
-        const Grid grid = block.grid(text.width);
+        const Grid grid = block.grid(text.width, [&](const Error& error, std::uint64_t offset) {
+          set_.bad_rows->skip(error, file, set_.paths[i], offset, text.dialect.line_end);
+        });
         for (const std::size_t column : all)
           gather(grid, block, i, column, inferred_[column].evidence);
       });
@@ -188,9 +196,7 @@ class TextTable final : public FileTable {
     }
     const Settings& settings = set_.context.settings();
     conventions_.decimal_mark = settings.input_format_decimal_separator[0];
-    if (const std::string& order = settings.input_format_date_order; !order.empty()) {
-      conventions_.dates = order == "DMY" ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
-    }
+    conventions_.dates = date_order_of(settings);
     for (const std::size_t column : all) {
       inferred_[column].has_seen_all = has_seen_all;
       if (!columns_[column].type.is_string()) inferred_[column].evidence.tell(conventions_);

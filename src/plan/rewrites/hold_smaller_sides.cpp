@@ -33,8 +33,6 @@ double visit(Plan& plan) {
 
 }  // namespace
 
-void hold_smaller_sides(Query& query, const Settings& settings) {
-  if (settings.use_join_swapping) visit(query.plan);
-}
+void hold_smaller_sides(Query& query, BindContext&) { visit(query.plan); }
 
 }  // namespace tallystick

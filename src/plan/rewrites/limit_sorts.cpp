@@ -18,8 +18,6 @@ void limit_within(Plan& plan, std::optional<std::uint64_t> wanted) {
 
 }  // namespace
 
-void limit_sorts(Query& query, const Settings& settings) {
-  if (settings.use_top_n) limit_within(query.plan, std::nullopt);
-}
+void limit_sorts(Query& query, BindContext&) { limit_within(query.plan, std::nullopt); }
 
 }  // namespace tallystick

@@ -21,9 +21,7 @@ void offer(Plan& plan, std::vector<ExpressionPtr> conjuncts, const Settings& set
   if (const auto* filter = std::get_if<FilterStep>(&plan.step)) {
     add_conjuncts(filter->condition, conjuncts);
   } else if (const auto* projection = std::get_if<ProjectStep>(&plan.step)) {
-    ColumnValues values;
-    for (const Computed& computed : projection->columns)
-      values[computed.column->column] = computed.value;
+    const ColumnValues values = values_of(projection->columns);
     for (ExpressionPtr& conjunct : conjuncts) conjunct = written_out(conjunct, values);
     std::erase(conjuncts, nullptr);
   } else {
@@ -34,8 +32,8 @@ void offer(Plan& plan, std::vector<ExpressionPtr> conjuncts, const Settings& set
 
 }  // namespace
 
-void offer_filters_to_scans(Query& query, const Settings& settings) {
-  if (settings.use_statistics_pruning) offer(query.plan, {}, settings);
+void offer_filters_to_scans(Query& query, BindContext& context) {
+  offer(query.plan, {}, context.settings());
 }
 
 }  // namespace tallystick

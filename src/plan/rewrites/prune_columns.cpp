@@ -1,37 +1,22 @@
 // Drops the columns that no later step uses, so that they are neither read nor computed.
 
-#include <set>
-
 #include "plan/optimiser.h"
 
 namespace tallystick {
 namespace {
 
-/// Takes the columns that are wanted of a step, and leaves those that it wants of its input.
+/// Takes what is not wanted out of a step.
 struct Pruner {
-  std::set<ColumnId> wanted;
-
-  void want(const ExpressionPtr& value) {
-    for_each_column(*value, [&](const Expression& column) { wanted.insert(column.column); });
-  }
-  void want(std::span<const AggregateStep::Call> calls) {
-    for (const AggregateStep::Call& call : calls) {
-      for (const ExpressionPtr& argument : call.arguments) want(argument);
-    }
-  }
-
-  void want(const JoinStep::Key& key) {
-    want(key.left);
-    want(key.right);
-  }
+  const std::set<ColumnId>& wanted;
 
   template <typename Item>
-  void drop_unwanted(std::vector<Item>& items) {
+  void drop_unwanted(std::vector<Item>& items) const {
     std::erase_if(items, [&](const Item& item) { return !wanted.contains(item.column->column); });
-    wanted.clear();
   }
 
-  void operator()(ScanStep& scan) const {
+  // Each returns whether the columns of its inputs pass through it.
+
+  bool operator()(ScanStep& scan) const {
     ScanRequest request{{}, {}, scan.request.filter};
     for (std::size_t i = 0; i < scan.request.ids.size(); ++i) {
       if (!wanted.contains(scan.request.ids[i])) continue;
@@ -39,69 +24,48 @@ struct Pruner {
       request.ids.push_back(scan.request.ids[i]);
     }
     scan.request = std::move(request);
+    return false;
   }
-  void operator()(const FilterStep& filter) { want(filter.condition); }
-
-  void operator()(const JoinStep& join) {
-    for (const JoinStep::Key& key : join.keys) want(key);
-    if (join.nearest_of) want(*join.nearest_of);
-    for (const ExpressionPtr& condition : join.conditions) want(condition);
+  bool operator()(WindowStep& window) const {
+    drop_unwanted(window.calls);
+    return true;
   }
-
-  void operator()(const UnnestStep& unnest) {
-    for (const Computed& array : unnest.arrays) want(array.value);
-  }
-
-  void operator()(WindowStep& window) {
-    std::erase_if(window.calls,
-                  [&](const auto& call) { return !wanted.contains(call.column->column); });
-    if (!window.calls.empty())
-      window.for_each_value([this](const ExpressionPtr& value) { want(value); });
-  }
-
-  void operator()(UnionStep& all) {
+  bool operator()(UnionStep& all) const {
     drop_unwanted(all.outputs);
-    for (const UnionStep::Output& output : all.outputs) {
-      for (const ExpressionPtr& value : output.values) want(value);
-    }
+    return false;
   }
-  void operator()(ProjectStep& projection) {
+  bool operator()(ProjectStep& projection) const {
     drop_unwanted(projection.columns);
-    for (const Computed& computed : projection.columns) want(computed.value);
+    return false;
   }
-  void operator()(AggregateStep& aggregation) {
+  bool operator()(AggregateStep& aggregation) const {
     drop_unwanted(aggregation.calls);
-    for (const Computed& key : aggregation.keys) want(key.value);
-    want(aggregation.calls);
+    return false;
   }
-
-  void operator()(const TotalsStep& totals) { want(totals.calls); }
-  void operator()(const SortStep& sort) {
-    for (const SortStep::Key& key : sort.keys) want(key.column);
-  }
-  void operator()(const LimitStep& limit) {
-    for (const ExpressionPtr& column : limit.by) want(column);
-  }
+  bool operator()(const auto&) const { return true; }
 };
 
-void prune(Plan& plan, Pruner pruner) {
-  plan.wanted = pruner.wanted;
-  std::visit(pruner, plan.step);
+void want(const Expression& value, std::set<ColumnId>& wanted) {
+  for_each_column(value, [&](const Expression& column) { wanted.insert(column.column); });
+}
+
+void prune(Plan& plan, std::set<ColumnId> wanted) {
+  plan.wanted = wanted;
+  if (!std::visit(Pruner{wanted}, plan.step)) wanted.clear();
+  plan.for_each_value([&](const ExpressionPtr& value) { want(*value, wanted); });
   for (Plan& input : plan.inputs) {
-    Pruner own;
-    for (const ColumnId column : input.columns()) {
-      if (pruner.wanted.contains(column)) own.wanted.insert(column);
-    }
+    std::set<ColumnId> own = input.columns();
+    std::erase_if(own, [&](ColumnId column) { return !wanted.contains(column); });
     prune(input, std::move(own));
   }
 }
 
 }  // namespace
 
-void prune_columns(Query& query, const Settings&) {
-  Pruner pruner;
-  for (const ExpressionPtr& column : query.columns) pruner.want(column);
-  prune(query.plan, std::move(pruner));
+void prune_columns(Query& query, BindContext&) {
+  std::set<ColumnId> wanted;
+  for (const ExpressionPtr& column : query.columns) want(*column, wanted);
+  prune(query.plan, std::move(wanted));
 }
 
 }  // namespace tallystick

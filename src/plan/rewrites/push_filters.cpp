@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "column/encoding.h"
 #include "plan/conditions.h"
 #include "plan/optimiser.h"
 
@@ -10,9 +11,6 @@ namespace tallystick {
 namespace {
 
 using Conjuncts = std::vector<ExpressionPtr>;
-
-/// Values that are equal as keys can still be told apart if they are floats.
-bool is_same_when_equal(const DataType& type) { return !type.is_float(); }
 
 /// Sorts the conjuncts above one step into those that stay, and those for each of its inputs.
 struct Mover {
@@ -42,12 +40,7 @@ struct Mover {
     });
   }
 
-  void operator()(const ProjectStep& projection) {
-    ColumnValues values;
-    for (const Computed& computed : projection.columns)
-      values[computed.column->column] = computed.value;
-    take_through(values);
-  }
+  void operator()(const ProjectStep& projection) { take_through(values_of(projection.columns)); }
 
   void operator()(const SortStep&) { std::swap(above, below[0]); }
 
@@ -92,10 +85,25 @@ struct Mover {
     });
   }
 
+  /// Whether no row passes in which these columns have their defaults, as in an outer join.
+  [[nodiscard]] bool rejects_missing(const std::set<ColumnId>& side) const {
+    return std::ranges::any_of(above, [&](const ExpressionPtr& conjunct) {
+      ColumnValues defaults;
+      for_each_column(*conjunct, [&](const Expression& column) {
+        if (side.contains(column.column))
+          defaults[column.column] = make_literal(default_value(column.type), column.type);
+      });
+      const ExpressionPtr result = written_out(conjunct, defaults);
+      return result && is_never_true(*result);
+    });
+  }
+
   void operator()(JoinStep& join) {
     if (join.matches == JoinMatches::kFirstOnce) return;
     const JoinSides sides(plan);
     const bool pairs_all = join.matches == JoinMatches::kAll;
+    if (pairs_all && rejects_missing(sides.right)) join.keeps_left = false;
+    if (pairs_all && rejects_missing(sides.left)) join.keeps_right = false;
     const bool is_inner = pairs_all && !join.keeps_left && !join.keeps_right;
     // Whether a side's rows may be dropped for a condition on the result, and on a pair.
     const std::array<bool, 2> filters_result = {!join.keeps_right, !join.keeps_left && pairs_all};
@@ -140,22 +148,14 @@ struct Mover {
 
   /// A row whose key fails one side's condition can have no pair on the other.
   void carry_across(const JoinStep& join) {
-    std::array<ColumnValues, 2> others;
-    for (const auto& [left, right, column] : join.keys) {
-      if (!is_same_when_equal(left->type) || left->type.plain() != right->type.plain()) continue;
-      if (left->is_column() && !join.keeps_right) others[0][left->column] = right;
-      if (right->is_column() && !join.keeps_left) others[1][right->column] = left;
-    }
     const std::vector<Conjuncts> given = below;
     for (std::size_t i = 0; i < 2; ++i) {
       for (const ExpressionPtr& conjunct : given[i]) {
-        const ExpressionPtr copy =
-            conjunct->is_literal() ? nullptr : written_out(conjunct, others[i]);
+        const ExpressionPtr copy = carried_across(conjunct, join, i == 0, settings);
         const auto is_copy = [&](const ExpressionPtr& known) {
           return same_expression(*known, *copy);
         };
-        if (copy && !copy->may_fail && std::ranges::none_of(below[1 - i], is_copy))
-          below[1 - i].push_back(copy);
+        if (copy && std::ranges::none_of(below[1 - i], is_copy)) below[1 - i].push_back(copy);
       }
     }
   }
@@ -163,8 +163,11 @@ struct Mover {
   void operator()(const auto&) {}
 };
 
-/// One that may fail gets a step of its own, since AND does not guard against a NULL before it.
-void add_filters(Plan& plan, const Conjuncts& conjuncts, const Settings& settings) {
+/// One that may fail gets a step of its own, since AND does not guard against a NULL before it. So
+/// does one that is costly, after the cheap ones, so that it sees fewer rows.
+void add_filters(Plan& plan, Conjuncts conjuncts, const Settings& settings) {
+  std::stable_partition(conjuncts.begin(), std::ranges::find_if(conjuncts, &Expression::may_fail),
+                        [](const ExpressionPtr& conjunct) { return !is_costly(*conjunct); });
   constexpr std::size_t kMostSteps = 8;
   constexpr std::size_t kMostParts = 100'000;
   Conjuncts together;
@@ -172,7 +175,9 @@ void add_filters(Plan& plan, const Conjuncts& conjuncts, const Settings& setting
   std::size_t parts = 0;
   for (const ExpressionPtr& conjunct : conjuncts) {
     parts += conjunct->size;
-    if (!together.empty() && ((conjunct->may_fail && ++steps < kMostSteps) || parts > kMostParts)) {
+    if (!together.empty() &&
+        (((conjunct->may_fail || is_costly(*conjunct)) && ++steps < kMostSteps) ||
+         parts > kMostParts)) {
       plan.add(FilterStep{conjunction(std::exchange(together, {}), settings)});
       parts = conjunct->size;
     }
@@ -186,7 +191,7 @@ void push(Plan& plan, Conjuncts conjuncts, const Settings& settings) {
     Conjuncts own;
     add_conjuncts(filter->condition, own);
     conjuncts.insert(conjuncts.begin(), own.begin(), own.end());
-    plan = Plan(std::move(plan.inputs[0]));
+    plan.drop_step();
   }
   Mover mover{plan, settings, std::move(conjuncts)};
   std::visit(mover, plan.step);
@@ -197,8 +202,10 @@ void push(Plan& plan, Conjuncts conjuncts, const Settings& settings) {
 
 }  // namespace
 
-void push_filters(Query& query, const Settings& settings) {
-  if (settings.use_filter_pushdown) push(query.plan, {}, settings);
+void push_filters(Query& query, BindContext& context) { push(query.plan, {}, context.settings()); }
+
+void push_filter(const ExpressionPtr& condition, Plan& plan, const Settings& settings) {
+  push(plan, {condition}, settings);
 }
 
 }  // namespace tallystick

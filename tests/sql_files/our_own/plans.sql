@@ -41,3 +41,24 @@ SELECT count(), round(avg(x), 1), round(sqrt(avg(pow(x - 5, 2))), 1), uniqExact(
 FROM (SELECT randNormal(5, 2) AS x, rand() AS r FROM numbers(1000000));
 ----
 1000000	5	2	1
+
+EXPLAIN SYNTAX SELECT k, sum(b) AS total FROM (
+    SELECT k, (n + 2) - 2 AS b FROM (SELECT number AS n, n % 3 AS k FROM numbers(9) ORDER BY n DESC)
+    WHERE 1 = 1 AND NOT (n < 2))
+GROUP BY k ORDER BY total LIMIT 2 SETTINGS use_simplification = 1, use_filter_pushdown = 1
+----
+SELECT modulo(t1.number, 3) AS k, sum(t1.number) AS total
+FROM numbers(9) AS t1
+WHERE greaterOrEquals(t1.number, 2)
+GROUP BY modulo(t1.number, 3)
+ORDER BY sum(t1.number)
+LIMIT 2
+
+EXPLAIN SELECT lower(s), count() FROM (SELECT toString(number) AS s FROM numbers(9)) WHERE lower(s) != '1'
+GROUP BY 1 SETTINGS use_simplification = 1, use_filter_pushdown = 1, use_statistics_pruning = 0
+----
+Compute lower(s), count()
+  Aggregate count() by lower(CAST(number, \'String\')) AS lower(s)
+    Filter notEquals(lower(CAST(number, \'String\')), \'1\')
+      Compute lower(CAST(number, \'String\'))
+        Read number from numbers(9)

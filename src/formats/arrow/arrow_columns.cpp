@@ -1,4 +1,4 @@
-#include "formats/parquet/arrow_columns.h"
+#include "formats/arrow/arrow_columns.h"
 
 #include <arrow/array.h>
 
@@ -9,6 +9,7 @@
 #include "column/calendar.h"
 #include "column/decimal.h"
 #include "column/encoding.h"
+#include "formats/nesting.h"
 
 namespace tallystick {
 namespace {
@@ -39,7 +40,7 @@ std::optional<DataType> plain_type_of(const arrow::DataType& type) {
       return kString;
     case Kind::DATE32:
       return kDate32;
-    case Kind::TIME32:
+    case Kind::DATE64: return DataType::date_time64(3, "UTC"); case Kind::TIME32:
       return kInt32;
     case Kind::TIME64:
     case Kind::DURATION:
@@ -57,7 +58,8 @@ std::optional<DataType> plain_type_of(const arrow::DataType& type) {
 }
 
 std::optional<DataType> type_within(const arrow::DataType& type, bool may_be_missing) {
-  if (type.id() == Kind::EXTENSION)
+  if (type.id() == Kind::EXTENSION && static_cast<const arrow::ExtensionType&>(type).extension_name() == "arrow.uuid") return DataType(kUuid).or_null(may_be_missing);
+if (type.id() == Kind::EXTENSION)
     return type_within(*static_cast<const arrow::ExtensionType&>(type).storage_type(),
                        may_be_missing);
   if (type.id() == Kind::DICTIONARY)
@@ -92,17 +94,13 @@ std::vector<Column> fields_of(const arrow::Array& structs, const DataType& type)
   return fields;
 }
 
-void encode_parts(const DataType& type, std::span<const Column> parts, std::size_t row,
-                  Bytes& out) {
-  for (std::size_t i = 0; i < parts.size(); ++i)
-    encode_value(type.parts[i], parts[i].view(), row, out);
-}
+
 
 void add_structs(const arrow::Array& array, const DataType& type, Column& out) {
   const std::vector<Column> fields = fields_of(array, type);
   Bytes bytes;
   for (std::int64_t row = 0; row < array.length(); ++row, bytes.clear()) {
-    encode_parts(type, fields, row, bytes);
+    encode_rows(type, fields, row, row + 1, bytes);
     out.push(std::string_view(bytes));
   }
 }
@@ -115,9 +113,9 @@ void add_lists(const arrow::Array& array, const DataType& type, Column& out) {
                 : parts.push_back(to_column(*lists.values(), type.parts[0]));
   Bytes bytes;
   for (std::int64_t row = 0; row < lists.length(); ++row, bytes.clear()) {
-    for (std::int64_t i = 0; lists.IsValid(row) && i < lists.value_length(row); ++i)
-      encode_parts(type, parts, lists.value_offset(row) + i, bytes += kOneMore);
-    out.push(std::string_view(bytes += kNoMore));
+    const std::size_t first = lists.value_offset(row);
+encode_rows(type, parts, first, first + (lists.IsValid(row) ? lists.value_length(row) : 0), bytes);
+out.push(std::string_view(bytes));
   }
 }
 
@@ -153,8 +151,8 @@ void add_plain(const arrow::Array& array, std::int64_t row, const DataType& type
       out.push(static_cast<const arrow::BinaryViewArray&>(array).GetView(row));
       break;
     case Kind::FIXED_SIZE_BINARY:
-      out.push(static_cast<const arrow::FixedSizeBinaryArray&>(array).GetView(row));
-      break;
+      { const auto& fixed = static_cast<const arrow::FixedSizeBinaryArray&>(array);
+type.id == kUuid ? push_uuid(fixed.GetValue(row), out) : out.push(fixed.GetView(row)); break; }
     case Kind::DECIMAL128: {
       const auto units =
           load_unaligned<Int128>(static_cast<const arrow::Decimal128Array&>(array).GetValue(row));
@@ -174,6 +172,12 @@ void add_plain(const arrow::Array& array, std::int64_t row, const DataType& type
 }
 
 }  // namespace
+
+void push_uuid(const std::uint8_t* bytes, Column& out) {
+WideDecimal stored{};
+std::rotate_copy(bytes, bytes + stored.size() / 2, bytes + stored.size(), stored.begin());
+out.push(std::string_view(stored.data(), stored.size()));
+}
 
 std::optional<DataType> type_of(const arrow::Field& field) {
   return type_within(*field.type(), field.nullable());
@@ -201,8 +205,10 @@ Column to_column(const arrow::Array& array, const DataType& type) {
       add_lists<arrow::FixedSizeListArray>(array, type, out);
       break;
     default:
-      for (std::int64_t row = 0; row < array.length(); ++row)
-        array.IsNull(row) ? out.append(Value()) : add_plain(array, row, type, out);
+if (array.null_count() == 0 && type.is_number() && std::cmp_equal(array.type()->byte_width(), type.width())) {
+out.append(Vector{type.physical(), static_cast<std::size_t>(array.length()), array.data()->GetValues<char>(1, array.offset() * array.type()->byte_width())});
+break; }
+for (std::int64_t row = 0; row < array.length(); ++row) array.IsNull(row) ? out.append(Value()) : add_plain(array, row, type, out);
   }
   return out;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
-// Our files and our memory, in the shapes that Arrow's Parquet library takes.
-// Only the files of this folder may include it.
+// Our files and our memory, in the shapes that Arrow takes.
 
 #include <arrow/io/interfaces.h>
 #include <arrow/memory_pool.h>
@@ -33,7 +32,13 @@ class BudgetedPool final : public arrow::MemoryPool {
   int64_t allocation_count_ = 0;
 };
 
-/// For reading a footer.
+/// Throws what Arrow reports.
+void check(const arrow::Status& status);
+
+template <typename T>
+T checked(arrow::Result<T> result) { check(result.status()); return std::move(result).ValueUnsafe(); }
+
+/// What it returns is copied.
 [[nodiscard]] std::shared_ptr<arrow::io::RandomAccessFile> as_arrow_file(const ReadableFile& file);
 
 /// A range of a file, read through `window`. What it returns is padded, is not copied, and holds

@@ -11,6 +11,9 @@ namespace tallystick {
 /// empty, and the fields of a missing struct are NULL.
 [[nodiscard]] std::optional<DataType> type_of(const arrow::Field& field);
 
+/// From its 16 bytes in the order in which they are written.
+void push_uuid(const std::uint8_t* bytes, Column& out);
+
 /// All values of a valid array, whose field gave `type`.
 [[nodiscard]] Column to_column(const arrow::Array& array, const DataType& type);
 

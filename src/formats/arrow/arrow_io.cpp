@@ -1,12 +1,15 @@
-#include "formats/parquet/arrow_io.h"
+#include "formats/arrow/arrow_io.h"
 
 #include <arrow/buffer.h>
 #include <arrow/result.h>
 
 #include <algorithm>
 #include <cstring>
+#include <arrow/util/future.h>
 
 #include "base/query_context.h"
+#include "base/text.h"
+#include "base/error.h"
 
 namespace tallystick {
 namespace {
@@ -32,6 +35,10 @@ class WholeFile final : public Positioned<arrow::io::RandomAccessFile> {
       : file_(file), size_(static_cast<int64_t>(file.size())) {}
 
   arrow::Result<int64_t> GetSize() override { return size_; }
+
+/// Not on Arrow's threads, which know nothing of the budget, and would not survive an error.
+arrow::Future<std::shared_ptr<arrow::Buffer>> ReadAsync(const arrow::io::IOContext&, int64_t position, int64_t bytes, bool may_be_short) override { return ReadAt(position, bytes, may_be_short); }
+arrow::Future<std::shared_ptr<arrow::Buffer>> ReadAsync(const arrow::io::IOContext&, int64_t position, int64_t bytes) override { return ReadAt(position, bytes); }
   arrow::Status Seek(int64_t position) override {
     position_ = std::clamp<int64_t>(position, 0, size_);
     return arrow::Status::OK();
@@ -149,6 +156,8 @@ void BudgetedPool::Free(uint8_t* memory, int64_t size, int64_t) {
   held_.erase(memory);
   held_bytes_ -= size;
 }
+
+void check(const arrow::Status& status) { if (!status.ok()) fail(ErrorCode::kIncorrectData, "{}", printable(status.message())); }
 
 std::shared_ptr<arrow::io::RandomAccessFile> as_arrow_file(const ReadableFile& file) {
   return std::make_shared<WholeFile>(file);

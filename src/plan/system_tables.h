@@ -1,0 +1,21 @@
+#pragma once
+
+#include "plan/binder.h"
+
+namespace tallystick {
+
+struct SystemTable {
+  using Rows = std::vector<std::vector<Value>>;
+
+  std::string_view name;
+  std::string_view structure;
+  Rows (*rows)(const Catalog&, const Settings&);  ///< Null for the numbers.
+};
+
+[[nodiscard]] std::span<const SystemTable> system_tables();
+
+/// Throws if there is none of this name.
+[[nodiscard]] std::unique_ptr<Source> make_system_table(const std::string& name,
+                                                        const BindContext& context);
+
+}  // namespace tallystick
