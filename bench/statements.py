@@ -43,10 +43,10 @@ MIX = [
     Statement("text-functions", summed("upper(substr(project, 1, 3))")),
     Statement(
         "regexp-filter",
-        counted("match(url, '/[a-f]+[0-9]*/.*-1[.]0')"),
+        counted("match(url, '[a-f]{3}[0-9]+/.*-1[.]0')"),
         {
-            "": counted("url ~ '/[a-f]+[0-9]*/.*-1[.]0'"),
-            "DuckDB": counted("regexp_matches(url, '/[a-f]+[0-9]*/.*-1[.]0')"),
+            "": counted("url ~ '[a-f]{3}[0-9]+/.*-1[.]0'"),
+            "DuckDB": counted("regexp_matches(url, '[a-f]{3}[0-9]+/.*-1[.]0')"),
         },
     ),
     Statement(
@@ -107,7 +107,7 @@ MIX_TARGET = 1.2
 MIX_LEAST = 0.7
 
 HOUR = "TIMESTAMP '2026-01-10 00:00:00' AND TIMESTAMP '2026-01-10 06:00:00'"
-BY_TIME = 'SELECT "timestamp" AS at, {} FROM {{t}} {} GROUP BY at'
+BY_TIME = 'SELECT "timestamp" AS moment, {} FROM {{t}} {} GROUP BY moment'
 WITHIN = f'WHERE "timestamp" BETWEEN {HOUR}'
 
 
@@ -130,22 +130,22 @@ MACHINE_BUILT = [
         Statement(
             "joined-groups",
             f"SELECT count(*) AS k, sum(n * m) AS total FROM ({by_time('count(*) AS n')}) AS a JOIN"
-            f" ({by_time('max(bytes) AS m')}) AS b ON a.at = b.at WHERE a.at BETWEEN {HOUR}",
+            f" ({by_time('max(bytes) AS m')}) AS b ON a.moment = b.moment WHERE a.moment BETWEEN {HOUR}",
         ),
         f"SELECT count(*), sum(n * m) FROM ({by_time('count(*) AS n', WITHIN)}) AS a JOIN"
-        f" ({by_time('max(bytes) AS m', WITHIN)}) AS b ON a.at = b.at",
+        f" ({by_time('max(bytes) AS m', WITHIN)}) AS b ON a.moment = b.moment",
     ),
     (
         Statement(
             "chained-joins",
             f"SELECT sum(n + m + u) AS total FROM ({by_time('count(*) AS n')}) AS a"
-            f" LEFT JOIN ({by_time('max(bytes) AS m')}) AS b ON a.at = b.at"
-            f" LEFT JOIN ({by_time('count(DISTINCT user_id) AS u')}) AS c ON b.at = c.at"
-            f" WHERE c.at BETWEEN {HOUR} AND (n > 0 OR 1 = 0)",
+            f" LEFT JOIN ({by_time('max(bytes) AS m')}) AS b ON a.moment = b.moment"
+            f" LEFT JOIN ({by_time('count(DISTINCT user_id) AS u')}) AS c ON b.moment = c.moment"
+            f" WHERE c.moment BETWEEN {HOUR} AND (n > 0 OR 1 = 0)",
         ),
         f"SELECT sum(n + m + u) FROM ({by_time('count(*) AS n', WITHIN)}) AS a"
-        f" JOIN ({by_time('max(bytes) AS m', WITHIN)}) AS b ON a.at = b.at"
-        f" JOIN ({by_time('count(DISTINCT user_id) AS u', WITHIN)}) AS c ON b.at = c.at WHERE n > 0",
+        f" JOIN ({by_time('max(bytes) AS m', WITHIN)}) AS b ON a.moment = b.moment"
+        f" JOIN ({by_time('count(DISTINCT user_id) AS u', WITHIN)}) AS c ON b.moment = c.moment WHERE n > 0",
     ),
     (
         Statement(

@@ -35,7 +35,7 @@ Slots Grouper::assign(std::span<const Vector> keys, std::size_t rows) {
   };
   if (settings_.use_array_grouping && std::ranges::all_of(keys, may_have_codes)) {
     for (std::size_t i = 0; i < keys.size(); ++i) coded_keys_[i] = ranges_[i].encode(keys[i]);
-    if (fit_array(coded_keys_)) {
+    if (fit_array(coded_keys_) || (narrow_dictionaries(keys) && fit_array(coded_keys_))) {
       methods_ |= bit_of(GroupingMethod::kArray);
       return assign_by_array(coded_keys_, rows, is_run);
     }
@@ -44,6 +44,19 @@ Slots Grouper::assign(std::span<const Vector> keys, std::size_t rows) {
   if (!digits_.empty()) on_new_slots_();
   digits_.clear();
   return assign_by_hash(keys, rows, is_run);
+}
+
+/// A function of a large dictionary, such as the day of a time, has as many entries but few values.
+/// Returns whether it has coded any key by its range instead.
+bool Grouper::narrow_dictionaries(std::span<const Vector> keys) {
+  constexpr std::size_t kFewEntries = 256;
+  bool has_changed = false;
+  for (std::size_t i = 0; i < keys.size(); ++i) {
+    if (keys[i].entry_count <= kFewEntries || keys[i].physical >= Physical::kFloat32) continue;
+    coded_keys_[i] = ranges_[i].encode(flatten(keys[i], rooms_[i]));
+    has_changed = true;
+  }
+  return has_changed;
 }
 
 /// Lays the array out for these keys, unless they have no dictionaries or too many entries.

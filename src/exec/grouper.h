@@ -60,6 +60,7 @@ class Grouper {
     std::size_t capacity = 0;
   };
 
+  bool narrow_dictionaries(std::span<const Vector> keys);
   bool fit_array(std::span<const Vector> keys);
   Slots assign_by_array(std::span<const Vector> keys, std::size_t rows, bool is_run);
   void map_new_slots(std::span<const Vector> keys, std::span<const Code> slots);

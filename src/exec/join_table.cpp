@@ -151,6 +151,15 @@ void JoinProbe::find_keys() {
                 keys_.data());
 }
 
+/// One short loop for each cache miss, so that the misses overlap.
+void JoinProbe::prefetch_candidates() const {
+  const auto last = static_cast<std::uint32_t>(table_.starts_.size() - 1);
+  const std::span keys(keys_.data(), left_->rows);
+  for (const std::uint32_t key : keys) __builtin_prefetch(&table_.starts_[std::min(key, last)]);
+  for (const std::uint32_t key : keys)
+    __builtin_prefetch(table_.rows_.data() + table_.starts_[std::min(key, last)]);
+}
+
 std::span<const std::uint32_t> JoinProbe::candidates(std::uint32_t row) const {
   const std::uint32_t key = keys_[row];
   if (key == kNotFound) return {};
@@ -169,11 +178,17 @@ std::span<const std::uint32_t> JoinProbe::candidates(std::uint32_t row) const {
 bool JoinProbe::push(const Batch& batch) {
   left_ = &batch;
   find_keys();
+  if (!table_.is_row_its_key_) prefetch_candidates();
   const bool takes_one = plan_.matches == JoinMatches::kFirst ||
                          plan_.matches == JoinMatches::kNone ||
                          (plan_.matches == JoinMatches::kAll && table_.is_row_its_key_);
   if (takes_one && !condition_) {
     pair_single_matches();
+    return wants_more_;
+  }
+  if (plan_.matches == JoinMatches::kAll && !condition_ && !plan_.left.keeps_unmatched &&
+      !plan_.right.keeps_unmatched) {
+    pair_all_matches();
     return wants_more_;
   }
   settled_ = 0;
@@ -193,8 +208,9 @@ bool JoinProbe::push(const Batch& batch) {
 
 void JoinProbe::pair_single_matches() {
   const auto defaults = static_cast<std::uint32_t>(table_.size());
-  const bool keeps_all = plan_.left.keeps_unmatched;
-  const bool keeps_pairs = plan_.matches != JoinMatches::kNone;
+  // Without a pair, and with one.
+  const std::array<std::size_t, 2> is_kept = {plan_.left.keeps_unmatched,
+                                              plan_.matches != JoinMatches::kNone};
   std::uint32_t* keys = keys_.data();
   for (std::uint32_t row = 0; !table_.is_row_its_key_ && row < left_->rows; ++row) {
     const std::span<const std::uint32_t> rows = candidates(row);
@@ -206,12 +222,29 @@ void JoinProbe::pair_single_matches() {
   for (std::uint32_t row = 0, rows = left_->rows; row < rows; ++row) {
     left[size] = row;
     right[size] = std::min(keys[row], defaults);
-    size += (keys[row] != kNotFound ? keeps_pairs : keeps_all) ? 1 : 0;
+    size += is_kept[keys[row] != kNotFound ? 1 : 0];
   }
   for (std::size_t i = 0; plan_.right.keeps_unmatched && i < size; ++i)
     std::atomic_ref(table_.is_matched_[right[i]]).store(1, std::memory_order_relaxed);
   pairs_.size = size;
   emit(size == left_->rows);
+}
+
+void JoinProbe::pair_all_matches() {
+  // Whether a row has a match cannot be predicted, so those that do are first moved together.
+  std::uint32_t* matched = candidates_.left.data();
+  std::size_t count = 0;
+  for (std::uint32_t row = 0; row < left_->rows; ++row) {
+    matched[count] = row;
+    count += keys_[row] != kNotFound ? 1 : 0;
+  }
+  for (const std::uint32_t row : std::span(matched, count)) {
+    const std::uint32_t key = keys_[row];
+    for (std::uint32_t at = table_.starts_[key], end = table_.starts_[key + 1];
+         at < end && wants_more_; ++at)
+      add_pair(row, table_.rows_[at]);
+  }
+  emit(false);
 }
 
 void JoinProbe::test_candidates() {

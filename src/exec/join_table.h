@@ -62,8 +62,10 @@ class JoinProbe final : public Operator {
   };
 
   void find_keys();
+  void prefetch_candidates() const;
   [[nodiscard]] std::span<const std::uint32_t> candidates(std::uint32_t row) const;
   void pair_single_matches();
+  void pair_all_matches();
   void test_candidates();
   void accept(std::uint32_t left, std::uint32_t right);
   void settle_before(std::uint32_t left);

@@ -13,10 +13,13 @@ namespace {
 /// What sorted_rows() needs beside the rows.
 constexpr std::size_t kSortBytesPerRow = 32;
 
+constexpr std::size_t kFewestKept = 8;
+
 struct SortPlan {
   std::vector<DataType> types;
   std::vector<SortColumn> keys;
   std::uint64_t limit;
+  std::shared_ptr<TopBound> bound;
 };
 
 void gather(const RowStore& rows, std::span<const std::uint32_t> wanted, std::span<Column> out) {
@@ -37,7 +40,7 @@ class Collector {
     {
       const BudgetScope scope(memory_);
       rows_.append(batch);
-      if (rows_.size() / 2 >= std::max<std::uint64_t>(plan_.limit, kBatchRows)) keep_best();
+      if (rows_.size() / 2 >= std::max<std::uint64_t>(plan_.limit, kFewestKept)) keep_best();
     }
     if (memory_.used() + rows_.size() * kSortBytesPerRow > 2 * workspace_.share()) spill();
   }
@@ -84,6 +87,7 @@ class Collector {
     sort_prefixes(rows_.columns()[plan_.keys[0].position].view().slice(rows_.size() - 1, 1),
                   plan_.keys[0], prefixes_);
     worst_kept_ = prefixes_[0];
+    if (plan_.bound) plan_.bound->tighten(prefixes_[0]);
   }
 
   const SortPlan& plan_;
@@ -165,9 +169,10 @@ class Sort final : public BlockingStage {
 
 std::shared_ptr<BlockingStage> make_sort(std::vector<DataType> types, std::vector<SortColumn> keys,
                                          std::optional<std::uint64_t> limit,
-                                         QueryContext& context) {
+                                         std::shared_ptr<TopBound> bound, QueryContext& context) {
   return std::make_shared<Sort>(
-      SortPlan{std::move(types), std::move(keys), limit.value_or(UINT64_MAX)}, context);
+      SortPlan{std::move(types), std::move(keys), limit.value_or(UINT64_MAX), std::move(bound)},
+      context);
 }
 
 }  // namespace tallystick

@@ -44,8 +44,10 @@ class Cursor {
   }
 
   Text peek_line() {
-    return peek(
-        [](Text text) { return text.find('\n') == Text::npos ? Text::npos : text.find('\n') + 1; });
+    return peek([](Text text) {
+      const std::size_t end = text.find('\n');
+      return end == Text::npos ? end : end + 1;
+    });
   }
   Text peek_blanks() {
     return peek([](Text text) { return text.find_first_not_of(" \t\r\n"); });

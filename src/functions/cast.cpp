@@ -352,11 +352,13 @@ ExpressionPtr without_nulls(const ExpressionPtr& value, const DataType& type, bo
       std::memcpy(out.edit<std::byte>() + row * width, zero, width);
     }
   };
-  return make_computed(as_default ? "assumeNotNull" : "CAST", type, {value},
-                       std::make_shared<const Computation>(Computation{.kernel = std::move(kernel),
-                                                                       .may_fail = !as_default,
-                                                                       .handles_nulls = true,
-                                                                       .shows_type = !as_default}));
+  return make_computed(
+      as_default ? "assumeNotNull" : "CAST", type, {value},
+      std::make_shared<const Computation>(Computation{.kernel = std::move(kernel),
+                                                      .may_fail = !as_default,
+                                                      .handles_nulls = true,
+                                                      .shows_type = !as_default,
+                                                      .keeps_order = !as_default}));
 }
 
 }  // namespace

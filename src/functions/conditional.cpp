@@ -4,6 +4,7 @@
 #include <cmath>
 #include "base/text.h"
 #include "functions/cast.h"
+#include "functions/constant_choice.h"
 #include "functions/library.h"
 #include "functions/row_function.h"
 
@@ -108,6 +109,10 @@ ExpressionPtr multi_if(Call& call) {
     is_branch(i) ? call.convert(i, type) : call.convert_to_condition(i);
   }
   Kernel kernel = dispatch(type.physical(), []<typename T>() -> Kernel { return choose_rows<T>; });
+  bool has_constants = call.settings.use_dictionary_vectors && type.physical() == Physical::kString;
+  for (std::size_t i = 0; i < call.size(); ++i)
+    has_constants = has_constants && (!is_branch(i) || call.arguments[i]->is_literal());
+  if (has_constants) kernel = ConstantChoice{kernel};
   return call.computed_by(type, {.kernel = std::move(kernel), .laziness = Laziness::kBranches});
 }
 

@@ -1,4 +1,5 @@
 #include "functions/evaluator.h"
+#include "functions/constant_choice.h"
 
 #include <algorithm>
 
@@ -151,6 +152,18 @@ bool Evaluator::run_on_dictionary(Step& step) {
 void Evaluator::run_on_rows(Step& step, std::size_t rows) {
   arguments_.clear();
   for (Step* argument : step.arguments) arguments_.push_back(flat(*argument, rows));
+  if (step.expression->computation->kernel.target<ConstantChoice>() != nullptr) {
+    if (step.choices.size() == 0) {
+      step.choices.reset(step.expression->type.physical());
+      for (std::size_t i = 1; i <= arguments_.size(); i += 2)
+        step.choices.append(step.arguments[std::min(i, arguments_.size() - 1)]->expression->value);
+      step.choices_id = new_dictionary_id();
+    }
+    step.codes.resize(rows);
+    ConstantChoice::choose({arguments_, rows}, step.codes.data());
+    step.result = step.choices.view().with_codes(step.codes, step.choices_id);
+    return;
+  }
   run_kernel(step, rows, step.guard != nullptr ? step.guard->result.as<std::uint8_t>() : nullptr);
   step.result = step.room.view();
 }

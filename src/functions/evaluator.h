@@ -44,6 +44,11 @@ class Evaluator {
     std::uint64_t source_dictionary = 0;
     std::uint64_t dictionary_id = 0;
     bool has_bad_entry = false;
+
+    // Of a ConstantChoice:
+    Column choices;
+    std::uint64_t choices_id = 0;
+    Buffer<Code> codes;
   };
 
   Step* compile(const ExpressionPtr& expression, Step* guard);

@@ -99,6 +99,14 @@ Text cut(Text text, Int128 offset, Int128 length) {
 
 ExpressionPtr substring(Call& call) {
   require_kinds(call, "si");
+  if (call.size() == 3 && call.is_positive(1) && call.is_positive(2)) {
+    const auto start = static_cast<std::size_t>(call.constant_integer(1) - 1);
+    const auto length = static_cast<std::size_t>(call.constant_integer(2));
+    return call.computed_by(kString, {.kernel = unary_kernel<Text, Text>([=](Text text) {
+                                        return text.substr(std::min(start, text.size()), length);
+                                      }),
+                                      .argument_count = 1});
+  }
   return call.computed_by(
       kString, {[](const KernelInput& input, Column& out) {
         auto* results = out.overwrite<Text>(input.rows);

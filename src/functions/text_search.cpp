@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "functions/find_text.h"
 #include "functions/library.h"
 #include "functions/row_function.h"
 
@@ -14,16 +15,13 @@ namespace {
 using enum TypeId;
 using Text = std::string_view;
 
-/// In linear time, which std::string_view does not promise.
-std::size_t find_text(Text text, Text wanted, std::size_t from = 0) {
-  if (wanted.size() <= 1 || from >= text.size()) return text.find(wanted, from);
-  const void* found = memmem(&text[from], text.size() - from, wanted.data(), wanted.size());
-  return found != nullptr ? static_cast<const char*>(found) - text.data() : Text::npos;
-}
-
 template <bool kCountsCharacters>
 ExpressionPtr position(Call& call) {
   require_kinds(call, kCountsCharacters ? "ss" : "ssi");
+  if (!kCountsCharacters && call.size() == 2)
+    return call.computed_by(
+        kUInt64, {binary_kernel<std::uint64_t, Text, Text>(
+                     [](Text text, Text wanted) { return find_text(text, wanted) + 1; })});
   return by_rows(call, kUInt64, [](Row& row) {
     const std::size_t at =
         find_text(row.text(0), row.text(1), std::max<std::int64_t>(row.integer(2), 1) - 1);

@@ -233,7 +233,7 @@ class Lowering {
 
   void operator()(const SortStep& sort) {
     add_blocking(sort.limit ? "Keep top rows" : "Collect", "Sort",
-                 make_sort(types(), sort_columns(sort.keys), sort.limit, context_));
+                 make_sort(types(), sort_columns(sort.keys), sort.limit, sort.bound, context_));
     is_sorted_ = true;
     sorted_by_.clear();
     for (const SortStep::Key& key : sort.keys) sorted_by_.push_back(key.column->column);

@@ -11,6 +11,7 @@
 #include "exec/aggregation.h"
 #include "exec/held_keys.h"
 #include "exec/join.h"
+#include "exec/top_bound.h"
 #include "exec/window.h"
 #include "formats/source.h"
 
@@ -68,6 +69,7 @@ struct SortStep {
 
   std::vector<Key> keys;
   std::optional<std::uint64_t> limit;
+  std::shared_ptr<TopBound> bound;  ///< Null unless a scan uses it.
 };
 
 struct LimitStep {

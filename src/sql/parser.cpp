@@ -1,5 +1,6 @@
 #include "sql/parser.h"
 
+#include <unordered_map>
 #include <unordered_set>
 
 #include "base/text.h"
@@ -18,8 +19,7 @@ class StatementParser {
       return std::make_shared<const Select>(parse_select(tokens_, statement_, first));
     };
     tokens.shared.note_name = [this](const std::string& name, bool is_alias) {
-      if (is_alias) aliases_.insert(name);
-      if (!aliases_.contains(name)) statement_.names.insert(name);
+      note_name(name, is_alias);
     };
   }
 
@@ -46,6 +46,17 @@ class StatementParser {
   }
 
  private:
+  void note_name(const std::string& name, bool is_alias) {
+    const std::size_t nesting = tokens_.shared.query_nesting;
+    if (is_alias) aliases_.insert(name);
+    if (!aliases_.contains(name)) {
+      statement_.names.insert(name);
+      deepest_use_[name] = std::max(deepest_use_[name], nesting);
+    }
+    // The query around a subquery has used its result.
+    if (is_alias && deepest_use_[name] < nesting) statement_.names.erase(name);
+  }
+
   void query() {
     if (tokens_.accept("DESCRIBE") || tokens_.accept("DESC")) {
       tokens_.accept("TABLE");
@@ -96,6 +107,7 @@ class StatementParser {
   TokenStream& tokens_;
   Statement statement_;
   std::unordered_set<std::string> aliases_;
+  std::unordered_map<std::string, std::size_t> deepest_use_;
 };
 
 }  // namespace

@@ -90,3 +90,14 @@ def test_a_day_that_goes_back_is_not_pruned():
     text(f"INSERT INTO FUNCTION file('t.parquet') SELECT {times} AS t FROM numbers(4)")
     sql = "SELECT count() FROM 't.parquet' WHERE toDate(t, 'America/St_Johns') = '2006-10-28'"
     assert text(sql) == "1\n"
+
+
+@pytest.mark.parametrize(
+    "ending", ["WHERE x = 77777", "ORDER BY x DESC, s LIMIT 3", "WHERE x > 9 ORDER BY x, s LIMIT 3"]
+)
+def test_other_columns_are_decoded_only_where_rows_may_pass(ending):
+    values = "intHash32(number) % 100000 AS x, toString(number) AS s, [number] AS a"
+    text(f"INSERT INTO FUNCTION file('t.parquet') SELECT {values} FROM numbers(900000)")
+    sql = f"SELECT * FROM 't.parquet' {ending}"
+    assert rows_read(sql)[0] < 450_000
+    assert text(sql) == text(sql, **PLAIN) != ""

@@ -40,7 +40,9 @@ std::optional<DataType> plain_type_of(const arrow::DataType& type) {
       return kString;
     case Kind::DATE32:
       return kDate32;
-    case Kind::DATE64: return DataType::date_time64(3, "UTC"); case Kind::TIME32:
+    case Kind::DATE64:
+      return DataType::date_time64(3, "UTC");
+    case Kind::TIME32:
       return kInt32;
     case Kind::TIME64:
     case Kind::DURATION:
@@ -58,8 +60,10 @@ std::optional<DataType> plain_type_of(const arrow::DataType& type) {
 }
 
 std::optional<DataType> type_within(const arrow::DataType& type, bool may_be_missing) {
-  if (type.id() == Kind::EXTENSION && static_cast<const arrow::ExtensionType&>(type).extension_name() == "arrow.uuid") return DataType(kUuid).or_null(may_be_missing);
-if (type.id() == Kind::EXTENSION)
+  if (type.id() == Kind::EXTENSION &&
+      static_cast<const arrow::ExtensionType&>(type).extension_name() == "arrow.uuid")
+    return DataType(kUuid).or_null(may_be_missing);
+  if (type.id() == Kind::EXTENSION)
     return type_within(*static_cast<const arrow::ExtensionType&>(type).storage_type(),
                        may_be_missing);
   if (type.id() == Kind::DICTIONARY)
@@ -94,8 +98,6 @@ std::vector<Column> fields_of(const arrow::Array& structs, const DataType& type)
   return fields;
 }
 
-
-
 void add_structs(const arrow::Array& array, const DataType& type, Column& out) {
   const std::vector<Column> fields = fields_of(array, type);
   Bytes bytes;
@@ -114,8 +116,9 @@ void add_lists(const arrow::Array& array, const DataType& type, Column& out) {
   Bytes bytes;
   for (std::int64_t row = 0; row < lists.length(); ++row, bytes.clear()) {
     const std::size_t first = lists.value_offset(row);
-encode_rows(type, parts, first, first + (lists.IsValid(row) ? lists.value_length(row) : 0), bytes);
-out.push(std::string_view(bytes));
+    encode_rows(type, parts, first, first + (lists.IsValid(row) ? lists.value_length(row) : 0),
+                bytes);
+    out.push(std::string_view(bytes));
   }
 }
 
@@ -150,9 +153,11 @@ void add_plain(const arrow::Array& array, std::int64_t row, const DataType& type
     case Kind::BINARY_VIEW:
       out.push(static_cast<const arrow::BinaryViewArray&>(array).GetView(row));
       break;
-    case Kind::FIXED_SIZE_BINARY:
-      { const auto& fixed = static_cast<const arrow::FixedSizeBinaryArray&>(array);
-type.id == kUuid ? push_uuid(fixed.GetValue(row), out) : out.push(fixed.GetView(row)); break; }
+    case Kind::FIXED_SIZE_BINARY: {
+      const auto& fixed = static_cast<const arrow::FixedSizeBinaryArray&>(array);
+      type.id == kUuid ? push_uuid(fixed.GetValue(row), out) : out.push(fixed.GetView(row));
+      break;
+    }
     case Kind::DECIMAL128: {
       const auto units =
           load_unaligned<Int128>(static_cast<const arrow::Decimal128Array&>(array).GetValue(row));
@@ -174,9 +179,9 @@ type.id == kUuid ? push_uuid(fixed.GetValue(row), out) : out.push(fixed.GetView(
 }  // namespace
 
 void push_uuid(const std::uint8_t* bytes, Column& out) {
-WideDecimal stored{};
-std::rotate_copy(bytes, bytes + stored.size() / 2, bytes + stored.size(), stored.begin());
-out.push(std::string_view(stored.data(), stored.size()));
+  WideDecimal stored{};
+  std::rotate_copy(bytes, bytes + stored.size() / 2, bytes + stored.size(), stored.begin());
+  out.push(std::string_view(stored.data(), stored.size()));
 }
 
 std::optional<DataType> type_of(const arrow::Field& field) {
@@ -205,10 +210,15 @@ Column to_column(const arrow::Array& array, const DataType& type) {
       add_lists<arrow::FixedSizeListArray>(array, type, out);
       break;
     default:
-if (array.null_count() == 0 && type.is_number() && std::cmp_equal(array.type()->byte_width(), type.width())) {
-out.append(Vector{type.physical(), static_cast<std::size_t>(array.length()), array.data()->GetValues<char>(1, array.offset() * array.type()->byte_width())});
-break; }
-for (std::int64_t row = 0; row < array.length(); ++row) array.IsNull(row) ? out.append(Value()) : add_plain(array, row, type, out);
+      if (array.null_count() == 0 && type.is_number() &&
+          std::cmp_equal(array.type()->byte_width(), type.width())) {
+        out.append(
+            Vector{type.physical(), static_cast<std::size_t>(array.length()),
+                   array.data()->GetValues<char>(1, array.offset() * array.type()->byte_width())});
+        break;
+      }
+      for (std::int64_t row = 0; row < array.length(); ++row)
+        array.IsNull(row) ? out.append(Value()) : add_plain(array, row, type, out);
   }
   return out;
 }

@@ -3,13 +3,13 @@
 #include <arrow/buffer.h>
 #include <arrow/result.h>
 
+#include <arrow/util/future.h>
 #include <algorithm>
 #include <cstring>
-#include <arrow/util/future.h>
 
+#include "base/error.h"
 #include "base/query_context.h"
 #include "base/text.h"
-#include "base/error.h"
 
 namespace tallystick {
 namespace {
@@ -36,9 +36,17 @@ class WholeFile final : public Positioned<arrow::io::RandomAccessFile> {
 
   arrow::Result<int64_t> GetSize() override { return size_; }
 
-/// Not on Arrow's threads, which know nothing of the budget, and would not survive an error.
-arrow::Future<std::shared_ptr<arrow::Buffer>> ReadAsync(const arrow::io::IOContext&, int64_t position, int64_t bytes, bool may_be_short) override { return ReadAt(position, bytes, may_be_short); }
-arrow::Future<std::shared_ptr<arrow::Buffer>> ReadAsync(const arrow::io::IOContext&, int64_t position, int64_t bytes) override { return ReadAt(position, bytes); }
+  /// Not on Arrow's threads, which know nothing of the budget, and would not survive an error.
+  arrow::Future<std::shared_ptr<arrow::Buffer>> ReadAsync(const arrow::io::IOContext&,
+                                                          int64_t position, int64_t bytes,
+                                                          bool may_be_short) override {
+    return ReadAt(position, bytes, may_be_short);
+  }
+  arrow::Future<std::shared_ptr<arrow::Buffer>> ReadAsync(const arrow::io::IOContext&,
+                                                          int64_t position,
+                                                          int64_t bytes) override {
+    return ReadAt(position, bytes);
+  }
   arrow::Status Seek(int64_t position) override {
     position_ = std::clamp<int64_t>(position, 0, size_);
     return arrow::Status::OK();
@@ -157,7 +165,9 @@ void BudgetedPool::Free(uint8_t* memory, int64_t size, int64_t) {
   held_bytes_ -= size;
 }
 
-void check(const arrow::Status& status) { if (!status.ok()) fail(ErrorCode::kIncorrectData, "{}", printable(status.message())); }
+void check(const arrow::Status& status) {
+  if (!status.ok()) fail(ErrorCode::kIncorrectData, "{}", printable(status.message()));
+}
 
 std::shared_ptr<arrow::io::RandomAccessFile> as_arrow_file(const ReadableFile& file) {
   return std::make_shared<WholeFile>(file);

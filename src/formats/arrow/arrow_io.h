@@ -36,7 +36,10 @@ class BudgetedPool final : public arrow::MemoryPool {
 void check(const arrow::Status& status);
 
 template <typename T>
-T checked(arrow::Result<T> result) { check(result.status()); return std::move(result).ValueUnsafe(); }
+T checked(arrow::Result<T> result) {
+  check(result.status());
+  return std::move(result).ValueUnsafe();
+}
 
 /// What it returns is copied.
 [[nodiscard]] std::shared_ptr<arrow::io::RandomAccessFile> as_arrow_file(const ReadableFile& file);

@@ -16,6 +16,12 @@ void within(const std::string& key, Work work) {
   with_context(work, [&] { return "Key " + excerpt(key); });
 }
 
+/// `text` ends with a quote that `start` cannot pass. Keys are too short to pay for a call of
+/// memcmp.
+bool starts_with(const char* text, std::string_view start) {
+  return std::ranges::all_of(start, [&](char c) { return *text++ == c; });
+}
+
 JsonKind kind_for(const DataType& type) {
   if (type.is_nested()) return type.is_array() ? JsonKind::array : JsonKind::object;
   if (type.id == TypeId::kBool) return JsonKind::boolean;
@@ -38,7 +44,11 @@ JsonDecoder::JsonDecoder(const JsonForm& form, bool is_inferred, const Settings&
   parts_.reserve(form.parts.size());
   for (const JsonForm& part : form.parts)
     parts_.emplace_back(part, is_inferred, settings, has_strings);
-  for (const std::string& name : form.type.field_names) keys_.add(name);
+  for (const std::string& name : form.type.field_names) {
+    keys_.add(name);
+    append_json(name, written_keys_.emplace_back());
+    written_keys_.back().erase(0, 1);
+  }
   std::iota(all_parts_.begin(), all_parts_.end(), 0);
 }
 
@@ -57,15 +67,19 @@ void JsonDecoder::add_row(simdjson::ondemand::object row, std::span<const std::s
   const std::size_t before = columns.empty() ? 0 : columns[0].size();
   std::size_t likely = 0;
   for (auto field : row) {
-    std::string_view key = field.escaped_key().value();
-    if (key.find('\\') != std::string_view::npos) key = field.unescaped_key().value();
-    const std::optional<std::size_t> part = keys_.find(key, likely);
+    std::optional<std::size_t> part = likely;
+    std::string_view key;
+    if (likely >= written_keys_.size() ||
+        !starts_with(field.key().value().raw(), written_keys_[likely])) {
+      key = field.unescaped_key().value();
+      part = keys_.find(key, likely);
+    }
     if (!part && minds_new_keys) refuse("The key " + excerpt(key));
     if (!part) continue;
     likely = *part + 1;
     Column* out = column_of_part_[*part];
     if (out == nullptr) continue;
-    if (out->size() > before) refuse("A second value for " + excerpt(key));
+    if (out->size() > before) refuse("A second value for " + excerpt(keys_.names()[*part]));
     within(keys_.names()[*part], [&] { parts_[*part].add(field.value().value(), *out); });
   }
   for (std::size_t i = 0; i < wanted.size(); ++i) {

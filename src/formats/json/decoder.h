@@ -32,6 +32,7 @@ class JsonDecoder {
   ValueParser parser_;
   std::vector<JsonDecoder> parts_;
   JsonKeys keys_;
+  std::vector<std::string> written_keys_;  ///< As they usually stand after their opening quote.
   std::vector<std::size_t> all_parts_;
   std::vector<Column*> column_of_part_;
   std::vector<Column> rooms_;

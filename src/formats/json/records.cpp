@@ -12,7 +12,9 @@ namespace {
 using Text = std::string_view;
 constexpr std::uint64_t kSplitBytes = 1 << 20;
 
-Text object_in(Text line) { return trim(line, " \t\r\n,"); }
+Text object_in(Text line) {
+  return line.starts_with('{') && line.ends_with("}\n") ? line : trim(line, " \t\r\n,");
+}
 
 /// Moves on to the next row among commas and the brackets of arrays. False at the end.
 bool seek_row(Cursor& cursor, const JsonHeading& heading, bool& is_in_array) {

@@ -11,6 +11,7 @@
 #include "formats/column_matcher.h"
 #include "formats/file_table.h"
 #include "formats/parquet/chunk_reader.h"
+#include "formats/parquet/gate.h"
 #include "formats/parquet/nested_reader.h"
 #include "formats/parquet/page_index.h"
 #include "formats/parquet/parquet_file.h"
@@ -31,10 +32,11 @@ struct ParquetPlan {
 class RowGroupReader final : public SplitReader {
  public:
   explicit RowGroupReader(const ParquetPlan& plan)
-      : plan_(plan), settings_(plan.set.context.settings()) {
+      : plan_(plan), settings_(plan.set.context.settings()), gate_(plan.request) {
     for (const std::size_t column : plan.request.columns)
       inputs_.emplace_back(plan.columns[column], settings_);
     batch_.columns.resize(inputs_.size());
+    gated_ = batch_;
   }
 
   bool read(std::size_t split, const BatchSink& sink) override {
@@ -42,12 +44,21 @@ class RowGroupReader final : public SplitReader {
     if (file != file_number_) enter(file);
     std::vector<RowRange> ranges;
     located(part, [&] { ranges = open(static_cast<int>(part)); });
-    row_ = 0;
     for (const auto [first, end] : ranges) {
-      located(part, [&] { skip_to(first); });
-      for (; row_ < end; row_ += batch_.rows) {
-        located(part, [&] { fill_batch(end - row_); });
-        if (!sink(batch_)) return false;
+      for (row_ = first; row_ < end;) {
+        check_cancelled();
+        located(part, [&] { fill(gated_, end - row_, true); });
+        const std::size_t start = row_;
+        const std::size_t stop = start + gated_.rows;
+        if (!gate_.may_pass(gated_)) row_ = stop;
+        for (; row_ < stop; row_ += batch_.rows) {
+          located(part, [&] { fill(batch_, stop - row_, false); });
+          for (std::size_t i = 0; i < inputs_.size(); ++i) {
+            if (gate_.uses(i))
+              batch_.columns[i] = gated_.columns[i].slice(row_ - start, batch_.rows);
+          }
+          if (!sink(batch_)) return false;
+        }
       }
     }
     return true;
@@ -66,6 +77,7 @@ class RowGroupReader final : public SplitReader {
     ExpressionPtr value;  ///< From the stored type to the column's. Its input is the column 0.
     std::optional<Evaluator> evaluator;
     Batch stored{0, {Vector()}};
+    std::size_t row = 0;  ///< The next that its reader would give.
   };
 
   template <typename Work>
@@ -113,6 +125,7 @@ class RowGroupReader final : public SplitReader {
     if (ranges.empty()) return ranges;
     if (inputs_.empty()) check_row_count(*group);
     for (Input& input : inputs_) {
+      input.row = 0;
       if (input.leaf < 0) continue;
       current_ = &input;
       if (input.stored_type.is_nested()) {
@@ -187,38 +200,36 @@ class RowGroupReader final : public SplitReader {
     return range;
   }
 
-  void skip_to(std::size_t row) {
-    for (Input& input : inputs_) {
+  /// With at most `most` rows from `row_` on, of the gate's columns or of the others.
+  void fill(Batch& batch, std::size_t most, bool is_for_gate) {
+    batch.rows = std::min(most, kBatchRows);
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      Input& input = inputs_[i];
+      if (gate_.uses(i) != is_for_gate || input.leaf < 0) continue;
       current_ = &input;
-      if (input.leaf >= 0)
-        input.nested ? input.nested->skip(row - row_) : input.chunk.skip(row - row_);
-    }
-    row_ = row;
-  }
-
-  void fill_batch(std::size_t left) {
-    batch_.rows = std::min(left, kBatchRows);
-    for (Input& input : inputs_) {
-      current_ = &input;
-      if (input.leaf >= 0)
-        batch_.rows = std::min(
-            batch_.rows, input.nested ? input.nested->rows_ahead() : input.chunk.rows_ahead());
+      input.nested ? input.nested->skip(row_ - input.row) : input.chunk.skip(row_ - input.row);
+      batch.rows = std::min(batch.rows,
+                            input.nested ? input.nested->rows_ahead() : input.chunk.rows_ahead());
     }
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       Input& input = inputs_[i];
+      if (gate_.uses(i) != is_for_gate) continue;
       current_ = &input;
-      input.stored.rows = batch_.rows;
+      input.stored.rows = batch.rows;
+      input.row = row_ + batch.rows;
       if (input.leaf >= 0)
         input.stored.columns[0] =
-            input.nested ? input.nested->read(batch_.rows) : input.chunk.read(batch_.rows);
-      if (input.leaf >= 0 && !input.nested && row_ + batch_.rows == group_rows_)
+            input.nested ? input.nested->read(batch.rows) : input.chunk.read(batch.rows);
+      if (input.leaf >= 0 && !input.nested && input.row == group_rows_)
         input.chunk.check_finished();
-      if (input.evaluator) batch_.columns[i] = input.evaluator->evaluate(input.stored).columns[0];
+      if (input.evaluator) batch.columns[i] = input.evaluator->evaluate(input.stored).columns[0];
     }
   }
 
   const ParquetPlan& plan_;
   const Settings& settings_;
+  Gate gate_;
+  Batch gated_;
   std::size_t file_number_ = SIZE_MAX;
   std::unique_ptr<ParquetFile> file_;
   std::deque<Input> inputs_;

@@ -63,7 +63,7 @@ more than one row
 
 SELECT (SELECT x) FROM (SELECT 1 AS x);
 ---- error
-a column of the query around it is not supported
+supported only in its WHERE
 
 SELECT 1 UNION ALL SELECT 1, 2;
 ---- error

@@ -1,15 +1,14 @@
 EXPLAIN SELECT k FROM (SELECT number % 3 AS k, count() AS c, sum(number) FROM numbers(10) GROUP BY k)
-ORDER BY c DESC LIMIT 2 SETTINGS use_top_n = 1;
+ORDER BY c DESC LIMIT 2 SETTINGS use_top_n = 1, use_simplification = 1;
 ----
 Limit 2
   Sort by c DESC, keeping the top 2
-    Compute k, c
-      Compute modulo(number, 3) AS k, count() AS c
-        Aggregate count() by modulo(number, 3)
-          Read number from numbers(10)
+    Compute modulo(number, 3) AS k, count() AS c
+      Aggregate count() by modulo(number, 3)
+        Read number from numbers(10)
 
 EXPLAIN SELECT count() FROM (SELECT number + 1 AS n FROM numbers(10)) WHERE n > 2
-SETTINGS use_statistics_pruning = 1, use_filter_pushdown = 1;
+SETTINGS use_statistics_pruning = 1, use_filter_pushdown = 1, use_simplification = 0;
 ----
 Compute count()
   Aggregate count() by nothing
