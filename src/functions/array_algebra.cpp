@@ -107,6 +107,55 @@ ExpressionPtr dot_product(Call& call) {
   return make_cast(sum, product->type.or_null(sum->type.nullable), CastMode::kExact, call.settings);
 }
 
+/// Makes the arguments arrays of Float64. Gives the type of a measure of them.
+DataType convert_to_vectors(Call& call) {
+  bool is_short = true;
+  for (std::size_t i = 0; i < call.size(); ++i) {
+    const DataType& type = call.type(i);
+    call.require(i, type.is_array() && type.parts[0].is_number() && !type.parts[0].nullable,
+                 "an array of numbers without NULL");
+    is_short &= type.parts[0].id == kFloat32 || width_of(type.parts[0].physical()) <= 2;
+  }
+  is_short &= std::ranges::any_of(call.arguments, [](const ExpressionPtr& array) {
+    return array->type.parts[0].id == kFloat32;
+  });
+  call.convert_all(DataType::array(kFloat64));
+  return is_short ? kFloat32 : kFloat64;
+}
+
+ExpressionPtr square_of(const Call& call, const ExpressionPtr& vector) {
+  return call.other("arrayDotProduct", {vector, vector});
+}
+
+ExpressionPtr norm(Call& call) {
+  const DataType type = convert_to_vectors(call);
+  call.arguments = {call.other("sqrt", {square_of(call, call.arguments[0])})};
+  call.convert(0, type);
+  return call.arguments[0];
+}
+
+ExpressionPtr distance(Call& call) {
+  const DataType type = convert_to_vectors(call);
+  const ExpressionPtr difference =
+      call.other("minus", {make_column(0, kFloat64, "x"), make_column(1, kFloat64, "y")});
+  call.arguments = {call.other(
+      "L2Norm", {make_array_map(difference, std::array<ColumnId, 2>{0, 1}, call.arguments)})};
+  call.convert(0, type);
+  return call.arguments[0];
+}
+
+ExpressionPtr cosine_distance(Call& call) {
+  const DataType type = convert_to_vectors(call);
+  const ExpressionPtr lengths =
+      call.other("sqrt", {call.other("multiply", {square_of(call, call.arguments[0]),
+                                                  square_of(call, call.arguments[1])})});
+  const ExpressionPtr cosine =
+      call.other("divide", {call.other("arrayDotProduct", call.arguments), lengths});
+  call.arguments = {call.other("minus", {make_literal(std::uint64_t{1}), cosine})};
+  call.convert(0, type);
+  return call.arguments[0];
+}
+
 ExpressionPtr element_or_null(Call& call) {
   require_kinds(call, "a-");
   const DataType& element = call.type(0).parts[0];
@@ -156,6 +205,9 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"arrayProduct", 1, 1, product, "The product of the elements, or of a lambda's results.", false,
      true},
     {"arrayDotProduct dotProduct", 2, 2, dot_product, "The sum of the products of their elements."},
+    {"L2Norm", 1, 1, norm, "The Euclidean length of an array of numbers."},
+    {"L2Distance", 2, 2, distance, "That of the difference of two."},
+    {"cosineDistance", 2, 2, cosine_distance, "1 less the cosine of the angle between them."},
     {"arrayElementOrNull", 2, 2, element_or_null, "As a[i], but NULL if there is none."},
     {"arrayFold", 1, kAnyNumber, fold,
      "arrayFold((total, x) -> total + x, a, start): the last total, in the type of the start.",

@@ -161,6 +161,14 @@ Kernel membership(const std::vector<Value>& values, bool wanted) {
   });
 }
 
+bool has_null_field(const Call& call, const ExpressionPtr& constant) {
+  if (!constant->type.is_tuple()) return false;
+  for (std::uint64_t position = 1; position <= constant->type.parts.size(); ++position) {
+    if (is_null(call.other("tupleElement", {constant, make_literal(position)})->value)) return true;
+  }
+  return false;
+}
+
 /// The arguments are the value and then the members. A NULL member matches nothing.
 template <bool kWanted>
 ExpressionPtr in(Call& call) {
@@ -184,6 +192,7 @@ ExpressionPtr in(Call& call) {
   for (ExpressionPtr member : members) {
     const auto* real = std::get_if<double>(&member->value);
     if (is_null(member->value) || (real != nullptr && std::isnan(*real))) continue;
+    if (has_null_field(call, member)) continue;
     const DataType type = subject->type.plain();
     if (member->type.is_string() && !type.is_string() && !type.is_enum())
       member = read_as(member, type, call.settings);

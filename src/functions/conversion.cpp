@@ -61,6 +61,12 @@ ExpressionPtr to_decimal(Call& call) {
 template <CastMode kMode>
 ExpressionPtr cast(Call& call) {
   const DataType type = DataType::parse(call.constant_string(1));
+  if (type.is_map() && call.type(0).is_tuple() && call.type(0).parts.size() == 2) {
+    const auto field = [&](std::uint64_t position) {
+      return call.other("tupleElement", {call.arguments[0], make_literal(position)});
+    };
+    call.arguments[0] = call.other("mapFromArrays", {field(1), field(2)});
+  }
   const bool gives_null = kMode == CastMode::kExplicit && type.nullable && call.type(0).is_string();
   return make_cast(call.arguments[0], type, gives_null ? CastMode::kOrNull : kMode, call.settings);
 }
@@ -88,6 +94,19 @@ ExpressionPtr cast_or_null(Call& call) {
     }
   };
   return call.computed_by(type.or_null(), {.kernel = std::move(kernel), .shows_type = true});
+}
+
+template <TypeId kTarget>
+ExpressionPtr to_type_or_default(Call& call) {
+  const DataType type = kTarget;
+  const ExpressionPtr fallback =
+      call.size() > 1 ? make_cast(call.arguments[1], type, CastMode::kExact, call.settings)
+                      : make_literal(default_value(type), type);
+  const ExpressionPtr converted =
+      call.type(0).is_string()
+          ? cast_argument(call, type, CastMode::kOrNull)
+          : call.other("accurateCastOrNull", {call.arguments[0], make_literal(type.name())});
+  return call.other("ifNull", {converted, fallback});
 }
 
 ExpressionPtr to_fixed_string(Call& call) {
@@ -129,6 +148,16 @@ constexpr FunctionDefinition or_null(std::string_view name) {
 template <TypeId kTarget>
 constexpr FunctionDefinition or_zero(std::string_view name) {
   return {name, 1, 1, to_type<kTarget, CastMode::kOrZero>, "Reads a string; 0 if it cannot."};
+}
+
+template <TypeId kTarget>
+constexpr FunctionDefinition or_default(std::string_view name) {
+  return {name,
+          1,
+          2,
+          to_type_or_default<kTarget>,
+          "Converts; the second argument, or 0, if it cannot.",
+          kHandlesNulls};
 }
 
 constexpr std::string_view kWraps = "Converts, cutting off a fraction and wrapping around.";
@@ -217,6 +246,16 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
      "Reads a string; NULL if it cannot."},
     {"toDecimal128OrZero", 2, 2, to_decimal<38, CastMode::kOrZero>,
      "Reads a string; 0 if it cannot."},
+    or_default<kUInt8>("toUInt8OrDefault"),
+    or_default<kUInt16>("toUInt16OrDefault"),
+    or_default<kUInt32>("toUInt32OrDefault"),
+    or_default<kUInt64>("toUInt64OrDefault"),
+    or_default<kInt8>("toInt8OrDefault"),
+    or_default<kInt16>("toInt16OrDefault"),
+    or_default<kInt32>("toInt32OrDefault"),
+    or_default<kInt64>("toInt64OrDefault"),
+    or_default<kFloat32>("toFloat32OrDefault"),
+    or_default<kFloat64>("toFloat64OrDefault"),
     {"toNullable", 1, 1, to_nullable, "The same value, with a Nullable type."},
     {"toLowCardinality", 1, 1, to_low_cardinality, "The same value, with a LowCardinality type."},
     {"toTypeName", 1, 1, to_type_name, "The name of the argument's type.", kHandlesNulls},

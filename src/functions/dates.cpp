@@ -94,6 +94,7 @@ ExpressionPtr to_day_of_week(Call& call) {
 /// By MySQL's modes. Bit 0 starts weeks on Monday. With bit 1, the first days of a year may belong
 /// to the year before, and are otherwise week 0. Week 1 is the first that is whole, or that has
 /// four days.
+template <bool kWithYear>
 ExpressionPtr to_week(Call& call) {
   const std::int64_t mode = call.size() > 1 ? call.constant_integer(1) : 0;
   if (call.size() > 1) call.require(1, mode >= 0 && mode < 8, "a mode from 0 to 7");
@@ -105,11 +106,12 @@ ExpressionPtr to_week(Call& call) {
     };
     const std::int64_t day = day_of(local);
     std::int64_t own = year(local);
-    if ((mode & 2) != 0)
+    if (kWithYear || (mode & 2) != 0)
       own += day < start_of(own) ? -1 : static_cast<int>(day >= start_of(own + 1));
-    return floor_divide(day - start_of(own), 7) + 1;
+    return (kWithYear ? own * 100 : 0) + floor_divide(day - start_of(own), 7) + 1;
   };
-  return of_local_time<std::uint8_t>(call, kUInt8, week, 2);
+  using Result = std::conditional_t<kWithYear, std::uint32_t, std::uint8_t>;
+  return of_local_time<Result>(call, kWithYear ? kUInt32 : kUInt8, week, 2);
 }
 
 std::int64_t month_count(Seconds local) { return year(local) * 12 + month(local); }
@@ -154,10 +156,11 @@ ExpressionPtr millisecond(Call& call) {
                               [](std::int64_t ticks) { return (ticks % 1000 + 1000) % 1000; })});
 }
 
-ExpressionPtr to_start_of_week(Call& call) {
+template <int kDaysLater>
+ExpressionPtr day_within_week(Call& call) {
   const bool from_monday = call.size() > 1 && (call.constant_integer(1) & 1) != 0;
   const auto start = [from_monday](Seconds local) {
-    return from_monday ? monday(local) : day_of(local) - weekday(local) % 7;
+    return (from_monday ? monday(local) : day_of(local) - weekday(local) % 7) + kDaysLater;
   };
   return of_local_time<std::uint16_t>(call, kDate, start, 2);
 }
@@ -325,7 +328,8 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"toYYYYMMDDhhmmss", 1, 2, part<std::uint64_t, all_digits>, "A number such as 20240305143000."},
     {"toISOYear", 1, 2, part<std::uint16_t, iso_year, kRises>, "The year of the week's Thursday."},
     {"toISOWeek", 1, 2, part<std::uint8_t, iso_week>, "The week of that year, from 1."},
-    {"toWeek week", 1, 3, to_week, "toWeek(t[, mode]), by MySQL's modes 0 to 7."},
+    {"toWeek week", 1, 3, to_week<false>, "toWeek(t[, mode]), by MySQL's modes 0 to 7."},
+    {"toYearWeek yearweek", 1, 3, to_week<true>, "The same after the week's year, as in 202401."},
     {"toMillisecond", 1, 1, millisecond, "From 0 to 999."},
     {"timezoneOffset", 1, 1, zone_offset, "The seconds by which its zone is ahead of UTC."},
     {"toRelativeYearNum", 1, 2, part<std::uint16_t, year, kRises>,
@@ -343,7 +347,8 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"toStartOfYear", 1, 2, start_day<first_of_year>, "The first day of the year."},
     {"toStartOfQuarter", 1, 2, start_day<first_of_quarter>, "The first day of the quarter."},
     {"toStartOfMonth", 1, 2, start_day<first_of_month>, "The first day of the month."},
-    {"toStartOfWeek", 1, 3, to_start_of_week, "The week's Sunday, or with mode 1 its Monday."},
+    {"toStartOfWeek", 1, 3, day_within_week<0>, "The week's Sunday, or with mode 1 its Monday."},
+    {"toLastDayOfWeek", 1, 3, day_within_week<6>, "Its Saturday, or with mode 1 its Sunday."},
     {"toMonday", 1, 2, start_day<monday>, "The week's Monday."},
     {"toStartOfDay", 1, 2, start_time<kSecondsPerDay>, "Midnight."},
     {"toStartOfHour", 1, 2, start_time<3600>, "Rounds down to the hour."},

@@ -97,6 +97,13 @@ void give_ticks(std::span<const Int128> ticks, const DataType& type, const Kerne
   });
 }
 
+/// If summer time skips `local`, the moment when the clocks jump.
+Seconds first_moment_from(Seconds local, TimeZone& zone) {
+  Seconds time = zone.to_unix(local);
+  while (zone.to_local(time) < local) time += 60;
+  return time;
+}
+
 ExpressionPtr to_start_of_interval(Call& call) {
   const Clock shared(call, 0, 2);
   const auto* count = std::get_if<std::int64_t>(&call.arguments[1]->value);
@@ -125,7 +132,8 @@ ExpressionPtr to_start_of_interval(Call& call) {
       // As in ClickHouse: hours count from midnight, weeks from Monday, months from 1900, years
       // from 0.
       if (unit.seconds == 3600 && step > 3600) {
-        ticks[row] = clock.zone().to_unix(day * kSecondsPerDay + round(second_of_day(local[row])));
+        ticks[row] = first_moment_from(day * kSecondsPerDay + round(second_of_day(local[row])),
+                                       clock.zone());
       } else if (unit.seconds != 0) {
         const Seconds time = clock.unix_time(input.arguments[0], row);
         const bool is_from_midnight =
@@ -176,6 +184,8 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"subtractYears", 2, 2, add_units<-1>, kSame},
     {"dateAdd date_add", 2, 3, date_add<1>, "dateAdd('day', n, t) or dateAdd(t, interval)."},
     {"dateSub date_sub", 2, 3, date_add<-1>, "The same backwards."},
+    {"addDate", 2, 2, date_add<1>, "t + interval."},
+    {"subDate", 2, 2, date_add<-1>, "t - interval."},
     {"toStartOfInterval", 2, 3, to_start_of_interval,
      "toStartOfInterval(t, INTERVAL 10 MINUTE[, zone]): rounds down."},
 });

@@ -1,3 +1,4 @@
+#include <re2/re2.h>
 #include <simdjson.h>
 #include <cmath>
 #include <optional>
@@ -93,6 +94,14 @@ class Converter {
     if (!found || found->is_null() ||
         !(type_.is_nested() ? encode_nested(*found, out) : encode_plain(*found, out)))
       out += default_;
+  }
+
+  /// False for a value that would become a default other than NULL.
+  bool encode_if_fit(Json json, Bytes& out) const {
+    if (!json.is_null())
+      return type_.is_nested() ? encode_nested(json, out) : encode_plain(json, out);
+    out += default_;
+    return type_.nullable;
   }
 
  private:
@@ -213,6 +222,89 @@ ExpressionPtr list_children(Call& call) {
   });
 }
 
+ExpressionPtr extract_members(Call& call) {
+  const DataType type = DataType::parse(call.constant_string(call.size() - 1));
+  call.arguments.pop_back();
+  return at_path(call, DataType::array(DataType::nested(kTuple, {kString, type})),
+                 [converter = Converter(type, call.settings)](const Found& found, Row& row) {
+                   Bytes encoded;
+                   if (found && found->is_object()) {
+                     for_each_child(found, [&](Text key, Json value) {
+                       encoded.clear();
+                       if (!converter.encode_if_fit(value, encoded)) return;
+                       row.add_text(key);
+                       row.bytes += encoded;
+                     });
+                   }
+                   row.give_array();
+                 });
+}
+
+ExpressionPtr extract_raw_members(Call& call) {
+  return at_path(call, DataType::array(DataType::nested(kTuple, {kString, kString})),
+                 [](const Found& found, Row& row) {
+                   if (found && found->is_object()) {
+                     for_each_child(found, [&](Text key, Json value) {
+                       const std::string written = simdjson::minify(value);
+                       const Text text = written;
+                       row.add_text(key);
+                       encode_value(kString, {DataType(kString).physical(), 1, &text}, 0,
+                                    row.bytes);
+                     });
+                   }
+                   row.give_array();
+                 });
+}
+
+/// The keys and positions of a path such as $.a."b c"[0].
+std::vector<std::variant<std::string, std::size_t>> parse_path(const Call& call) {
+  static const RE2 kStep(
+      R"re(\.(\w+)|\."([^"\\]+)"|\["([^"\\]+)"\]|\['([^'\\]+)'\]|\[(\d{1,9})\])re");
+  constexpr Text kWanted = "a path of keys and positions, such as $.a[0]";
+  Text rest = call.constant_string(1);
+  call.require(1, rest.starts_with('$'), kWanted);
+  rest.remove_prefix(1);
+  std::vector<std::variant<std::string, std::size_t>> steps;
+  while (!rest.empty()) {
+    std::array<std::string, 4> keys;
+    std::string position;
+    call.require(1,
+                 RE2::Consume(&rest, kStep, keys.data(), &keys[1], &keys[2], &keys[3], &position),
+                 kWanted);
+    if (position.empty()) {
+      steps.emplace_back(std::ranges::max(keys));
+    } else {
+      steps.emplace_back(std::stoul(position));
+    }
+  }
+  return steps;
+}
+
+template <bool kGivesValue>
+ExpressionPtr at_written_path(Call& call) {
+  require_kinds(call, "s");
+  return by_rows(call, kGivesValue ? kString : kUInt8, [steps = parse_path(call)](Row& row) {
+    Found found = parse(row.text(0));
+    for (const auto& step : steps) {
+      Json element;
+      if (const auto* key = std::get_if<std::string>(&step)) {
+        found = child(found, *key);
+      } else {
+        found = found && found->at(std::get<std::size_t>(step)).get(element) == simdjson::SUCCESS
+                    ? Found(element)
+                    : std::nullopt;
+      }
+    }
+    if (!kGivesValue) {
+      row.give<std::uint8_t>(found.has_value());
+    } else if (!found || found->is_array() || found->is_object()) {
+      row.give_default();
+    } else {
+      row.give(found->is_string() ? Text(*found) : Text(simdjson::minify(*found)));
+    }
+  });
+}
+
 ExpressionPtr has(Call& call) {
   return at_path(call, kUInt8,
                  [](const Found& found, Row& row) { row.give<std::uint8_t>(found.has_value()); });
@@ -247,8 +339,15 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"JSONExtractRaw", 1, kAnyNumber, extract_raw, "The value as JSON."},
     {"JSONExtractArrayRaw", 1, kAnyNumber, list_children<false>, "The same of each element."},
     {"JSONExtractKeys", 1, kAnyNumber, list_children<true>, "The keys of an object."},
+    {"JSONExtractKeysAndValues", 2, kAnyNumber, extract_members,
+     "Those with their values, where these fit the type that the last argument names."},
+    {"JSONExtractKeysAndValuesRaw", 1, kAnyNumber, extract_raw_members,
+     "Those with their values as JSON."},
     {"JSONLength", 1, kAnyNumber, length, "The number of its keys, or of an array's elements."},
     {"JSONHas", 2, kAnyNumber, has, "Whether there is such a value."},
+    {"JSON_VALUE", 2, 2, at_written_path<true>,
+     "JSON_VALUE(json, '$.a[0]'): the value as text, or '' for an array or an object."},
+    {"JSON_EXISTS", 2, 2, at_written_path<false>, "Whether such a path leads to a value."},
     {"isValidJSON", 1, 1, has, "Whether it is."},
     {"toJSONString", 1, 1, to_json, "Any value as JSON."},
 });

@@ -27,6 +27,22 @@ ExpressionPtr match(Call& call) {
   return call.computed_by(TypeId::kUInt8, {.kernel = std::move(kernel), .argument_count = 1});
 }
 
+ExpressionPtr match_any(Call& call) {
+  require_kinds(call, "sa");
+  call.require(1, call.arguments[1]->is_literal(), "a constant array");
+  const auto count = std::get<std::uint64_t>(call.other("length", {call.arguments[1]})->value);
+  call.require(1, count > 0, "an array of patterns");
+  std::string alternatives;
+  for (std::uint64_t position = 1; position <= count; ++position) {
+    const Call one{call.name,
+                   {call.arguments[0],
+                    call.other("arrayElement", {call.arguments[1], make_literal(position)})},
+                   call.settings};
+    alternatives += (position > 1 ? "|(?:" : "(?:") + compile(one, 1)->compiled().pattern() + ')';
+  }
+  return call.other("match", {call.arguments[0], make_literal(alternatives)});
+}
+
 template <bool kIgnoresCase, bool kWanted>
 ExpressionPtr like(Call& call) {
   require_kinds(call, "s");
@@ -74,6 +90,24 @@ ExpressionPtr extract(Call& call) {
   });
 }
 
+ExpressionPtr extract_group(Call& call) {
+  require_kinds(call, "ssi");
+  const auto pattern = compile(call, 1);
+  const int count = pattern->compiled().NumberOfCapturingGroups();
+  const std::int64_t group = call.size() > 2 ? call.constant_integer(2) : std::min(count, 1);
+  if (group < 0 || group > count)
+    fail(ErrorCode::kBadArguments, "The pattern {} has no group {}.",
+         excerpt(call.constant_string(1)), group);
+  return by_rows(call, TypeId::kString, [pattern, group](Row& row) {
+    Text found;
+    for_each_match(pattern->compiled(), row.text(0), [&](Groups groups) {
+      found = groups[group];
+      return false;
+    });
+    row.give(found);
+  });
+}
+
 ExpressionPtr extract_all(Call& call) {
   return with_pattern(call, 1, DataType::array(TypeId::kString), [](const RE2& pattern, Row& row) {
     for_each_match(pattern, row.text(0), [&](Groups groups) {
@@ -92,6 +126,20 @@ ExpressionPtr extract_groups(Call& call) {
     });
     row.give_array();
   });
+}
+
+ExpressionPtr extract_all_groups(Call& call) {
+  return with_pattern(call, 1, DataType::array(DataType::array(TypeId::kString)),
+                      [](const RE2& pattern, Row& row) {
+                        for_each_match(pattern, row.text(0), [&](Groups groups) {
+                          if (groups[0].begin() == row.text(0).end()) return false;
+                          row.bytes += kOneMore;
+                          for (const Text group : groups.subspan(1)) row.add_text(group);
+                          row.bytes += kNoMore;
+                          return true;
+                        });
+                        row.give_array();
+                      });
 }
 
 ExpressionPtr count_matches(Call& call) {
@@ -146,9 +194,13 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"ilike", 2, 2, like<true, true>, "s ILIKE 'pattern': LIKE in any letter case."},
     {"notILike", 2, 2, like<true, false>, "s NOT ILIKE 'pattern'."},
     {"match", 2, 2, match, "Whether an RE2 expression matches anywhere in s."},
+    {"multiMatchAny", 2, 2, match_any, "Whether any in an array does."},
     {"extract", 2, 2, extract, "The first match, or its first group if it has one."},
     {"extractAll", 2, 2, extract_all, "The same of all matches."},
     {"extractGroups", 2, 2, extract_groups, "The groups of the first match."},
+    {"extractAllGroupsVertical extractAllGroups", 2, 2, extract_all_groups, "Those of each match."},
+    {"regexpExtract regexp_extract", 2, 3, extract_group,
+     "regexpExtract(s, pattern[, n]): group n, or 1, of the first match."},
     {"countMatches", 2, 2, count_matches, "The number of matches that are not empty."},
     {"splitByRegexp", 2, 2, split, "splitByRegexp(pattern, s): the pieces between them."},
     {"replaceRegexpOne", 3, 3, replace<false>,

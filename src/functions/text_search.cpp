@@ -121,6 +121,25 @@ ExpressionPtr split_by_string(Call& call) {
   });
 }
 
+ExpressionPtr substring_index(Call& call) {
+  require_kinds(call, "ssi");
+  call.require(1, call.constant_string(1).size() == 1, "one byte");
+  return by_rows(call, kString, [](Row& row) {
+    const Text text = row.text(0);
+    const char separator = row.text(1)[0];
+    std::int64_t left = row.integer(2);
+    if (left >= 0) {
+      const auto* end = std::ranges::find_if(
+          text, [&](char c) { return left == 0 || (c == separator && --left == 0); });
+      row.give(Text(text.begin(), end));
+    } else {
+      const auto last = std::find_if(text.rbegin(), text.rend(),
+                                     [&](char c) { return c == separator && ++left == 0; });
+      row.give(Text(last.base(), text.end()));
+    }
+  });
+}
+
 /// The runs of bytes that are in a word.
 template <auto kIsInWord>
 ExpressionPtr split_into_words(Call& call) {
@@ -137,6 +156,19 @@ ExpressionPtr split_into_words(Call& call) {
 }
 
 constexpr bool is_not_blank(char c) { return c != ' ' && (c < '\t' || c > '\r'); }
+
+ExpressionPtr capitalise_words(Call& call) {
+  require_kinds(call, "s");
+  call.arguments[0] = call.other("lower", call.arguments);
+  return by_rows(call, kString, [](Row& row) {
+    bool is_in_word = false;
+    for (const char c : row.text(0)) {
+      row.bytes += is_letter(c) && !is_in_word ? static_cast<char>(c - 'a' + 'A') : c;
+      is_in_word = is_letter(c) || is_digit(c);
+    }
+    row.give_bytes();
+  });
+}
 
 ExpressionPtr join_texts(Call& call) {
   require_kinds(call, "as");
@@ -180,9 +212,13 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"replaceAll replace", 3, 3, replace<true>, "The same each time."},
     {"splitByChar", 2, 3, split_by_string, "splitByChar(',', s[, n]): the pieces, or the first n."},
     {"splitByString", 2, 3, split_by_string, "The same by any text. '' gives the bytes."},
+    {"substringIndex substring_index", 3, 3, substring_index,
+     "substringIndex(s, '.', n): all before the nth separator, or after the -nth from the end."},
     {"splitByWhitespace", 1, 1, split_into_words<is_not_blank>, "The pieces between blanks."},
     {"alphaTokens splitByAlpha", 1, 1, split_into_words<is_letter>, "The runs of ASCII letters."},
     {"tokens", 1, 1, split_into_words<is_in_token>, "The words, as hasToken sees them."},
+    {"initcap", 1, 1, capitalise_words,
+     "Each word with a capital, and its other ASCII letters small."},
     {"arrayStringConcat", 1, 2, join_texts, "arrayStringConcat(a[, separator]), without NULL."},
     {"concatWithSeparator concat_ws", 2, kAnyNumber, concat_with_separator,
      "concatWithSeparator(separator, a, b, ...)"},

@@ -52,6 +52,11 @@ CONVERSIONS = [
         for kind in [*INTEGERS, "Float32", "Float64"]
         for fallback in ("OrNull", "OrZero")
     ),
+    *(
+        f"to{kind}OrDefault({given})"
+        for kind in [*INTEGERS, "Float32", "Float64"]
+        for given in ("n", "i", "f", f"n, to{kind}(7)")
+    ),
     *each("toDecimal32 toDecimal64 toDecimal128", "i, 2"),
     *(
         f"toDecimal{bits}{fallback}(n, 2)"
@@ -105,6 +110,9 @@ DATES = [
         "toRelativeMinuteNum toRelativeSecondNum",
         *"tm",
     ),
+    *(f"toYearWeek(d, {mode})" for mode in range(8)),
+    *each("toLastDayOfWeek", "d", "t, 1"),
+    *each("addDate subDate", "d, INTERVAL 1 MONTH", "t, INTERVAL 2 HOUR"),
     *(f"toWeek(d, {mode})" for mode in range(8)),
     *(f"{x} + toInterval{unit}(u)" for unit in UNITS for x in "dtm"),
     *(f"{verb}{unit}s({x}, u)" for verb in ("add", "subtract") for unit in UNITS for x in "dtm"),
@@ -163,6 +171,10 @@ TEXTS = [
     *each("replaceOne replaceAll", "s, 'a', p"),
     *each("replaceRegexpOne replaceRegexpAll", r"s, '(a+)', '<\\1>'"),
     *each("hasToken hasTokenCaseInsensitive", "s, 'ab'"),
+    *each("substringIndex", "s, 'a', u - 3"),
+    *each("regexpExtract", "s, '(a+)(b?)'", "s, '(a+)(b?)', 2", "s, 'a.', 0", "s, 'a.'"),
+    *("initcap(s)", "multiMatchAny(s, ['^b', 'a,|A$'])"),
+    *each("JSON_VALUE JSON_EXISTS", "j, '$.a'", "j, '$.b[1]'", """j, '$."b".d'""", "j, '$[0]'"),
     *("trim(LEADING 'a' FROM s)", "position(p IN s)"),
     *("multiSearchAny(s, ['ab', 'é'])", "repeat(p, u)", "space(u)", "hex(w)", "unhex(hex(s))"),
     *("char(u + 65, 66)", "base64Decode(base64Encode(s))", "tryBase64Decode(base64Encode(s))"),
@@ -229,6 +241,15 @@ NESTED = [
     *("arrayWithConstant(u, s)", "arrayFlatten([a, b])", "arrayZip(a, arrayReverse(a))"),
     *("arrayShingles(arrayConcat(a, [1, 2]), 2)", "arraySort(x -> -x, a)"),
     *("arrayMap(x -> arrayMap(y -> x + y + i, b), a)", "mapFromArrays(a, a)"),
+    *each("extractAllGroupsVertical", "s, '(a+)(b?)'", "'ab', '(x*)'"),
+    "JSONExtractKeysAndValuesRaw(j, 'b')",
+    *each("JSONExtractKeysAndValues", "j, 'Int8'", "j, 'b', 'String'"),
+    *each("L2Distance cosineDistance", "arrayPushBack(a, 1), arrayPushFront(a, 2)"),
+    *(
+        "L2Norm(a)",
+        "L2Distance([toFloat32(u)], [2])",
+        "CAST((words, [1, 2, 3]), 'Map(String, Int8)')",
+    ),
     *each("mapKeys mapValues", "pairs"),
     *("mapApply((k, v) -> (k, v + u), pairs)", "mapFilter((k, v) -> v > 1, pairs)"),
     *("mapConcat(pairs, map('z', i))", "mapContainsValue(pairs, 2)", "pairs['a']"),

@@ -27,3 +27,8 @@ SELECT toDateTime64('1969-12-31 23:59:59.5', 1, 'UTC'), toDate32('1900-01-01'), 
 SELECT toStartOfDay(toDateTime('2018-11-04 12:00:00', 'America/Sao_Paulo'));
 ----
 2018-11-04 01:00:00
+
+-- The interval would start at 02:00, which summer time skipped.
+SELECT toStartOfInterval(toDateTime('2024-03-31 03:30:00', 'Europe/Berlin'), INTERVAL 2 HOUR);
+----
+2024-03-31 03:00:00

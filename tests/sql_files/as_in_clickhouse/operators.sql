@@ -63,3 +63,9 @@ Code: 43.
 SELECT toInt8OrNull('300'), toUInt8OrZero('-1'), NULL IS TRUE, 1 IS NOT FALSE, substring('abcdef' FROM 2 FOR 3);
 ----
 \N	0	0	1	bcd
+
+-- NULL equals nothing, also as a field of a tuple.
+SELECT (1, nullIf(number, 0)) AS pair, pair IN ((1, NULL), (1, 1)), pair NOT IN ((1, NULL), (1, 1)) FROM numbers(2);
+----
+(1,NULL)	0	1
+(1,1)	1	0
