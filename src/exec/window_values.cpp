@@ -1,10 +1,12 @@
 #include "exec/window_values.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <numeric>
 
 #include "aggregates/simple_states.h"
+#include "column/decimal.h"
 #include "column/key_index.h"
 #include "exec/sliding_aggregate.h"
 
@@ -21,6 +23,14 @@ std::uint64_t tile_of(std::uint64_t row, std::uint64_t rows, std::uint64_t tiles
   const std::uint64_t small = rows / tiles;
   const std::uint64_t in_large = rows % tiles * (small + 1);
   return 1 + (row < in_large ? row / (small + 1) : rows % tiles + (row - in_large) / small);
+}
+
+/// An offset in units of the last digit. It was written in decimal, so 0.1 is 10 hundredths.
+long double in_units(long double offset, int scale) {
+  if (scale == 0) return offset;
+  const long double units = offset * static_cast<long double>(kWidePowersOfTen[scale]);
+  const long double whole = std::round(units);
+  return std::abs(units - whole) <= std::abs(units) * DBL_EPSILON ? whole : units;
 }
 
 }  // namespace
@@ -81,14 +91,21 @@ void WindowRows::for_each_row(Visit visit) const {
   }
 }
 
-/// The sort key as numbers that rise. NULL, NaN and the infinities lie beyond any offset.
+/// The sort key as numbers that rise, in units of its last digit, so that sums are exact. NULL, NaN
+/// and the infinities lie beyond any offset.
 Buffer<long double> WindowRows::range_values() const {
   const SortColumn& key = plan_.order[0];
   const Column column = sorted(key.position);
   Buffer<long double> values;
-  to_reals(column.view(), plan_.input[key.position], values);
+  DataType whole = plan_.input[key.position];
+  whole.scale = 0;
+  to_reals(column.view(), whole, values);
   for (std::size_t row = 0; row < values.size(); ++row) {
     const bool is_null = column.view().is_null(row);
+    if (whole.is_decimal() && !is_null && std::abs(values[row]) >= 1e19L)
+      fail(ErrorCode::kNotImplemented,
+           "RANGE with an offset takes decimals of up to 19 digits. Convert the key to a smaller "
+           "scale or to a float.");
     values[row] = is_null || std::isnan(values[row])
                       ? (is_null ? 1e600L : 1e500L) * (key.nulls_first ? -1 : 1)
                       : std::clamp(key.descending ? -values[row] : values[row], -1e400L, 1e400L);
@@ -105,10 +122,14 @@ Buffer<WindowRows::Span> WindowRows::frames(const Frame& frame) const {
         std::clamp<long double>(offset.value_or(0), INT32_MIN, INT32_MAX));
   };
   const std::array steps = {in_rows(frame.start), in_rows(frame.end) + 1};
+  const int scale = values.empty() ? 0 : plan_.input[plan_.order[0].position].scale;
+  const std::array offsets = {in_units(frame.start.value_or(0), scale),
+                              in_units(frame.end.value_or(0), scale)};
   Buffer<Span> spans(order_.size());
   Span span{};
   for_each_row([&](std::uint32_t row, Span partition, Span peers) {
-    const auto move = [&](std::uint32_t& edge, long double offset, bool is_end) {
+    const auto move = [&](std::uint32_t& edge, bool is_end) {
+      const long double offset = offsets[is_end];
       if (!frame.is_range) {
         edge = std::clamp<std::int64_t>(row + steps[is_end], partition.first, partition.end);
       } else if (offset == 0) {
@@ -120,8 +141,8 @@ Buffer<WindowRows::Span> WindowRows::frames(const Frame& frame) const {
           ++edge;
       }
     };
-    frame.start ? move(span.first, *frame.start, false) : void(span.first = partition.first);
-    frame.end ? move(span.end, *frame.end, true) : void(span.end = partition.end);
+    frame.start ? move(span.first, false) : void(span.first = partition.first);
+    frame.end ? move(span.end, true) : void(span.end = partition.end);
     spans[row] = {span.first, std::max(span.first, span.end)};
   });
   return spans;

@@ -10,6 +10,13 @@ namespace tallystick {
 
 namespace {
 
+bool is_whole_days(const Expression& interval) {
+  const std::string_view unit = kIntervalUnits[interval.type.scale];
+  const std::int64_t per_day =
+      unit == "Second" ? 86'400 : (unit == "Minute" ? 1440 : (unit == "Hour" ? 24 : 1));
+  return std::get<std::int64_t>(interval.value) % per_day == 0;
+}
+
 class FillBinder {
  public:
   FillBinder(const sql::SortKey& written, ExpressionBinder& binder, BindContext& context)
@@ -34,6 +41,8 @@ class FillBinder {
       refuse("STEP must be above 0, or with DESC below it.");
     if (holds(written_.descending ? "greater" : "less", {fill.to, fill.from}))
       refuse("TO must not come before FROM.");
+    if (type.is_date() && fill.step->type.is_interval() && !is_whole_days(*fill.step))
+      refuse("The STEP of a date must be a whole number of days.");
     if (!fill.step->type.is_interval())
       fill.step = make_cast(fill.step,
                             (type.is_float() || type.is_decimal() ? type : TypeId::kInt64)

@@ -132,7 +132,8 @@ ExpressionPtr bind_correlated_value(BoundSelect bound, Correlation correlation,
       !step.calls.empty() && std::ranges::all_of(step.calls, [](const AggregateStep::Call& one) {
         return to_lower(one.function).starts_with("count") || one.function.starts_with("uniq");
       });
-  if (step.calls.empty()) {
+  const bool takes_row = step.calls.empty();
+  if (takes_row) {
     value = aggregate("any", {value});
     const ExpressionPtr has_several =
         call("greater", {aggregate("count", {}), make_literal(std::uint64_t{1})});
@@ -146,6 +147,11 @@ ExpressionPtr bind_correlated_value(BoundSelect bound, Correlation correlation,
   query.plan.add(std::move(step));
   const ExpressionPtr found = add_lookup(std::move(query.plan), std::move(correlation.conditions),
                                          {&value, 1}, outer, context);
+  if (takes_row && value->type.is_tuple()) {
+    const ExpressionPtr message = make_literal(
+        fmt::format("The subquery gave no row, and {} cannot be NULL.", value->type.name()));
+    return call("if", {call("throwIf", {call("not", {found}), message}), value, value});
+  }
   if (!value->type.can_be_null()) return value;
   return counts ? call("toNullable", {value}) : call("if", {found, value, make_literal({})});
 }
@@ -171,6 +177,15 @@ ExpressionPtr look_up(std::vector<ExpressionPtr> arguments, std::shared_ptr<cons
 }  // namespace
 
 void join_lookup(Lookup lookup, Plan& plan, const Settings& settings) {
+  // The time to plan a chain of joins grows much faster than its length.
+  constexpr std::size_t kLongestChain = 500;
+  std::size_t chain = 0;
+  for (const Plan* at = &plan; std::holds_alternative<JoinStep>(at->step); at = at->inputs.data())
+    ++chain;
+  if (chain >= kLongestChain)
+    fail(ErrorCode::kQueryTooBig,
+         "A SELECT may have at most {} joins and subqueries that are run as joins.", kLongestChain);
+  check_cancelled();
   plan.add(std::move(lookup.join));
   plan.inputs.push_back(std::move(lookup.plan));
   const JoinSides sides(plan);

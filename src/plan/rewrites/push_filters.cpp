@@ -76,7 +76,12 @@ struct Mover {
       for (std::size_t i = 0; i < values.size(); ++i)
         values[i][output.column->column] = output.values[i];
     }
+    constexpr std::size_t kMostCopiedParts = 100'000;
+    std::size_t parts = 0;
     take([&](const ExpressionPtr& conjunct) {
+      const std::size_t more = conjunct->size * values.size();
+      if (parts + more > kMostCopiedParts) return false;
+      parts += more;
       Conjuncts lower;
       for (const ColumnValues& own : values) lower.push_back(written_out(conjunct, own));
       if (std::ranges::count(lower, nullptr) > 0) return false;
