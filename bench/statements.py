@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Statement:
-    """{t} is the downloads, {p} a table of their projects, and {j} a tenth of them as JSON lines."""
+    """{t} is the downloads, {p} a table of their projects, {j} a tenth of them as JSON lines."""
 
     name: str
     sql: str
@@ -122,7 +122,8 @@ MACHINE_BUILT = [
             "nested",
             "SELECT sum(b) AS total FROM (SELECT * FROM (SELECT c, (b + 0) * 1 AS b, u FROM (SELECT"
             " country_code AS c, (bytes + 5) - 5 AS b, upper(url) AS u FROM {t} WHERE 1 = 1"
-            " ORDER BY user_id) AS s1) AS s2 WHERE NOT (NOT (b >= 0))) AS s3 WHERE c = 'AD' AND 1 = 1",
+            " ORDER BY user_id) AS s1) AS s2 WHERE NOT (NOT (b >= 0))) AS s3"
+            " WHERE c = 'AD' AND 1 = 1",
         ),
         "SELECT sum(bytes) FROM {t} WHERE country_code = 'AD' AND bytes >= 0",
     ),
@@ -130,7 +131,8 @@ MACHINE_BUILT = [
         Statement(
             "joined-groups",
             f"SELECT count(*) AS k, sum(n * m) AS total FROM ({by_time('count(*) AS n')}) AS a JOIN"
-            f" ({by_time('max(bytes) AS m')}) AS b ON a.moment = b.moment WHERE a.moment BETWEEN {HOUR}",
+            f" ({by_time('max(bytes) AS m')}) AS b ON a.moment = b.moment"
+            f" WHERE a.moment BETWEEN {HOUR}",
         ),
         f"SELECT count(*), sum(n * m) FROM ({by_time('count(*) AS n', WITHIN)}) AS a JOIN"
         f" ({by_time('max(bytes) AS m', WITHIN)}) AS b ON a.moment = b.moment",
@@ -145,7 +147,8 @@ MACHINE_BUILT = [
         ),
         f"SELECT sum(n + m + u) FROM ({by_time('count(*) AS n', WITHIN)}) AS a"
         f" JOIN ({by_time('max(bytes) AS m', WITHIN)}) AS b ON a.moment = b.moment"
-        f" JOIN ({by_time('count(DISTINCT user_id) AS u', WITHIN)}) AS c ON b.moment = c.moment WHERE n > 0",
+        f" JOIN ({by_time('count(DISTINCT user_id) AS u', WITHIN)}) AS c"
+        " ON b.moment = c.moment WHERE n > 0",
     ),
     (
         Statement(

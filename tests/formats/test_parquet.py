@@ -134,7 +134,7 @@ def rows_read(sql):
         ("_file = 'b.parquet'", 0),
         ("n != 3", 3),
         ("NOT x < 100", 3),
-        ("isNaN(x)", 3),
+        ("isNaN(x)", 1),
     ],
 )
 def test_row_groups_are_pruned(condition, groups):

@@ -42,7 +42,7 @@ def sql_seeds():
 
 def csv_seeds():
     yield from written("CSVWithNamesAndTypes")
-    yield b'Sales\r\n\r\nday;shop;amount\r\n25.03.2024;"A ""b""";1.234,5\r\n01.04.2024 10:00;;NA\r\n'
+    yield b'Sold\r\n\r\nday;shop;amount\r\n25.03.2024;"A ""b""";1.234,5\r\n01.04.2024 10:00;;NA\r\n'
     yield "a\tb\n1\tMarch 5, 2024\n".encode("utf-16")
 
 
