@@ -60,7 +60,7 @@ class Fill final : public Operator {
         has_begun_ = true;
         fill_before(key);
         if (due_ == key) advance(row);
-      } else if (has_begun_) {
+      } else if (!plan_.nulls_first) {
         end_group();
       }
       add(row);

@@ -13,6 +13,7 @@ struct FillPlan {
   std::vector<std::size_t>
       groups;  ///< The columns that are sorted by first. Each value of theirs is filled by itself.
   bool descending = false;
+  bool nulls_first = false;
   Value from;          ///< NULL for that of the first row.
   Value to;            ///< Not itself added. NULL for that of the last row.
   ExpressionPtr next;  ///< Of the key, from the key before.

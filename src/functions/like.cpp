@@ -1,6 +1,7 @@
 #include "functions/like.h"
 
 #include "base/numbers.h"
+#include "base/query_context.h"
 #include "base/text.h"
 #include "functions/find_text.h"
 #include "functions/library.h"
@@ -11,6 +12,9 @@ namespace tallystick {
 namespace {
 
 using Text = std::string_view;
+
+/// Trying a longer one at every place of a text can take seconds.
+constexpr std::size_t kLongPiece = 64;
 
 /// What stands between two % signs.
 struct Piece {
@@ -28,6 +32,7 @@ struct Piece {
     const Text start = Text(text).substr(0, is_any.find('\1'));
     for (; (at = find_text(subject, start, at)) != Text::npos; ++at) {
       if (start.size() == text.size()) return at + text.size();
+      if (text.size() > kLongPiece) check_cancelled();
       const bool may_start = at == subject.size() || starts_character(subject[at]);
       if (const std::size_t end = may_start ? match_at(subject, at) : Text::npos; end != Text::npos)
         return end;
@@ -78,7 +83,7 @@ bool matches(std::span<const Piece> pieces, Text subject) {
 std::string as_regular_expression(std::span<const Piece> pieces) {
   std::string expression = "^";
   for (const Piece& piece : pieces) {
-    if (&piece != pieces.data()) expression += ".*";
+    if (&piece != pieces.data()) expression += "\\C*";  // Any bytes, also those that are not UTF-8.
     for (std::size_t i = 0; i < piece.text.size(); ++i)
       expression += piece.is_any[i] != 0 ? "." : RE2::QuoteMeta(Text(&piece.text[i], 1));
   }

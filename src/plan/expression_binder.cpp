@@ -267,7 +267,15 @@ ExpressionPtr ExpressionBinder::bind_field(const sql::Expression& name) {
   whole.name = name.qualifier.substr(dot + 1);
   whole.qualifier.resize(dot == std::string::npos ? 0 : dot);
   const ExpressionPtr tuple = bind(whole);
-  if (!tuple->type.is_tuple()) return nullptr;
+  // ClickHouse's subcolumns.
+  const DataType& type = tuple->type;
+  if (type.is_map() && (name.name == "keys" || name.name == "values"))
+    return make_call(name.name == "keys" ? "mapKeys" : "mapValues", {tuple}, context_.settings());
+  if ((type.is_map() || type.is_array()) && name.name == "size0")
+    return make_call("length", {tuple}, context_.settings());
+  if (type.nullable && !type.is_tuple() && name.name == "null")
+    return make_call("isNull", {tuple}, context_.settings());
+  if (!type.is_tuple()) return nullptr;
   try {
     return make_call("tupleElement", {tuple, make_literal(name.name)}, context_.settings());
   } catch (const Error& error) {

@@ -245,6 +245,7 @@ class Lowering {
                   position_of(fill.key.column),
                   {},
                   fill.key.descending,
+                  fill.key.nulls_first,
                   fill.from->value,
                   fill.to->value,
                   fill.next};

@@ -56,3 +56,7 @@ SELECT b FROM values('a Nullable(Int8), b String', (1, 'a'), (NULL, 'b'), (5, 'c
 b
 a
 c
+
+SELECT m.keys, m.values, a.size0, n.null FROM (SELECT map('a', 1) AS m, [5, 6] AS a, toNullable(1) AS n);
+----
+['a']	[1]	2	0

@@ -69,3 +69,8 @@ SELECT (1, nullIf(number, 0)) AS pair, pair IN ((1, NULL), (1, 1)), pair NOT IN 
 ----
 (1,NULL)	0	1
 (1,1)	1	0
+
+-- Text that is not UTF-8.
+SELECT materialize('a\xffb') ILIKE 'A%', materialize('a\xffb') ILIKE '%B';
+----
+1	1
