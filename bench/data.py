@@ -123,6 +123,7 @@ def write_mix(source: Path, folder: Path) -> None:
     licences = pa.array(station_names(20)).take(np.arange(len(names)) % 20)
     pq.write_table(pa.table({"name": names, "licence": licences}), folder / "projects.parquet")
     first = f"SELECT * FROM '{source}/downloads-0.parquet' LIMIT {DOWNLOAD_ROWS // 10}"
+    duckdb.execute("SET enable_progress_bar = false")
     duckdb.execute(f"COPY ({first}) TO '{folder}/downloads.jsonl' (FORMAT json)")
 
 

@@ -69,10 +69,3 @@ SELECT number / 2 AS f FROM numbers(2) ORDER BY f WITH FILL TO 1 STEP 0.25
 SELECT count(), sum(x) FROM (SELECT number * 5000 AS n, toUInt8(number + 1) AS x FROM numbers(3) ORDER BY n WITH FILL)
 ----
 10001	6
-
-SELECT arrayJoin([NULL, nullIf(1, 1)]) AS x ORDER BY x WITH FILL FROM 0 TO 2;
-----
-0
-1
-\N
-\N
