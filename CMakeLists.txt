@@ -13,12 +13,14 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${TALLYSTICK_WERROR})
 
 find_package(Threads REQUIRED)
-foreach(package absl Arrow CLI11 FastFloat fmt GTest hwy mimalloc Parquet re2 simdjson simdutf)
+foreach(package absl Arrow CLI11 FastFloat fmt GTest hwy mimalloc nlohmann_json Parquet re2
+                roaring simdjson simdutf)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
 find_package(ICU REQUIRED COMPONENTS uc)
 find_package(LibLZMA REQUIRED)
 find_package(OpenSSL REQUIRED)
+find_package(SQLite3 REQUIRED)
 find_library(EDIT_LIBRARY edit REQUIRED)
 
 # A fused multiply-add rounds differently, and an answer must not depend on the processor.

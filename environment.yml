@@ -16,12 +16,15 @@ dependencies:
   - libedit=3.1.20250104
   - libhwy=1.4.0
   - liblzma-devel=5.8.3
+  - libsqlite=3.54.1
   - cli11=2.7.2
+  - croaring=4.7.0
   - fast_float=8.1.0
   - fmt=12.2.0
   - gtest=1.18.0
   - icu=78.3
   - mimalloc=3.2.7
+  - nlohmann_json=3.12.0
   - openssl=3.6.5
   - re2=2025.11.05
   - simdjson=4.6.11

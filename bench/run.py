@@ -14,6 +14,7 @@ import duckdb
 import data
 import measure
 import statement_checks
+import table_checks
 import workloads
 from measure import check
 from peers import PEERS
@@ -102,6 +103,9 @@ CHECKS = {
     "many-groups": (check_many_groups, "downloads"),
     "sql-mix": (statement_checks.check_mix, "mix"),
     "machine-built": (statement_checks.check_machine_built, "mix"),
+    "stations-table": (table_checks.check_stations, "plain"),
+    "downloads-table": (table_checks.check_downloads, "downloads"),
+    "rollups": (table_checks.check_inserts, "downloads"),
 }
 
 

@@ -21,6 +21,8 @@ def clickhouse(threads: int) -> tuple[Run, dict[str, str]]:
     from chdb import session
 
     connection = session.Session()
+    # It would remember from one run to the next which row groups have matching rows.
+    connection.query("SET use_query_condition_cache = 0")
     connection.query(f"SET max_threads = {threads}, output_format_json_quote_64bit_integers = 0")
     return lambda sql: json.loads(connection.query(sql, "JSONCompact").bytes())["data"], TABLES
 

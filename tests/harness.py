@@ -24,6 +24,8 @@ FAST_PATHS = [
     "use_partitioned_grouping",
     "use_distinct_grouping",
     "use_streaming_grouping",
+    "use_merge_skipping",
+    "use_rollups",
 ]
 PLAIN = dict.fromkeys(FAST_PATHS, 0)
 

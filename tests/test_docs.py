@@ -17,3 +17,11 @@ def test_the_demo():
     assert [(name, round(mean / 2 - i / 2)) for i, (name, _, _, mean) in enumerate(result)] == [
         (f"Station {100 + i}", 0) for i in range(20)
     ]
+
+
+def test_the_example_of_tables():
+    example = re.search(r"```sql(.*?)```", (ROOT / "docs/tables.md").read_text(), re.DOTALL)[1]
+    assert [row[2:] for row in rows(example)] == [(2, 21)]
+    assert "by the view default.hourly" in text(
+        example.replace("\nSELECT page, toDate", "\nEXPLAIN SELECT page, toDate")
+    )

@@ -73,6 +73,33 @@ def test_taxi_trips(pattern, columns):
         assert_close(rows(sql.format(f"file('{path}')"), **settings), expected)
 
 
+def test_taxi_months_in_a_table_with_views():
+    months = sorted((SHARED / "data/taxi").glob("*.parquet"))
+    columns = "lpep_pickup_datetime, PULocationID, passenger_count, total_amount, trip_distance"
+    text(
+        """CREATE TABLE trips (time DateTime('UTC'), zone UInt16, riders Nullable(UInt8),
+            total Float64, miles Float64) PARTITION BY toYYYYMM(time) ORDER BY (zone, time);
+        CREATE MATERIALIZED VIEW hours ENGINE = AggregatingMergeTree ORDER BY (zone, hour) AS
+        SELECT zone, toStartOfHour(time) AS hour, countState() AS n, sumState(total) AS paid,
+            avgState(miles) AS far, sumState(riders) AS carried FROM trips GROUP BY zone, hour;
+        CREATE MATERIALIZED VIEW months ENGINE = SummingMergeTree ORDER BY month AS
+        SELECT toYYYYMM(hour) AS month, countMerge(n) AS trips FROM hours GROUP BY month;"""
+        + "".join(f"INSERT INTO trips SELECT {columns} FROM '{month}';" for month in months),
+        path="data",
+    )
+    theirs = duckdb.read_parquet(list(map(str, months)), union_by_name=True).select(columns)
+    calls = "count(*), sum(total_amount), avg(trip_distance), sum(passenger_count)::INT"
+    by_zone = theirs.aggregate(f"PULocationID, {calls}").order("1").fetchall()
+    merged = "countMerge(n), sumMerge(paid), avgMerge(far), sumMerge(carried) FROM hours"
+    for rest in (merged, "count(), sum(total), avg(miles), sum(riders) FROM trips"):
+        assert_close(rows(f"SELECT zone, {rest} GROUP BY zone ORDER BY zone", path="data"), by_zone)
+    by_month = theirs.aggregate("strftime(lpep_pickup_datetime, '%Y%m')::INT, count(*)").order("1")
+    assert (
+        rows("CHECK VIEW hours; SELECT * FROM months ORDER BY 1", path="data")
+        == by_month.fetchall()
+    )
+
+
 def without_gaps(value, kind):
     """As our JSON has it: a missing list or map is empty, and a missing struct has NULLs."""
     if pa.types.is_struct(kind):

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# Arrow's headers are slow to compile, so they stay in one folder, and the file of its codecs.
+# Arrow's headers are slow to compile, so they stay in two folders and a few files.
 ARROW_FOLDERS = ("formats/arrow/", "formats/parquet/")
-ARROW_CODECS = "formats/compression.cpp"
+ARROW_FILES = ("formats/compression.cpp", "storage/part_reader.cpp", "storage/part_writer.cpp")
 
 
 def violations(source: Path) -> Iterator[str]:
@@ -24,7 +24,7 @@ def violations(source: Path) -> Iterator[str]:
             if (mark == '"' or folder in layers) and folder not in allowed:
                 yield f"{name} includes {header}, which is not in its layer or one below"
             is_arrow = folder in ("arrow", "parquet") or header.startswith(ARROW_FOLDERS)
-            if is_arrow and not name.startswith((*ARROW_FOLDERS, ARROW_CODECS)):
+            if is_arrow and not name.startswith((*ARROW_FOLDERS, *ARROW_FILES)):
                 yield f"{name} includes {header}, which only {' and '.join(ARROW_FOLDERS)} may"
 
 

@@ -3,9 +3,11 @@
 #include <cmath>
 
 #include <array>
+#include "aggregates/combinators.h"
 #include "aggregates/exact_sums.h"
 #include "aggregates/library.h"
 #include "aggregates/simple_states.h"
+#include "aggregates/summed_column.h"
 #include "column/decimal.h"
 #include "column/wide_values.h"
 
@@ -190,7 +192,7 @@ class FloatTotals {
   ExactSums sums_;
 };
 
-enum class Result : std::uint8_t { kCheckedSum, kWrappedSum, kMean, kSumAndCount };
+enum class Result : std::uint8_t { kCheckedSum, kWrappedSum, kStored, kExact, kMean, kSumAndCount };
 
 template <typename Totals>
 class SumStates final : public AggregateStates {
@@ -206,7 +208,8 @@ class SumStates final : public AggregateStates {
   }
 
   void update(std::span<const Vector> arguments, std::span<const GroupId> groups) override {
-    totals_.update(arguments[0], groups);
+    arguments.size() == 1 ? totals_.update(arguments[0], groups)
+                          : update_exactly(arguments, groups);
     if (!has_counts()) return;
     std::uint64_t* counts = counts_.data();
     for (const GroupId group : groups) ++counts[group];
@@ -238,7 +241,11 @@ class SumStates final : public AggregateStates {
   }
 
   void finish(std::size_t first, std::size_t count, Column& out) const override {
-    if (!has_counts()) {
+    if (result_ == Result::kStored) {
+      finish_stored(first, count, out);
+    } else if (result_ == Result::kExact) {
+      finish_exact(first, count, out);
+    } else if (!has_counts()) {
       totals_.write_sums(first, count, type_, result_ == Result::kCheckedSum, out);
     } else if (result_ == Result::kSumAndCount) {
       finish_pairs(first, count, out);
@@ -254,6 +261,52 @@ class SumStates final : public AggregateStates {
 
  private:
   [[nodiscard]] bool has_counts() const { return result_ >= Result::kMean; }
+
+  void update_exactly(std::span<const Vector> arguments, std::span<const GroupId> groups) {
+    const auto* states = arguments[1].as<std::string_view>();
+    for (std::size_t first = 0, end = 0; first < groups.size(); first = ++end) {
+      while (end < groups.size() && states[end].empty()) ++end;
+      if (end > first)
+        totals_.update(arguments[0].slice(first, end - first), groups.subspan(first, end - first));
+      if (end < groups.size()) load(groups[end], states[end]);
+    }
+  }
+
+  void finish_stored(std::size_t first, std::size_t count, Column& out) const {
+    try {
+      totals_.write_sums(first, count, type_, true, out);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kOutOfRange && error.code() != ErrorCode::kDecimalOverflow)
+        throw;
+      out.clear();
+      if (count == 1) return out.append(default_value(type_));
+      Column one(out.physical());
+      for (std::size_t i = 0; i < count; ++i) {
+        finish_stored(first + i, 1, one);
+        out.append(one.view());
+      }
+    }
+  }
+
+  void finish_exact(std::size_t first, std::size_t count, Column& out) const {
+    Column stored(type_.physical());
+    finish_stored(first, count, stored);
+    Buffer<GroupId> each(count);
+    std::iota(each.begin(), each.end(), 0);
+    Totals again;
+    again.resize(count);
+    again.update(stored.view(), each);
+    out.clear();
+    StateWriter exact;
+    StateWriter rounded;
+    for (std::size_t i = 0; i < count; ++i) {
+      exact.clear();
+      rounded.clear();
+      totals_.write(first + i, exact);
+      again.write(i, rounded);
+      out.push(exact.bytes() == rounded.bytes() ? std::string_view() : exact.bytes());
+    }
+  }
 
   void finish_pairs(std::size_t first, std::size_t count, Column& out) const {
     Column sums(type_.parts[0].physical());
@@ -312,8 +365,7 @@ void require_summable(const AggregateCall& call) {
   if (!call.arguments[0].is_wide_integer()) call.require_number(0);
 }
 
-Aggregate bind_total(const AggregateCall& call, const DataType& type, Result result) {
-  const DataType& argument = call.arguments[0];
+Aggregate bind_total(const DataType& argument, const DataType& type, Result result) {
   if (argument.id == TypeId::kUInt128)
     return aggregate_of<SumStates<WideTotals<false>>>(type, result, type, argument.scale);
   if (argument.is_wide())
@@ -327,7 +379,7 @@ Aggregate bind_total(const AggregateCall& call, const DataType& type, Result res
 Aggregate bind_sum(const AggregateCall& call) {
   require_summable(call);
   return of_kind(
-      "sum", bind_total(call, total_type(call.arguments[0]),
+      "sum", bind_total(call.arguments[0], total_type(call.arguments[0]),
                         call.settings.strict_values ? Result::kCheckedSum : Result::kWrappedSum));
 }
 
@@ -335,25 +387,26 @@ Aggregate bind_sum_with_overflow(const AggregateCall& call) {
   require_summable(call);
   DataType type = call.arguments[0].id == TypeId::kBool ? TypeId::kUInt8 : call.arguments[0];
   if (type.is_decimal()) type.precision = stored_digits(type.precision);
-  return of_kind("sum", bind_total(call, type, Result::kWrappedSum));
+  return of_kind("sum", bind_total(call.arguments[0], type, Result::kWrappedSum));
 }
 
 Aggregate bind_float_sum(const AggregateCall& call) {
   return call.arguments[0].is_number()
-             ? of_kind("sum", bind_total(call, TypeId::kFloat64, Result::kCheckedSum))
+             ? of_kind("sum", bind_total(call.arguments[0], TypeId::kFloat64, Result::kCheckedSum))
              : bind_sum(call);
 }
 
 Aggregate bind_avg(const AggregateCall& call) {
   const DataType& type = call.arguments[0];
   if (!type.is_temporal()) require_summable(call);
-  return bind_total(call, type.is_temporal() ? type : TypeId::kFloat64, Result::kMean);
+  return bind_total(call.arguments[0], type.is_temporal() ? type : TypeId::kFloat64, Result::kMean);
 }
 
 Aggregate bind_sum_count(const AggregateCall& call) {
   require_summable(call);
   return of_kind("avg",
-                 bind_total(call, DataType::tuple({total_type(call.arguments[0]), TypeId::kUInt64}),
+                 bind_total(call.arguments[0],
+                            DataType::tuple({total_type(call.arguments[0]), TypeId::kUInt64}),
                             Result::kSumAndCount));
 }
 
@@ -374,6 +427,20 @@ constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
 }  // namespace
 
 AggregateFamily total_aggregates() { return {"Totals", kDefinitions}; }
+
+Aggregate bind_summed(const DataType& argument, bool has_exact, const DataType& result,
+                      Total total) {
+  constexpr std::array kResults = {Result::kCheckedSum, Result::kStored, Result::kExact};
+  Aggregate sum = bind_total(argument.plain(), result.plain(), kResults[static_cast<int>(total)]);
+  sum.takes_summaries = sum.takes_summaries && !has_exact;
+  sum.state_kind = "sum, " + stored_form(argument).name();
+  sum.state_arguments = {argument};
+  if (argument.nullable)
+    sum = skip_nulls(
+        sum, result.nullable && total != Total::kExact ? IfEmpty::kNull : IfEmpty::kInnerResult);
+  sum.result = total == Total::kExact ? TypeId::kString : result;
+  return sum;
+}
 
 Aggregate count_rows() { return aggregate_of<CountStates>(TypeId::kUInt64); }
 

@@ -40,13 +40,16 @@ void MemoryBudget::release(std::size_t bytes) {
 }
 
 std::size_t MemoryBudget::default_limit() {
-  auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    std::size_t container = 0;
-    if (std::ifstream(path) >> container) bytes = std::min(bytes, container);
-  }
-  return bytes / 4 * 3;
+  static const std::size_t kLimit = [] {
+    auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    for (const char* path :
+         {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+      std::size_t container = 0;
+      if (std::ifstream(path) >> container) bytes = std::min(bytes, container);
+    }
+    return bytes / 4 * 3;
+  }();
+  return kLimit;
 }
 
 Reservation::Reservation(Reservation&& other) noexcept

@@ -32,6 +32,8 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      "An outer join gives NULL for a missing row, and not 0 or ''."},
     {"session_timezone", &Settings::session_timezone,
      "The zone of times whose type names none. Empty is the machine's."},
+    {"insert_deduplication_token", &Settings::insert_deduplication_token,
+     "An insert is skipped if its table has had one with this token in the last seven days."},
     {"format_csv_delimiter", &Settings::format_csv_delimiter,
      "The separator of CSV. Empty detects it when reading, and writes a comma."},
     {"input_format_decimal_separator", &Settings::input_format_decimal_separator,
@@ -76,6 +78,11 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      "Fast path: uniqExact and -Distinct are a grouping on their arguments, which can spill."},
     {"use_streaming_grouping", &Settings::use_streaming_grouping,
      "Fast path: sorted rows are grouped as they pass."},
+    {"use_merge_skipping", &Settings::use_merge_skipping,
+     "Fast path: a table's rows are not merged where they do not overlap, or the query merges "
+     "them."},
+    {"use_rollups", &Settings::use_rollups,
+     "Fast path: a projection or a view that is in step answers for its table."},
 });
 
 /// These tune ClickHouse and cannot change a result.
@@ -84,6 +91,8 @@ constexpr auto kIgnored = std::to_array<std::string_view>({
     "allow_experimental_correlated_subqueries",
     "allow_experimental_window_functions",
     "allow_suspicious_low_cardinality_types",
+    "alter_sync",
+    "async_insert",
     "date_time_input_format",
     "enable_analyzer",
     "enable_optimize_predicate_expression",
@@ -92,9 +101,14 @@ constexpr auto kIgnored = std::to_array<std::string_view>({
     "input_format_parallel_parsing",
     "join_algorithm",
     "joined_subquery_requires_alias",
+    "lightweight_deletes_sync",
     "max_block_size",
     "max_download_buffer_size",
+    "max_insert_block_size",
+    "max_partitions_per_insert_block",
     "max_insert_threads",
+    "min_insert_block_size_bytes",
+    "min_insert_block_size_rows",
     "mutations_sync",
     "optimize_aggregation_in_order",
     "optimize_move_to_prewhere",
@@ -111,12 +125,14 @@ constexpr auto kFixed = std::to_array<std::pair<std::string_view, std::string_vi
     {"date_time_output_format", "simple"},
     {"empty_result_for_aggregation_by_empty_set", "0"},
     {"extremes", "0"},
+    {"final", "1"},
     {"input_format_skip_unknown_fields", "1"},
     {"join_default_strictness", "ALL"},
     {"output_format_json_escape_forward_slashes", "1"},
     {"output_format_write_statistics", "0"},
     {"transform_null_in", "0"},
     {"union_default_mode", "DISTINCT"},
+    {"wait_for_async_insert", "1"},
 });
 
 bool parse(std::string_view text, bool& value) {

@@ -20,6 +20,7 @@ struct Settings {
   bool strict_values = true;
   bool join_use_nulls = false;
   std::string session_timezone;
+  std::string insert_deduplication_token;
   std::string format_csv_delimiter;
   std::string input_format_decimal_separator;
   std::string input_format_date_order;
@@ -44,9 +45,16 @@ struct Settings {
   bool use_join_swapping = true;
   bool use_semi_joins = true;
   bool use_simplification = true;
+  bool use_merge_skipping = true;
+  bool use_rollups = true;
+
+  /// What currentDatabase() gives. USE changes it.
+  std::string database = "default";
 
   /// Throws if the name is unknown or the value does not suit it.
   void set(std::string_view name, std::string_view value);
+
+  friend bool operator==(const Settings&, const Settings&) = default;
 };
 
 struct SettingDefinition {

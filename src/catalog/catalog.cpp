@@ -1,72 +1,102 @@
 #include "catalog/catalog.h"
 
-#include <fmt/format.h>
-#include <ranges>
-
-#include "base/text.h"
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <span>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
 
 namespace tallystick {
 
-Schema Table::schema() const {
-  Schema fields;
-  for (const sql::ColumnDefinition& column : columns) fields.push_back({column.name, column.type});
-  return fields;
+Catalog::Catalog(FileSystem& files, const std::string& path)
+    : folder_{files, path.empty() ? "" : path + "/parts"},
+      store_(path, folder_),
+      snapshot_(std::make_shared<const Snapshot>(store_.load())) {}
+
+SnapshotPtr Catalog::snapshot() const {
+  const std::scoped_lock lock(mutex_);
+  return snapshot_;
 }
 
-std::string Table::definition() const {
-  std::string text =
-      is_temporary ? "CREATE TEMPORARY TABLE "
-                   : fmt::format("CREATE {} {}.", is_view() ? "VIEW" : "TABLE", kDefaultDatabase);
-  text += as_name(name);
-  if (is_view()) return text + "\nAS " + query;
-  for (const sql::ColumnDefinition& column : columns) {
-    text += fmt::format("{}\n    {} {}", &column == columns.data() ? "\n(" : ",",
-                        in_quotes(column.name, '`'), column.type.name());
-    if (!column.default_text.empty()) text += " DEFAULT " + column.default_text;
-    if (!column.comment.empty()) text += " COMMENT " + in_quotes(column.comment, '\'');
+bool Catalog::has(const Token& token) {
+  const std::scoped_lock lock(store_mutex_);
+  return store_.has(token);
+}
+
+bool Catalog::commit(const Change& change) {
+  Request own{change};
+  std::unique_lock lock(mutex_);
+  const bool holds = holder_ == std::this_thread::get_id();
+  if (!holds) waiting_.push_back(&own);
+  changed_.wait(lock, [&] {
+    return own.is_done || holds || (!is_committing_ && holder_ == std::thread::id());
+  });
+  if (!own.is_done) {
+    // This thread commits for all that wait.
+    const std::vector<Request*> requests = holds ? std::vector{&own} : std::exchange(waiting_, {});
+    is_committing_ = true;
+    lock.unlock();
+    carry_out(requests);
+    lock.lock();
+    is_committing_ = false;
+    for (Request* request : requests) request->is_done = true;
+    changed_.notify_all();
   }
-  return text + "\n)\nENGINE = Memory";
+  if (own.error) std::rethrow_exception(own.error);
+  return own.is_made;
 }
 
-Table* Catalog::find(const sql::TableName& name) {
-  if (!name.database.empty() && name.database != kDefaultDatabase) return nullptr;
-  auto found = tables_.find({name.name, name.database.empty()});
-  if (found == tables_.end()) found = tables_.find({name.name, false});
-  return found != tables_.end() ? &found->second : nullptr;
+void Catalog::carry_out(std::span<Request* const> requests) {
+  const SnapshotPtr before = snapshot();
+  const std::scoped_lock store_lock(store_mutex_);
+  Snapshot after = *before;
+  std::set<Token> tokens;
+  std::set<std::uint64_t> forgotten;
+  for (Request* request : requests) {
+    std::set<Token> own;
+    Draft draft{after, [&](const Token& token) {
+                  return !tokens.contains(token) &&
+                         (forgotten.contains(token.table) || !store_.has(token)) &&
+                         own.insert(token).second;
+                }};
+    try {
+      request->is_made = request->change(draft);
+    } catch (...) {
+      request->error = std::current_exception();
+    }
+    if (!request->is_made) continue;
+    std::erase_if(tokens,
+                  [&](const Token& token) { return draft.forgets_tokens.contains(token.table); });
+    tokens.merge(own);
+    forgotten.merge(draft.forgets_tokens);
+    after = std::move(static_cast<Snapshot&>(draft));
+  }
+  if (std::ranges::none_of(requests, &Request::is_made)) return;
+  try {
+    store_.save(*before, after, tokens, forgotten);
+    const std::scoped_lock lock(mutex_);
+    snapshot_ = std::make_shared<const Snapshot>(std::move(after));
+  } catch (...) {
+    // Also those that changed nothing, since they may have relied on the others.
+    for (Request* request : requests) request->error = std::current_exception();
+  }
 }
 
-Table& Catalog::get(const sql::TableName& name) {
-  if (Table* table = find(name)) return *table;
-  check_database(name.database);
-  std::vector<std::string_view> names;
-  for (const Table& table : tables_ | std::views::values) names.push_back(table.name);
-  const std::string nearest = suggestion(name.name, names);
-  fail(
-      ErrorCode::kUnknownTable, "There is no table {}.{}", excerpt(name.name),
-      nearest.empty() && names.empty() ? " To read a file, write FROM file('name.csv')." : nearest);
-}
-
-std::vector<const Table*> Catalog::tables() const {
-  std::vector<const Table*> all;
-  for (const Table& table : tables_ | std::views::values) all.push_back(&table);
-  return all;
-}
-
-bool Catalog::has_one_like(const Table& table) const {
-  return tables_.contains({table.name, table.is_temporary});
-}
-
-void Catalog::put(Table table) {
-  Table& place = tables_[{table.name, table.is_temporary}];
-  place = std::move(table);
-}
-
-void Catalog::drop(const Table& table) { tables_.erase({table.name, table.is_temporary}); }
-
-void check_database(const std::string& database) {
-  if (database.empty() || database == kDefaultDatabase) return;
-  fail(ErrorCode::kUnknownDatabase, "There is no database {} for tables. The only one is '{}'.",
-       excerpt(database), kDefaultDatabase);
+std::shared_ptr<void> Catalog::hold_commits() {
+  std::unique_lock lock(mutex_);
+  wait_until(changed_, lock, [&] { return holder_ == std::thread::id(); });
+  holder_ = std::this_thread::get_id();
+  changed_.wait(lock, [&] { return !is_committing_; });
+  return {this, [this](void*) {
+            const std::scoped_lock own(mutex_);
+            holder_ = {};
+            changed_.notify_all();
+          }};
 }
 
 }  // namespace tallystick

@@ -1,60 +1,109 @@
 #pragma once
 
-#include <map>
+#include <array>
+#include <condition_variable>
+#include <cstdint>
+#include <exception>
+#include <functional>
 #include <memory>
+#include <mutex>
+#include <set>
+#include <span>
 #include <string>
+#include <thread>
 #include <vector>
-
-#include "base/memory_budget.h"
-#include "column/column.h"
-#include "sql/ast.h"
+#include "catalog/merge_board.h"
+#include "catalog/store.h"
 
 namespace tallystick {
 
-/// The one database that holds tables.
-inline constexpr std::string_view kDefaultDatabase = "default";
-
-struct Table {
-  [[nodiscard]] bool is_view() const { return !query.empty(); }
-  [[nodiscard]] std::string_view engine() const { return is_view() ? "View" : "Memory"; }
-  [[nodiscard]] Schema schema() const;
-  /// The statement that would make it.
-  [[nodiscard]] std::string definition() const;
-
-  std::string name;
-  bool is_temporary = false;
-  std::vector<sql::ColumnDefinition> columns;
-  std::string query;  ///< Of a view.
-  std::vector<std::shared_ptr<const RowStore>> blocks;
+/// The newest snapshot, as one change may alter it.
+struct Draft : Snapshot {
+  /// False if the table has had this token. Otherwise the change uses it up.
+  std::function<bool(const Token&)> use_token;
+  std::set<std::uint64_t> forgets_tokens;  ///< Of these tables.
 };
 
-/// The tables and views of a session. They last as long as it does.
+/// Says which tables there are, and which parts they have. Any thread may use it.
 class Catalog {
  public:
-  /// A temporary table hides another of its name, unless the database is named. Null if there is
-  /// none.
-  [[nodiscard]] Table* find(const sql::TableName& name);
-  /// Throws if there is none.
-  [[nodiscard]] Table& get(const sql::TableName& name);
-  /// In the order of their names.
-  [[nodiscard]] std::vector<const Table*> tables() const;
+  /// Opens or makes the one in the folder `path`. If that is empty, nothing is kept.
+  Catalog(FileSystem& files, const std::string& path);
 
-  [[nodiscard]] bool has_one_like(const Table& table) const;
-  /// In place of any other like it.
-  void put(Table table);
-  void drop(const Table& table);
+  [[nodiscard]] SnapshotPtr snapshot() const;
+  [[nodiscard]] bool has(const Token& token);
 
-  /// What the rows of all tables count against.
-  [[nodiscard]] MemoryBudget& budget() { return budget_; }
+  /// Returns false to leave all as it is. It may run on another thread, and must be quick.
+  using Change = std::function<bool(Draft&)>;
+  /// Makes a change whole and durable, or else not at all, and returns what it did. Changes that
+  /// come at once share one sync.
+  bool commit(const Change& change);
+
+  /// While the result lives, only this thread commits.
+  [[nodiscard]] std::shared_ptr<void> hold_commits();
+
+  [[nodiscard]] PartFolder& folder() { return folder_; }
+  [[nodiscard]] MergeBoard& board() { return board_; }
 
  private:
-  using Key = std::pair<std::string, bool>;  ///< The name, and whether it is temporary.
+  struct Request {
+    const Change& change;
+    bool is_done = false;
+    bool is_made = false;
+    std::exception_ptr error;
+  };
 
-  MemoryBudget budget_{MemoryBudget::default_limit()};
-  std::map<Key, Table> tables_;
+  void carry_out(std::span<Request* const> requests);
+
+  PartFolder folder_;
+  MergeBoard board_;
+  std::mutex store_mutex_;
+  Store store_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  SnapshotPtr snapshot_;
+  std::vector<Request*> waiting_;
+  bool is_committing_ = false;
+  std::thread::id holder_;
 };
 
-/// Throws unless it is empty or kDefaultDatabase.
-void check_database(const std::string& database);
+/// The tables that one statement sees: those of its database, and its session's temporary ones.
+class VisibleTables {
+ public:
+  VisibleTables(Catalog& shared, Catalog& temporary) : catalogs_{&shared, &temporary} { refresh(); }
+
+  /// Moves on to the newest snapshots.
+  void refresh() { snapshots_ = {catalogs_[0]->snapshot(), catalogs_[1]->snapshot()}; }
+
+  /// The same moment of the shared tables, with the newest of other temporary ones.
+  [[nodiscard]] VisibleTables with_temporary(Catalog& temporary) const {
+    VisibleTables other = *this;
+    other.catalogs_[1] = &temporary;
+    other.snapshots_[1] = temporary.snapshot();
+    return other;
+  }
+
+  /// A name without a database is that of a temporary table if there is one, and else in
+  /// `database`.
+  [[nodiscard]] TableName resolve(const TableName& name, const std::string& database) const {
+    return !name.database.empty() || temporary().find(name) ? name : TableName{database, name.name};
+  }
+
+  [[nodiscard]] const Snapshot& shared() const { return *snapshots_[0]; }
+  [[nodiscard]] const Snapshot& temporary() const { return *snapshots_[1]; }
+  // For a name that is resolved.
+  [[nodiscard]] const Snapshot& around(const TableName& name) const {
+    return name.database.empty() ? temporary() : shared();
+  }
+  [[nodiscard]] Catalog& catalog_of(const TableName& name) const {
+    return *catalogs_[name.database.empty() ? 1 : 0];
+  }
+  [[nodiscard]] Catalog& shared_catalog() const { return *catalogs_[0]; }
+
+ private:
+  std::array<Catalog*, 2> catalogs_;
+  std::array<SnapshotPtr, 2> snapshots_;
+};
 
 }  // namespace tallystick

@@ -20,7 +20,7 @@
 namespace tallystick {
 namespace {
 
-Session make_session(const LocalOptions& options, FileSystem& files) {
+std::pair<Settings, Parameters> given_values(const LocalOptions& options) {
   Settings settings;
   Parameters parameters;
   for (const auto& [name, value] : options.settings) assign(name, value, settings, parameters);
@@ -36,7 +36,7 @@ Session make_session(const LocalOptions& options, FileSystem& files) {
     assign(name, equals != std::string::npos ? flag->substr(equals + 1) : *++flag, settings,
            parameters);
   }
-  return {files, std::move(settings), std::move(parameters)};
+  return {std::move(settings), std::move(parameters)};
 }
 
 std::size_t read_standard_input(std::span<char> out) {
@@ -75,8 +75,11 @@ class StandardOutput final : public Output {
 
 class Local {
  public:
-  Local(const LocalOptions& options, FileSystem& files)
-      : options_(options), session_(make_session(options, files)) {
+  Local(const LocalOptions& options, FileSystem& files,
+        const std::pair<Settings, Parameters>& values)
+      : options_(options),
+        database_(files, options.path, values.first),
+        session_(database_, values.first, values.second) {
     const char* usual = isatty(STDOUT_FILENO) != 0 ? "PrettyCompact" : "TabSeparated";
     format_ = find_format(options.format.empty() ? usual : options.format).name;
   }
@@ -91,7 +94,7 @@ class Local {
     }
   }
 
-  [[nodiscard]] const Session& session() const { return session_; }
+  [[nodiscard]] Session& session() { return session_; }
 
  private:
   void run_statement(const sql::Statement& statement, Clock::time_point start) {
@@ -118,6 +121,7 @@ class Local {
   }
 
   const LocalOptions& options_;
+  Database database_;
   Session session_;
   std::string_view format_;
 };
@@ -126,7 +130,7 @@ class Local {
 
 void run_local(const LocalOptions& options) {
   const std::unique_ptr<FileSystem> files = make_local_file_system();
-  Local local(options, *files);
+  Local local(options, *files, given_values(options));
   if (!options.queries.empty()) {
     for (const std::string& script : options.queries) local.run_script(script);
   } else if (!options.queries_file.empty()) {

@@ -9,6 +9,7 @@ namespace tallystick {
 struct LocalOptions {
   std::vector<std::string> queries;
   std::string queries_file;
+  std::string path;
   std::string format;
   bool prints_time = false;
   bool shows_progress = false;

@@ -11,7 +11,8 @@ namespace tallystick {
 namespace {
 
 const CLI::App& add_local_command(CLI::App& program, LocalOptions& options) {
-  CLI::App& command = *program.add_subcommand("local", "Run SQL over files, with no server.");
+  CLI::App& command =
+      *program.add_subcommand("local", "Run SQL over files and tables, with no server.");
   command.allow_extras();
   command.set_version_flag("--version", "Tallystick " TALLYSTICK_VERSION);
   CLI::Option* query =
@@ -29,8 +30,8 @@ const CLI::App& add_local_command(CLI::App& program, LocalOptions& options) {
   command.add_flag("--progress", options.shows_progress,
                    "Print the closing line even without a terminal.");
   command
-      .add_option("--path",
-                  "The folder for stored tables. Memory tables and views are not kept in it.")
+      .add_option("--path", options.path,
+                  "The folder that keeps the tables. Without it, nothing is kept.")
       ->type_name("DIR");
   for (const SettingDefinition& setting : setting_definitions()) {
     const std::string name(setting.name);
@@ -74,6 +75,11 @@ int main(int argc, char** argv) {
   if (rlimit stack{}; getrlimit(RLIMIT_STACK, &stack) == 0) {
     stack.rlim_cur = std::clamp<rlim_t>(64 << 20, stack.rlim_cur, stack.rlim_max);
     setrlimit(RLIMIT_STACK, &stack);
+  }
+  // Without --path, each large part is an open file.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
   }
   try {
     return tallystick::run(argc, argv);

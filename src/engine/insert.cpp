@@ -3,51 +3,14 @@
 #include <numeric>
 #include <unordered_set>
 
-#include "base/override.h"
 #include "base/text.h"
-#include "column/encoding.h"
-#include "engine/run_query.h"
-#include "formats/converting_writer.h"
-#include "functions/cast.h"
-#include "functions/evaluator.h"
-#include "functions/function.h"
-#include "plan/expression_binder.h"
-#include "plan/optimiser.h"
 #include "plan/table_functions.h"
-#include "sql/parser.h"
+#include "tables/inserts.h"
+#include "tables/reserved_table.h"
 
 namespace tallystick {
 
 namespace {
-
-/// Keeps rows in blocks that outlive the statement.
-class BlockWriter final : public Writer {
- public:
-  BlockWriter(std::vector<ExpressionPtr> values, std::span<const ColumnId> layout,
-              MemoryBudget& budget, std::vector<std::shared_ptr<const RowStore>>& blocks)
-      : values_(std::move(values)), evaluator_(values_, layout), budget_(budget), blocks_(blocks) {
-    for (const ExpressionPtr& value : values_) types_.push_back(value->type);
-  }
-
-  void write(const Batch& batch) override {
-    constexpr std::size_t kBlockRows = 16 * kBatchRows;
-    const Batch& whole = evaluator_.evaluate(batch);
-    const BudgetScope scope(budget_);
-    if (!open_ || open_->size() + batch.rows > kBlockRows)
-      blocks_.push_back(open_ = std::make_shared<RowStore>(types_));
-    open_->append(whole);
-  }
-
-  void finish() override {}
-
- private:
-  std::vector<ExpressionPtr> values_;
-  std::vector<DataType> types_;
-  Evaluator evaluator_;
-  MemoryBudget& budget_;
-  std::vector<std::shared_ptr<const RowStore>>& blocks_;
-  std::shared_ptr<RowStore> open_;
-};
 
 std::shared_ptr<Source> data_source(const sql::Insert::Data& data,
                                     const std::optional<Schema>& structure, BindContext& context,
@@ -68,71 +31,25 @@ std::shared_ptr<Source> data_source(const sql::Insert::Data& data,
                           context.query);
 }
 
-const sql::ColumnDefinition& column_of(const Table& table, const std::string& name) {
-  const auto found = std::ranges::find(table.columns, name, &sql::ColumnDefinition::name);
-  if (found != table.columns.end()) return *found;
-  std::vector<std::string_view> names;
-  for (const sql::ColumnDefinition& column : table.columns) names.push_back(column.name);
-  fail(ErrorCode::kNoSuchColumn, "The table {} has no column {}.{}", excerpt(table.name),
-       excerpt(name), suggestion(name, names));
-}
-
-Schema listed_columns(const Table& table, std::span<const std::string> names) {
-  if (names.empty()) return table.schema();
+Schema listed_columns(const Definition& table, std::span<const std::string> names) {
   Schema listed;
+  for (const ColumnDefinition& column : table.columns) {
+    if (names.empty() && column.kind == ColumnKind::kOrdinary)
+      listed.push_back({column.name, column.type});
+  }
   for (std::unordered_set<std::string_view> seen; const std::string& name : names) {
+    const ColumnDefinition& column = table.columns[table.require_column(name)];
     if (!seen.insert(name).second)
       fail(ErrorCode::kDuplicateColumn, "The column {} is named twice.", excerpt(name));
-    listed.push_back({name, column_of(table, name).type});
+    if (column.kind != ColumnKind::kOrdinary)
+      fail(ErrorCode::kIllegalColumn, "The column {} is MATERIALIZED, so it cannot be given.",
+           excerpt(name));
+    listed.push_back({name, column.type});
   }
   return listed;
 }
 
-/// Of a type that is Nothing, it is left as it is.
-ExpressionPtr bind_default(const sql::ColumnDefinition& column, const ExpressionBinder::Locals& row,
-                           BindContext& context) {
-  const std::string text = "SELECT " + column.default_text;
-  const sql::Statement statement = sql::Parser(text).next().value_or(sql::Statement());
-  const Override own_text(context.statement, &statement);
-  const Override no_parameters(context.parameters, nullptr);
-  ExpressionBinder binder(nullptr, context);
-  const ExpressionPtr value =
-      binder.bind_with(std::get<sql::Select>(statement.body).columns[0], row);
-  if (!binder.calls().empty() || !binder.grouping_calls().empty() || !binder.unnests().empty())
-    fail(ErrorCode::kIllegalAggregation, "The default of {} must be one value of its row.",
-         excerpt(column.name));
-  return column.type.is_nothing() ? value : make_data_cast(value, column.type, context.settings());
-}
-
 }  // namespace
-
-std::vector<ExpressionPtr> bind_row(const Table& table, const Schema& given, BindContext& context) {
-  // A default sees the columns that have none, and the defaults before it.
-  ExpressionBinder::Locals row;
-  std::vector<ExpressionPtr> values;
-  for (const sql::ColumnDefinition& column : table.columns) {
-    const std::size_t place = std::ranges::find(given, column.name, &Field::name) - given.begin();
-    ExpressionPtr& value = values.emplace_back();
-    if (place < given.size()) value = make_column(place, given[place].type, column.name);
-    if (!column.default_text.empty()) continue;
-    if (!value) value = make_literal(default_value(column.type), column.type);
-    row.emplace_back(column.name, value);
-  }
-  const auto call = [&](std::string_view name, std::vector<ExpressionPtr> arguments) {
-    return make_call(name, std::move(arguments), context.settings());
-  };
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const sql::ColumnDefinition& column = table.columns[i];
-    if (column.default_text.empty()) continue;
-    if (!values[i]) {
-      values[i] = bind_default(column, row, context);
-    } else if (values[i]->type != column.type) {
-      values[i] = call("coalesce", {values[i], bind_default(column, row, context)});
-    }
-    row.emplace_back(column.name, values[i]);
-  }
-  return values;
-}
 
 BoundSelect bind_rows(const sql::Insert& insert, const std::optional<Schema>& structure,
                       BindContext& context, const Input& input) {
@@ -151,30 +68,12 @@ BoundSelect bind_rows(const sql::Insert& insert, const std::optional<Schema>& st
   return bind_whole(source, "data", context);
 }
 
-void add_rows(Query query, const Schema& given, Table& table, BindContext& context) {
-  if (query.columns.size() != given.size())
-    fail(ErrorCode::kBadArguments, "The rows have {} columns, but {} are to be filled.",
-         query.columns.size(), given.size());
-  optimise(query, context);
-  std::vector<ColumnId> layout(given.size());
-  std::iota(layout.begin(), layout.end(), 0);
-  std::vector<std::shared_ptr<const RowStore>> blocks;
-  run_query(query,
-            *with_conversion(query.schema(), given, context.settings(),
-                             std::make_unique<BlockWriter>(bind_row(table, given, context), layout,
-                                                           context.catalog.budget(), blocks)),
-            context.query);
-  table.blocks.insert(table.blocks.end(), blocks.begin(), blocks.end());
-}
-
 void insert_into_table(const sql::Insert& insert, BindContext& context, const Input& input) {
-  Table& table = context.catalog.get(std::get<sql::TableName>(insert.target));
-  if (table.is_view())
-    fail(ErrorCode::kNotImplemented, "{} is a view. Inserting into one is not supported.",
-         excerpt(table.name));
-  Schema given = listed_columns(table, insert.columns);
+  const DefinitionPtr table = holder_of(std::get<TableName>(insert.target), context)->about;
+  if (is_duplicate(*table, context)) return;
+  Schema given = listed_columns(*table, insert.columns);
   const auto has_default = [&](const Field& field) {
-    return !column_of(table, field.name).default_text.empty();
+    return !table->columns[table->position_of(field.name)].default_text.empty();
   };
   // In data, a gap stands for the default. RowBinary has none, and must be read by the very types.
   const auto* data = std::get_if<sql::Insert::Data>(&insert.rows);
@@ -191,7 +90,7 @@ void insert_into_table(const sql::Insert& insert, BindContext& context, const In
     rows.columns.erase(rows.columns.begin() + static_cast<std::ptrdiff_t>(i));
     given.erase(given.begin() + static_cast<std::ptrdiff_t>(i));
   }
-  add_rows(to_query(std::move(rows)), given, table, context);
+  commit_insert(table, write_parts({to_query(std::move(rows)), given}, table, context), context);
 }
 
 }  // namespace tallystick

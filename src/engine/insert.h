@@ -16,13 +16,4 @@ void insert_into_table(const sql::Insert& insert, BindContext& context, const In
                                     const std::optional<Schema>& structure, BindContext& context,
                                     const Input& input);
 
-/// Adds the rows of `query` to a table, whose columns `given` they have. The others get their
-/// defaults, and so does a NULL that only `given` allows.
-void add_rows(Query query, const Schema& given, Table& table, BindContext& context);
-
-/// The value of each column of `table`, where the columns `given` are the
-/// columns from 0 on. Throws if a default is not valid.
-[[nodiscard]] std::vector<ExpressionPtr> bind_row(const Table& table, const Schema& given,
-                                                  BindContext& context);
-
 }  // namespace tallystick

@@ -2,12 +2,12 @@
 
 #include "base/text.h"
 #include "engine/insert.h"
-#include "engine/run_query.h"
 #include "formats/compression.h"
 #include "formats/converting_writer.h"
 #include "formats/text/appending.h"
 #include "io/glob.h"
 #include "plan/optimiser.h"
+#include "plan/run_query.h"
 #include "plan/table_functions.h"
 
 namespace tallystick {

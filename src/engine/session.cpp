@@ -1,15 +1,23 @@
 #include "engine/session.h"
 
+#include <fmt/ranges.h>
 #include "base/text.h"
 #include "column/time_zone.h"
 #include "engine/insert.h"
-#include "engine/run_query.h"
-#include "engine/tables.h"
 #include "formats/compression.h"
 #include "plan/explain.h"
+#include "plan/expression_binder.h"
 #include "plan/lowering.h"
+#include "plan/run_query.h"
 #include "plan/system_tables.h"
 #include "sql/parser.h"
+#include "tables/alter.h"
+#include "tables/backups.h"
+#include "tables/checks.h"
+#include "tables/create_and_drop.h"
+#include "tables/merges.h"
+#include "tables/mutations.h"
+#include "tables/views.h"
 
 namespace tallystick {
 namespace {
@@ -58,6 +66,16 @@ std::unique_ptr<WritableFile> open_outfile(const sql::Statement& statement, File
                           path);
 }
 
+/// Whether there may be something to merge after it.
+bool makes_parts(const sql::Statement& statement) {
+  const auto* insert = std::get_if<sql::Insert>(&statement.body);
+  const auto* work = std::get_if<sql::Maintain>(&statement.body);
+  return (insert != nullptr && std::holds_alternative<TableName>(insert->target)) ||
+         (work != nullptr && work->kind >= sql::Maintain::Kind::kRefreshView) ||
+         std::holds_alternative<sql::Create>(statement.body) ||
+         std::holds_alternative<sql::Alter>(statement.body);
+}
+
 struct Executor {
   BindContext& context;
   const Format& format;
@@ -92,16 +110,20 @@ struct Executor {
   void operator()(const sql::Describe& describe) const {
     std::vector<std::vector<Value>> rows;
     const auto* name = std::get_if<sql::Expression>(&describe.table.source);
-    const Table* table = name != nullptr && name->kind == sql::Expression::Kind::kName
-                             ? context.catalog.find({name->qualifier, name->name})
-                             : nullptr;
-    for (const SourceColumn& column : describe_table(describe.table, context)) {
-      const sql::ColumnDefinition own = table != nullptr && !table->is_view()
-                                            ? table->columns[rows.size()]
-                                            : sql::ColumnDefinition();
-      rows.push_back({column.name, column.refusal ? "Unreadable" : column.type.name(),
-                      own.default_text.empty() ? "" : "DEFAULT", own.default_text,
-                      column.refusal ? column.refusal->what() : own.comment, "", ""});
+    const TablePtr table = name != nullptr && name->kind == sql::Expression::Kind::kName
+                               ? context.find_table({name->qualifier, name->name})
+                               : nullptr;
+    if (table && table->about->takes_rows()) {
+      for (const ColumnDefinition& column : table->about->columns) {
+        if (column.kind != ColumnKind::kHidden)
+          rows.push_back({column.name, column.type.name(), std::string(column.default_kind()),
+                          column.default_text, column.comment,
+                          fmt::to_string(fmt::join(column.codecs, ", ")), ""});
+      }
+    } else {
+      for (const SourceColumn& column : describe_table(describe.table, context))
+        rows.push_back({column.name, column.refusal ? "Unreadable" : column.type.name(), "", "",
+                        column.refusal ? column.refusal->what() : "", "", ""});
     }
     write_rows({"name", "type", "default_type", "default_expression", "comment", "codec_expression",
                 "ttl_expression"},
@@ -129,11 +151,11 @@ struct Executor {
   }
 
   void operator()(const sql::ShowCreate& show) const {
-    write_rows({"statement"}, {{context.catalog.get(show.table).definition()}});
+    write_rows({"statement"}, {{context.get_table(show.table)->about->text()}});
   }
 
   void operator()(const sql::Exists& exists) const {
-    write_rows({"result"}, {{std::uint64_t{context.catalog.find(exists.table) != nullptr}}},
+    write_rows({"result"}, {{std::uint64_t{context.find_table(exists.table) != nullptr}}},
                TypeId::kUInt8);
   }
 
@@ -142,14 +164,59 @@ struct Executor {
         insert, context, input);
   }
   void operator()(const sql::Create& create) const { create_table(create, context); }
-  void operator()(const sql::Drop& drop) const { drop_table(drop, context.catalog); }
+  void operator()(const sql::Drop& drop) const { drop_table(drop, context); }
+  void operator()(const sql::Rename& rename) const { rename_tables(rename, context); }
+  void operator()(const sql::Optimize& optimize) const { optimize_table(optimize, context); }
+  void operator()(const sql::Backup& backup) const {
+    (backup.restores ? restore : back_up)(backup, context);
+  }
+
+  void operator()(const sql::ChangeDatabase& change) const {
+    using enum sql::ChangeDatabase::Kind;
+    if (change.kind != kUse)
+      return (change.kind == kCreate ? create_database : drop_database)(change, context);
+    if (change.name != "system")
+      context.tables.shared().require_database(change.name.empty() ? " " : change.name);
+  }
+
+  void operator()(const sql::Alter& alter) const {
+    if (const auto* changes = std::get_if<std::vector<sql::Change>>(&alter.action))
+      alter_table(alter.table, *changes, context);
+    if (const auto* mutation = std::get_if<sql::Mutation>(&alter.action))
+      mutate(alter.table, *mutation, context);
+    if (const auto* partition = std::get_if<sql::Partition>(&alter.action))
+      drop_partition(alter.table, *partition, context);
+  }
+
+  void operator()(const sql::Maintain& work) const {
+    using enum sql::Maintain::Kind;
+    const MakeWriter writer = [&](const Schema& schema) { return writer_for(schema); };
+    if (work.kind == kCheckTable) return check_table(work.table, writer, context);
+    if (work.kind == kRefreshView) return refresh_view(work.table, context);
+    if (work.kind == kCheckView)
+      return check_view(
+          work.table,
+          work.sample
+              ? std::optional(ExpressionBinder(nullptr, context).bind_count(*work.sample, "SAMPLE"))
+              : std::nullopt,
+          writer, context);
+    const DefinitionPtr table =
+        work.table.name.empty() ? nullptr : holder_of(work.table, context)->about;
+    (table ? context.tables.catalog_of(table->name) : context.tables.shared_catalog())
+        .board()
+        .set_stopped(table ? table->id : 0, work.kind == kStopMerges);
+  }
+
   void operator()(const sql::Set&) const {}
 };
 
 }  // namespace
 
-Session::Session(FileSystem& files, Settings settings, Parameters parameters)
-    : files_(files), settings_(std::move(settings)), parameters_(std::move(parameters)) {}
+Session::Session(Database& database, Settings settings, Parameters parameters)
+    : database_(database),
+      settings_(std::move(settings)),
+      parameters_(std::move(parameters)),
+      temporary_(database.files_, "") {}
 
 void Session::execute(const sql::Statement& statement, std::string_view default_format,
                       Output& output, QueryMonitor& monitor, const Input& input) {
@@ -170,15 +237,24 @@ void Session::execute(const sql::Statement& statement, std::string_view default_
   const Format& format = choose_format(statement, default_format);
   QueryContext query(std::move(settings), monitor);
   const QueryScope scope(query);
-  BindContext context{query, files_, catalog_, &parameters, &statement};
+  VisibleTables tables(database_.catalog_, temporary_);
+
+  BindContext context{query, database_.files_, tables, &parameters, &statement};
   while (true) {
-    const std::unique_ptr<WritableFile> outfile = open_outfile(statement, files_);
+    const std::unique_ptr<WritableFile> outfile = open_outfile(statement, database_.files_);
     HeldOutput held(outfile ? *outfile : output);
     try {
       std::visit(Executor{context, format, held, input}, statement.body);
       held.release();
       if (outfile) outfile->commit();
+      if (const auto* use = std::get_if<sql::ChangeDatabase>(&statement.body);
+          use != nullptr && use->kind == sql::ChangeDatabase::Kind::kUse)
+        settings_.database = use->name;
+      if (makes_parts(statement)) database_.merger_.wake();
       return;
+    } catch (const CheckFailed&) {
+      held.release();
+      throw;
     } catch (const TypeWidened&) {
       if (held.has_begun() && !outfile) throw;
       context.attempt = {};
@@ -190,14 +266,15 @@ void Session::execute(const sql::Statement& statement, std::string_view default_
   }
 }
 
-std::set<std::string> Session::known_names() const {
+std::set<std::string> Session::known_names() {
+  const VisibleTables tables(database_.catalog_, temporary_);
   std::set<std::string> names;
   for (const SystemTable& table : system_tables()) {
     names.emplace(table.name);
     const Schema schema = sql::parse_structure(table.structure);
     const std::size_t place = std::ranges::find(schema, "name", &Field::name) - schema.begin();
-    if (place == schema.size()) continue;
-    for (const std::vector<Value>& row : table.rows(catalog_, settings_))
+    if (place == schema.size() || table.name == "parts") continue;
+    for (const std::vector<Value>& row : table.rows(tables, settings_))
       names.insert(std::get<std::string>(row[place]));
   }
   return names;

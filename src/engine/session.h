@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/query_context.h"
+#include "engine/database.h"
 #include "io/file_system.h"
 #include "io/held_data.h"
 #include "plan/binder.h"
@@ -15,11 +16,11 @@ namespace tallystick {
 void assign(std::string_view name, std::string_view value, Settings& settings,
             Parameters& parameters);
 
-/// The one door to the engine. It keeps its tables and what SET has changed, and runs one statement
-/// at a time.
+/// The one door to the engine. It keeps its temporary tables and what SET and USE have changed, and
+/// runs one statement at a time.
 class Session {
  public:
-  Session(FileSystem& files, Settings settings, Parameters parameters);
+  Session(Database& database, Settings settings, Parameters parameters);
 
   /// Writes the result in the statement's format, or else in `default_format`. If the statement
   /// fails, no file is changed, and no result is written unless it had passed a megabyte.
@@ -28,13 +29,13 @@ class Session {
                QueryMonitor& monitor, const Input& input = {});
 
   /// Of functions, formats, settings, tables and their columns.
-  [[nodiscard]] std::set<std::string> known_names() const;
+  [[nodiscard]] std::set<std::string> known_names();
 
  private:
-  FileSystem& files_;
+  Database& database_;
   Settings settings_;
   Parameters parameters_;
-  Catalog catalog_;
+  Catalog temporary_;
 };
 
 }  // namespace tallystick

@@ -39,6 +39,11 @@ struct AggregationPlan {
                                                                 std::size_t sorted_keys,
                                                                 QueryContext& context);
 
+/// For rows of which no group has some in two splits. Each split is grouped by itself, and nothing
+/// is merged.
+[[nodiscard]] std::shared_ptr<Stage> make_split_aggregation(const AggregationPlan& plan,
+                                                            QueryContext& context);
+
 struct GroupingSet {
   std::uint64_t absent;  ///< A bit for each key that it leaves out, which has its default value.
   std::vector<std::uint64_t> labels;  ///< Constants that follow the calls in its rows.

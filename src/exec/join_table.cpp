@@ -15,6 +15,8 @@ constexpr std::uint32_t kNotFound = KeyIndex::kNotFound;
 /// Up to this many right rows, their columns go on as dictionaries, with the rows as codes.
 constexpr std::size_t kMostEntries = 1 << 16;
 
+constexpr std::size_t kMostUnfilteredKeys = 1 << 17;
+
 /// Order keys in which -0 is 0. Rows with NULL or NaN, which are near to nothing, lose their key.
 void take_nearness(const Vector& flat, Buffer<std::int64_t>& order_keys, std::uint32_t* keys) {
   dispatch_number(flat.physical, [&]<typename T>() {
@@ -71,6 +73,15 @@ void JoinTable::seal() {
     is_matched_.assign(size_ + 1, 0);
 
   const std::size_t key_count = index_ ? index_->size() : 1;
+  if (plan_.key_count == 1 && key_count > kMostUnfilteredKeys &&
+      plan_.right.types[0].is_integer() && plan_.right.types[0].width() == 8) {
+    filter_.emplace(key_count);
+    Column keys;
+    for (std::size_t first = 0; first < key_count; first += kBatchRows) {
+      index_->read(first, std::min(kBatchRows, key_count - first), {&keys, 1});
+      filter_->add({keys.view().as<std::uint64_t>(), keys.size()});
+    }
+  }
   starts_.assign(key_count + 2, 0);
   for (const std::uint32_t key : key_of_row_) {
     if (key != kNotFound) ++starts_[key + 2];
@@ -116,6 +127,7 @@ JoinProbe::JoinProbe(const JoinTable& table, const Settings& settings, BatchSink
       plan_(table.plan_),
       sink_(std::move(sink)),
       gives_dictionaries_(settings.use_dictionary_vectors && table.size() <= kMostEntries),
+      uses_filter_(settings.use_statistics_pruning),
       flat_rooms_(plan_.key_count + 1) {
   output_.columns.resize(plan_.outputs.size());
   if (!plan_.condition) return;
@@ -143,12 +155,28 @@ void JoinProbe::find_keys() {
     flat_keys_.clear();
     for (const Vector& one : keys)
       flat_keys_.push_back(flatten(one, flat_rooms_[flat_keys_.size()]));
-    table_.index_->find(flat_keys_, keys_.data());
+    if (!find_filtered(flat_keys_[0])) table_.index_->find(flat_keys_, keys_.data());
   }
   if (plan_.matches != JoinMatches::kNearest) return;
   order_keys_.clear();
   take_nearness(flatten(left_->columns[plan_.key_count], flat_rooms_.back()), order_keys_,
                 keys_.data());
+}
+
+/// False if it has left the work to the table.
+bool JoinProbe::find_filtered(const Vector& key) {
+  constexpr std::size_t kPause = 64;
+  if (!table_.filter_ || !uses_filter_ || (unfiltered_batches_ > 0 && unfiltered_batches_-- > 0))
+    return false;
+  const std::span<const std::uint32_t> rows(
+      candidates_.left.data(), table_.filter_->choose({key.as<std::uint64_t>(), key.size},
+                                                      hashes_.data(), candidates_.left.data()));
+  if (rows.size() > key.size / 4 * 3) unfiltered_batches_ = kPause;
+  flat_rooms_.back().gather(key, rows);
+  table_.index_->find(std::array{flat_rooms_.back().view()}, candidates_.right.data());
+  std::fill_n(keys_.data(), key.size, kNotFound);
+  for (std::size_t i = 0; i < rows.size(); ++i) keys_[rows[i]] = candidates_.right[i];
+  return true;
 }
 
 /// One short loop for each cache miss, so that the misses overlap.

@@ -7,6 +7,7 @@
 #include "column/key_index.h"
 #include "column/selection.h"
 #include "exec/join.h"
+#include "exec/key_filter.h"
 #include "functions/evaluator.h"
 
 namespace tallystick {
@@ -28,6 +29,7 @@ class JoinTable {
 
   const JoinPlan& plan_;
   std::unique_ptr<KeyIndex> index_;  ///< Null without keys.
+  std::optional<KeyFilter> filter_;  ///< For very many keys of one 64-bit integer.
   /// Once sealed, each ends with a row of defaults. The keys are kept only where they are output.
   std::vector<Column> columns_;
   std::vector<bool> is_kept_;
@@ -62,6 +64,7 @@ class JoinProbe final : public Operator {
   };
 
   void find_keys();
+  bool find_filtered(const Vector& key);
   void prefetch_candidates() const;
   [[nodiscard]] std::span<const std::uint32_t> candidates(std::uint32_t row) const;
   void pair_single_matches();
@@ -76,6 +79,9 @@ class JoinProbe final : public Operator {
   const JoinPlan& plan_;
   BatchSink sink_;
   bool gives_dictionaries_;
+  bool uses_filter_;
+  std::size_t unfiltered_batches_ = 0;
+  Buffer<std::uint64_t> hashes_{kBatchRows};
   std::optional<Evaluator> condition_;
 
   const Batch* left_ = nullptr;

@@ -49,6 +49,10 @@ class Chain {
   /// What takes the rows of a step. After the last comes the end.
   [[nodiscard]] Operator* entry(std::size_t step) const { return entries_[step]; }
 
+  [[nodiscard]] bool end_split() const {
+    return std::ranges::all_of(operators_ | std::views::reverse, &Operator::end_split);
+  }
+
   void finish() const {
     for (const auto& one : operators_ | std::views::reverse) one->finish();
   }
@@ -71,11 +75,14 @@ class Flow {
            const std::function<Operator*(std::size_t)>& end_of) {
     const std::unique_ptr<Scan> scan = timed(pipeline.measure.get(), pipeline.start);
     std::deque<Chain> chains;
-    const auto entry_of = [&](std::size_t step, std::size_t worker) {
+    const auto chain_of = [&](std::size_t worker) {
       while (chains.size() <= worker) chains.emplace_back(steps, end_of(chains.size()));
-      return chains[worker].entry(step);
+      return &chains[worker];
     };
-    if (!read(*scan, pipeline, std::bind_front(entry_of, 0))) return false;
+    const auto entry_of = [&](std::size_t step, std::size_t worker) {
+      return chain_of(worker)->entry(step);
+    };
+    if (!read(*scan, pipeline, chain_of)) return false;
     for (std::size_t i = 0; i < steps.size(); ++i) {
       for (const Pipeline& later : steps[i].later) {
         if (!run(later, later.steps, std::bind_front(entry_of, i + 1))) return false;
@@ -91,16 +98,16 @@ class Flow {
 
  private:
   bool read(Scan& scan, const Pipeline& pipeline,
-            const std::function<Operator*(std::size_t)>& entry_of) {
+            const std::function<const Chain*(std::size_t)>& chain_of) {
     Measure* measure = pipeline.measure.get();
     QueryMonitor* progress = pipeline.counts_progress ? &context_.monitor() : nullptr;
     if (progress != nullptr) progress->splits_total += scan.split_count();
 
     // Made here, so that once a task has started nothing can keep it from reading its split, for
     // which later tasks may be waiting.
-    std::vector<std::pair<std::unique_ptr<SplitReader>, Operator*>> workers;
+    std::vector<std::pair<std::unique_ptr<SplitReader>, const Chain*>> workers;
     while (workers.size() < std::min(context_.thread_count(), scan.split_count()))
-      workers.emplace_back(scan.make_reader(), entry_of(workers.size()));
+      workers.emplace_back(scan.make_reader(), chain_of(workers.size()));
 
     const std::size_t earlier_splits = std::exchange(splits_, splits_ + scan.split_count());
     std::atomic<bool> wants_more = true;
@@ -110,8 +117,8 @@ class Flow {
           check_cancelled();
           if (progress != nullptr) progress->rows_read += batch.rows;
           if (measure != nullptr) measure->rows += batch.rows;
-          return workers[worker].second->push(batch);
-        });
+          return workers[worker].second->entry(0)->push(batch);
+        }) && workers[worker].second->end_split();
       };
       const bool goes_on = timed(measure, [&] {
         return turnstile_ ? queues_[worker].run(earlier_splits + split, read_split) : read_split();

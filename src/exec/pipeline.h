@@ -16,6 +16,8 @@ class Operator {
   virtual ~Operator() = default;
   /// Takes a batch that is not empty, and returns whether it wants more.
   virtual bool push(const Batch& batch) = 0;
+  /// After the last batch of a split. Only where the stage needs no order.
+  virtual bool end_split() { return true; }
   /// After the last batch. Only where the stage needs order.
   virtual void finish() {}
 };

@@ -80,9 +80,15 @@ void sort_items(std::span<Item> items) {
 }  // namespace
 
 Buffer<std::uint32_t> sorted_rows(const RowStore& rows, std::span<const SortColumn> keys) {
-  if (rows.size() > UINT32_MAX)
+  Batch all{rows.size()};
+  view_columns(rows.columns(), all);
+  return sorted_rows(all, keys);
+}
+
+Buffer<std::uint32_t> sorted_rows(const Batch& rows, std::span<const SortColumn> keys) {
+  if (rows.rows > UINT32_MAX)
     fail(ErrorCode::kMemoryLimitExceeded, "ORDER BY can sort at most {} rows.", UINT32_MAX);
-  Buffer<Item> items(rows.size());
+  Buffer<Item> items(rows.rows);
   for (std::size_t row = 0; row < items.size(); ++row) items[row] = row;
 
   struct Tie {
@@ -95,7 +101,7 @@ Buffer<std::uint32_t> sorted_rows(const RowStore& rows, std::span<const SortColu
   while (!ties.empty()) {
     const Tie tie = ties[ties.size() - 1];
     ties.resize(ties.size() - 1);
-    const Vector values = rows.columns()[keys[tie.key].position].view();
+    const Vector values = rows.columns[keys[tie.key].position];
     for (std::size_t first = 0; first < tie.items.size(); first += kLargestSort) {
       check_cancelled();
       fill_items(values, keys[tie.key], tie.depth,
@@ -150,6 +156,24 @@ void sort_prefixes(const Vector& values, const SortColumn& key, Buffer<UInt128>&
   for (std::size_t row = 0; row < values.size; ++row) prefixes[row] = row;
   fill_items(values, key, 0, prefixes);
   for (Item& prefix : prefixes) prefix >>= kRowBits;
+}
+
+void flag_no_worse(const Vector& values, const SortColumn& key, UInt128 worst,
+                   std::uint8_t* __restrict flags) {
+  const bool is_worst_a_value = worst >> (kRankShift - kRowBits) == (key.nulls_first ? 2 : 0);
+  if (is_worst_a_value && values.nulls == nullptr && values.physical < Physical::kFloat32) {
+    const std::uint64_t flip = (key.descending ? UINT64_MAX : 0) ^ (std::uint64_t{1} << 63);
+    dispatch_integer(values.physical, [&]<typename T>() {
+      const T* __restrict rows = values.as<T>();
+      for (std::size_t row = 0, size = values.size; row < size; ++row)
+        flags[row] = (static_cast<std::uint64_t>(to_order_key(rows[row])) ^ flip) <=
+                     static_cast<std::uint64_t>(worst);
+    });
+    return;
+  }
+  Buffer<UInt128> prefixes;
+  sort_prefixes(values, key, prefixes);
+  std::ranges::transform(prefixes, flags, [worst](UInt128 prefix) { return prefix <= worst; });
 }
 
 }  // namespace tallystick

@@ -57,10 +57,9 @@ class Collector {
 
  private:
   const Batch& contenders(const Batch& batch) {
-    sort_prefixes(flatten(batch.columns[plan_.keys[0].position], flat_), plan_.keys[0], prefixes_);
     flags_.resize(batch.rows);
-    std::ranges::transform(prefixes_, flags_.begin(),
-                           [worst = worst_kept_](UInt128 prefix) { return prefix <= worst; });
+    flag_no_worse(flatten(batch.columns[plan_.keys[0].position], flat_), plan_.keys[0],
+                  worst_kept_.value_or(0), flags_.data());
     selection_.choose(flags_);
     return selection_.apply(batch, chosen_);
   }

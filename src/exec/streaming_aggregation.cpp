@@ -49,13 +49,38 @@ class StreamingOperator final : public Operator {
   Batch part_;
 };
 
+class SplitOperator final : public Operator {
+ public:
+  SplitOperator(GroupingWork& work, Operator& next) : work_(work), next_(next) {}
+
+  bool push(const Batch& batch) override {
+    if (!held_) held_ = std::make_unique<Aggregator>(work_);
+    held_->add(0, pick(batch, work_.grouping.inputs[0].picks, picked_));
+    return true;
+  }
+
+  bool end_split() override {
+    return !held_ || std::exchange(held_, nullptr)->emit([&](const Batch& groups) {
+      return next_.push(groups);
+    });
+  }
+
+ private:
+  GroupingWork& work_;
+  Operator& next_;
+  std::unique_ptr<Aggregator> held_;
+  Batch picked_;
+};
+
+/// Without sorted keys, it goes by the splits.
 class StreamingAggregation final : public Stage {
  public:
   StreamingAggregation(const AggregationPlan& plan, std::size_t sorted_keys, QueryContext& context)
       : work_(Grouping(plan, false), context, 1), sorted_keys_(sorted_keys) {}
 
-  [[nodiscard]] bool needs_order() const override { return true; }
+  [[nodiscard]] bool needs_order() const override { return sorted_keys_ > 0; }
   [[nodiscard]] std::unique_ptr<Operator> make_operator(Operator* next) override {
+    if (sorted_keys_ == 0) return std::make_unique<SplitOperator>(work_, *next);
     return std::make_unique<StreamingOperator>(work_, sorted_keys_, *next);
   }
   [[nodiscard]] std::string remark() const override { return work_.remark(); }
@@ -70,6 +95,10 @@ class StreamingAggregation final : public Stage {
 std::shared_ptr<Stage> make_streaming_aggregation(const AggregationPlan& plan,
                                                   std::size_t sorted_keys, QueryContext& context) {
   return std::make_shared<StreamingAggregation>(plan, sorted_keys, context);
+}
+
+std::shared_ptr<Stage> make_split_aggregation(const AggregationPlan& plan, QueryContext& context) {
+  return std::make_shared<StreamingAggregation>(plan, 0, context);
 }
 
 }  // namespace tallystick

@@ -5,10 +5,8 @@ namespace tallystick {
 ExpressionPtr within_bound(const ExpressionPtr& value, SortColumn order,
                            std::shared_ptr<const TopBound> bound) {
   Kernel kernel = [order, bound = std::move(bound)](const KernelInput& input, Column& out) {
-    Buffer<UInt128> prefixes;
-    sort_prefixes(input.arguments[0], order, prefixes);
-    std::ranges::transform(prefixes, out.overwrite<std::uint8_t>(input.rows),
-                           [worst = bound->worst()](UInt128 prefix) { return prefix <= worst; });
+    flag_no_worse(input.arguments[0], order, bound->worst(),
+                  out.overwrite<std::uint8_t>(input.rows));
   };
   return make_computed("mayBeAmongTheTop", TypeId::kUInt8, {value},
                        std::make_shared<const Computation>(Computation{

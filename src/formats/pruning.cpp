@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/query_context.h"
 #include "functions/function.h"
 
 namespace tallystick {
@@ -128,6 +129,27 @@ class Pruner {
 
 bool may_pass(const ExpressionPtr& filter, const ValueRanges& ranges, const Settings& settings) {
   return !filter || !settings.use_statistics_pruning || Pruner(ranges, settings).may_pass(filter);
+}
+
+std::vector<RowRange> rows_that_may_pass(const ExpressionPtr& filter, ValueRanges ranges,
+                                         const PageRanges& pages, std::size_t rows,
+                                         const Settings& settings) {
+  std::map<std::size_t, ValueRanges> changes;
+  for (const auto& [id, own] : pages) {
+    for (const PageRange& page : own) changes[page.first_row][id] = page.values;
+  }
+  if (changes.size() < 2) return {{0, rows}};
+  std::vector<RowRange> wanted;
+  for (auto change = changes.begin(); change != changes.end();) {
+    check_cancelled();
+    for (const auto& [id, values] : change->second) ranges[id] = values;
+    const std::size_t first = change->first;
+    const std::size_t end = ++change != changes.end() ? change->first : rows;
+    if (!may_pass(filter, ranges, settings)) continue;
+    !wanted.empty() && wanted.back().end == first ? void(wanted.back().end = end)
+                                                  : wanted.push_back({first, end});
+  }
+  return wanted;
 }
 
 }  // namespace tallystick

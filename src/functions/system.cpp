@@ -11,7 +11,7 @@ using Text = std::string_view;
 
 ExpressionPtr version(Call&) { return make_literal("26.11.1.1"); }
 
-ExpressionPtr database(Call&) { return make_literal("default"); }
+ExpressionPtr database(Call& call) { return make_literal(call.settings.database); }
 
 ExpressionPtr zone(Call& call) {
   const std::string own = call.size() > 0 ? call.type(0).time_zone : "";
@@ -37,7 +37,7 @@ ExpressionPtr setting(Call& call) {
 
 constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"version", 0, 0, version, "The release of ClickHouse whose dialect this is."},
-    {"currentDatabase database", 0, 0, database, "'default'."},
+    {"currentDatabase database", 0, 0, database, "The database that USE has chosen."},
     {"timezone", 0, 0, zone, "The session's time zone."},
     {"timezoneOf", 1, 1, zone, "That of a time."},
     {"getSetting", 1, 1, setting, "The value of a setting."},

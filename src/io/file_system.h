@@ -54,6 +54,9 @@ class FileSystem : public ReadableFiles {
   [[nodiscard]] virtual std::unique_ptr<WritableFile> create(const std::string& path) = 0;
   [[nodiscard]] virtual std::unique_ptr<WritableFile> replace(const std::string& path) = 0;
   [[nodiscard]] virtual std::unique_ptr<WritableFile> append(const std::string& path) = 0;
+  /// Does its best, and reports nothing.
+  virtual void remove(const std::string& path) = 0;
+
   [[nodiscard]] virtual bool exists(const std::string& path) = 0;
   /// Empty if there is no such folder.
   [[nodiscard]] virtual std::vector<FolderEntry> list(const std::string& folder) = 0;
@@ -61,6 +64,12 @@ class FileSystem : public ReadableFiles {
 
 /// The machine's files. Relative paths start at the working folder.
 [[nodiscard]] std::unique_ptr<FileSystem> make_local_file_system();
+
+/// Makes a local folder, and those above it, so that they outlast a loss of power.
+void make_folder(const std::string& path);
+
+/// Keeps other processes out of a local folder while the result lives. Null if one is in it.
+[[nodiscard]] std::shared_ptr<void> lock_folder(const std::string& path);
 
 /// Writes all of `bytes` to an open descriptor, or throws an error about `name`.
 void write_fully(int descriptor, std::string_view bytes, std::string_view name);

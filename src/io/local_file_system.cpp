@@ -57,6 +57,13 @@ class Descriptor {
   int number_;
 };
 
+/// Makes the entry of `path` in its folder last.
+void sync_name(const std::string& path) {
+  const Descriptor folder(fs::absolute(path).parent_path(), O_RDONLY | O_DIRECTORY, path);
+  if (::fsync(folder.number()) != 0 && errno != EINVAL)
+    fail_call(ErrorCode::kCannotWriteFile, "write", path);
+}
+
 /// It reads with pread, because a mapped file kills the process when someone truncates it.
 class LocalReadableFile final : public ReadableFile {
  public:
@@ -120,8 +127,12 @@ class ReplacingFile final : public WritableFile {
       if (::rename(temporary_.c_str(), path_.c_str()) != 0)
         fail_call(ErrorCode::kCannotWriteFile, "write", path_);
     }
-    const Descriptor folder(fs::absolute(path_).parent_path(), O_RDONLY | O_DIRECTORY, path_);
-    ::fsync(folder.number());
+    try {
+      sync_name(path_);
+    } catch (const Error&) {
+      if (must_be_new_) ::unlink(path_.c_str());
+      throw;
+    }
   }
 
  private:
@@ -163,7 +174,7 @@ class AppendingFile final : public WritableFile {
 /// Where writing to `path` lands, links followed. It makes the folders above.
 std::string prepare_target(const std::string& path) {
   std::error_code ignored;  // Opening the file reports it.
-  fs::create_directories(fs::path(path).parent_path(), ignored);
+  make_folder(fs::path(path).parent_path());
   if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)) {
     fail(ErrorCode::kCannotWriteFile, "{} is not a regular file.", printable(path));
   }
@@ -184,6 +195,8 @@ class LocalFileSystem final : public FileSystem {
   std::unique_ptr<WritableFile> append(const std::string& path) override {
     return std::make_unique<AppendingFile>(prepare_target(path));
   }
+  void remove(const std::string& path) override { ::unlink(path.c_str()); }
+
   bool exists(const std::string& path) override {
     std::error_code error;
     return fs::exists(path, error) || error == std::errc::permission_denied;
@@ -214,11 +227,31 @@ class LocalFileSystem final : public FileSystem {
 
 std::unique_ptr<FileSystem> make_local_file_system() { return std::make_unique<LocalFileSystem>(); }
 
+void make_folder(const std::string& path) {
+  std::error_code ignored;
+  if (path.empty() || fs::is_directory(path, ignored)) return;
+  const fs::path folder =
+      fs::path(path).has_filename() ? fs::path(path) : fs::path(path).parent_path();
+  make_folder(folder.parent_path());
+  if (::mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST)
+    fail_call(ErrorCode::kCannotOpenFile, "make the folder", path);
+  sync_name(folder);
+}
+
+std::shared_ptr<void> lock_folder(const std::string& path) {
+  auto folder = std::make_shared<Descriptor>(path, O_RDONLY | O_DIRECTORY, path);
+  if (::flock(folder->number(), LOCK_EX | LOCK_NB) == 0) return folder;
+  if (errno != EWOULDBLOCK) fail_call(ErrorCode::kCannotOpenFile, "lock", path);
+  return nullptr;
+}
+
 void write_fully(int descriptor, std::string_view bytes, std::string_view name) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
     if (written < 0 && errno == EINTR) continue;
-    if (written < 0) fail_call(ErrorCode::kCannotWriteFile, "write", name);
+    if (written < 0)
+      fail_call(errno == ENOSPC ? ErrorCode::kNotEnoughSpace : ErrorCode::kCannotWriteFile, "write",
+                name);
     bytes.remove_prefix(written);
   }
 }

@@ -342,6 +342,7 @@ class SelectBinder {
       const ExpressionPtr column = projection.add(output.value, output.about.name);
       columns.push_back(
           {output.about, make_column(column->column, column->type, output.about.name)});
+      columns.back().about.is_virtual = false;
     }
     SortStep sort;
     for (const SortKey& key : sort_keys_) {

@@ -3,6 +3,8 @@
 #include <map>
 #include <string>
 
+#include <array>
+#include <deque>
 #include "base/query_context.h"
 #include "catalog/catalog.h"
 #include "io/file_system.h"
@@ -21,15 +23,37 @@ struct Definitions {
   const Definitions* outer;
 };
 
+/// How the rows of a table are read.
+enum class Reading : std::uint8_t {
+  kMerged,               ///< As a query sees them.
+  kWithZeros,            ///< The same, with the rows of a Summing table whose totals are all 0.
+  kRaw,                  ///< As they lie in the parts.
+  kRewritten,            ///< Merged and sorted, for a new part.
+  kRewrittenFromOldest,  ///< The same, where the partition has no earlier parts.
+};
+
+struct TableRead {
+  TablePtr table;
+  Reading reading = Reading::kMerged;
+};
+
 /// What the binding of one statement works with.
 struct BindContext {
   QueryContext& query;
   FileSystem& files;
-  Catalog& catalog;
+  VisibleTables& tables;
   /// Within a view, none and its own.
   const Parameters* parameters;
   const sql::Statement* statement;
-  std::map<const Table*, sql::Statement> views;
+  /// Within a stored definition, those that it is bound with.
+  const Settings* stored_settings = nullptr;
+  /// What is read in place of the table at one place in a query.
+  std::pair<const sql::Expression*, TableRead> stand_in;
+  /// The texts of stored definitions, under their databases.
+  std::map<std::pair<std::string, std::string>, sql::Statement> stored_texts;
+  std::deque<Settings> kept_settings;
+  /// Of each summed column, itself and the column of its exact totals.
+  std::map<ColumnId, std::array<ExpressionPtr, 2>> exact_totals;
 
   /// By the call that made them, so that a statement that starts again finds what they learned.
   std::map<const sql::Expression*, std::shared_ptr<Source>> sources;
@@ -45,7 +69,20 @@ struct BindContext {
     std::map<const sql::Select*, ExpressionPtr> scalars;
   } attempt;
 
-  [[nodiscard]] const Settings& settings() const { return query.settings(); }
+  [[nodiscard]] const Settings& settings() const {
+    return stored_settings != nullptr ? *stored_settings : query.settings();
+  }
+  [[nodiscard]] TableName resolve(const TableName& name) const {
+    return tables.resolve(name, settings().database);
+  }
+  /// Null if there is none.
+  [[nodiscard]] TablePtr find_table(const TableName& name) const {
+    return tables.around(resolve(name)).find(resolve(name));
+  }
+  /// Throws if there is none.
+  [[nodiscard]] TablePtr get_table(const TableName& name) const {
+    return tables.around(resolve(name)).get(resolve(name));
+  }
   [[nodiscard]] ExpressionPtr new_column(DataType type, std::string name) {
     return make_column(next_column++, std::move(type), std::move(name));
   }

@@ -33,7 +33,7 @@ struct StepText {
     const std::string columns = list_of(
         scan.request.columns, [&](std::size_t i) { return scan.source->columns()[i].name; });
     return fmt::format(
-        "Read {} from {}{}{}", columns, scan.name,
+        "Read {} from {}{}{}{}", columns, scan.name, scan.remark,
         scan.request.filter ? ", pruning by " + to_text(*scan.request.filter, settings) : "",
         scan.joined.empty() ? "" : ", pruning by the keys of a join");
   }
@@ -45,7 +45,9 @@ struct StepText {
   }
   std::string operator()(const AggregateStep& aggregation) const {
     return fmt::format(
-        "Aggregate {} by {}{}", of(aggregation.calls), of(aggregation.keys),
+        "{} {} by {}{}{}", aggregation.merges_table ? "Merge" : "Aggregate", of(aggregation.calls),
+        of(aggregation.keys),
+        aggregation.has_groups_within_splits ? ", one range of the sort key at a time" : "",
         aggregation.sets.size() > 1 ? fmt::format(", in {} sets", aggregation.sets.size()) : "");
   }
 

@@ -12,6 +12,7 @@
 #include "functions/cast.h"
 #include "functions/function.h"
 #include "plan/subqueries.h"
+#include "plan/table_binder.h"
 #include "plan/window_binder.h"
 
 namespace tallystick {
@@ -372,6 +373,7 @@ AggregateStep::Call ExpressionBinder::resolve_aggregate(const sql::Expression& c
   } catch (const Error& error) {
     fail_call(error, call, bound.arguments);
   }
+  if (identity == "sum" && !call.window) use_exact_totals(bound, context_);
   return bound;
 }
 

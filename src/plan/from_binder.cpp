@@ -9,9 +9,10 @@
 #include "functions/cast.h"
 #include "functions/function.h"
 #include "plan/expression_binder.h"
+#include "plan/stored_texts.h"
 #include "plan/system_tables.h"
+#include "plan/table_binder.h"
 #include "plan/table_functions.h"
-#include "sql/parser.h"
 
 namespace tallystick {
 namespace {
@@ -31,18 +32,22 @@ std::optional<BoundSelect> bind_named_table(const sql::Expression& name, BindCon
   return std::nullopt;
 }
 
-/// Nothing unless it is the name of a view.
-std::optional<BoundSelect> bind_view(const sql::Expression& name, BindContext& context) {
-  const Table* view = name.kind == sql::Expression::Kind::kName
-                          ? context.catalog.find({name.qualifier, name.name})
-                          : nullptr;
-  if (view == nullptr || !view->is_view()) return std::nullopt;
-  const auto [known, is_new] = context.views.try_emplace(view);
-  if (is_new) known->second = sql::Parser(view->query).next().value_or(sql::Statement());
-  const Override own_text(context.statement, &known->second);
-  const Override no_parameters(context.parameters, nullptr);
-  const Override no_names(context.definitions, nullptr);
-  return bind_subquery(std::get<sql::Select>(known->second.body), context);
+/// Nothing unless it is the name of a table or a view of the catalog.
+std::optional<BoundSelect> bind_stored_table(const sql::Expression& name, BindContext& context) {
+  if (&name == context.stand_in.first) return bind_read(context.stand_in.second, context);
+  if (name.kind != sql::Expression::Kind::kName ||
+      context.resolve({name.qualifier, name.name}).database == "system")
+    return std::nullopt;
+  TablePtr table;
+  try {
+    table = context.get_table({name.qualifier, name.name});
+    if (table->about->engine == Engine::kNone) table = context.get_table(table->about->target);
+  } catch (const Error& error) {
+    context.fail_at(name.position, error.code(), error.what());
+  }
+  return table->about->engine == Engine::kView
+             ? bind_stored_query(*table->about, table->about->query, {}, context)
+             : bind_read({table}, context);
 }
 
 class FromBinder {
@@ -162,7 +167,7 @@ std::size_t bind_table(const sql::Table& table, BindContext& context, Scope& sco
   std::optional<BoundSelect> subquery =
       written != nullptr ? bind_named_table(*written, context)
                          : bind_subquery(*std::get<SelectPtr>(table.source), context);
-  if (!subquery) subquery = bind_view(*written, context);
+  if (!subquery) subquery = bind_stored_table(*written, context);
   const bool goes_by_name =
       table.alias.empty() && written != nullptr && written->kind == sql::Expression::Kind::kName;
   if (scope.has_table(table.alias))

@@ -50,14 +50,14 @@ class Lowering {
     visit(plan);
   }
 
-  void write(const Query& query, Writer& writer) {
+  void write(const Query& query, std::shared_ptr<Stage> rows, std::shared_ptr<Stage> totals) {
     compute(query.columns);
-    add("Write", make_output(writer, false));
+    add("Write", std::move(rows));
     if (totals_) {
       start_pipeline("Merge totals", totals_);
       layout_ = totals_layout_;
       compute(query.totals);
-      add("Write", make_output(writer, true));
+      add("Write", std::move(totals));
     }
     done_.push_back(std::move(open_));
   }
@@ -212,9 +212,13 @@ class Lowering {
     compute(values);
     layout_ = layout_of(keys, aggregation.calls);
     layout_.insert(layout_.end(), aggregation.labels.begin(), aggregation.labels.end());
-    if (sorted_keys == 0) keep_order_for(plan);
+    is_sorted_ = is_sorted_ || aggregation.merges_table;
+    const bool goes_by_splits = aggregation.has_groups_within_splits && may_stream(aggregation);
+    if (sorted_keys == 0 && !goes_by_splits) keep_order_for(plan);
     forget_order();
-    if (sorted_keys > 0) {
+    if (goes_by_splits) {
+      add("Group each range", make_split_aggregation(plan, context_));
+    } else if (sorted_keys > 0) {
       add("Group sorted rows", make_streaming_aggregation(plan, sorted_keys, context_));
     } else {
       add_blocking("Group", "Merge groups",
@@ -419,7 +423,14 @@ class Lowering {
 
 std::vector<Pipeline> lower(const Query& query, Writer& writer, QueryContext& context) {
   std::vector<Pipeline> pipelines;
-  Lowering(query.plan, pipelines, context).write(query, writer);
+  Lowering(query.plan, pipelines, context)
+      .write(query, make_output(writer, false), make_output(writer, true));
+  return pipelines;
+}
+
+std::vector<Pipeline> lower(const Query& query, std::shared_ptr<Stage> end, QueryContext& context) {
+  std::vector<Pipeline> pipelines;
+  Lowering(query.plan, pipelines, context).write(query, std::move(end), nullptr);
   return pipelines;
 }
 

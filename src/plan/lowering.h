@@ -12,5 +12,8 @@ namespace tallystick {
 /// columns to `writer`. The query must outlive them.
 [[nodiscard]] std::vector<Pipeline> lower(const Query& query, Writer& writer,
                                           QueryContext& context);
+/// The same with `end` as the last stage, for a query without totals.
+[[nodiscard]] std::vector<Pipeline> lower(const Query& query, std::shared_ptr<Stage> end,
+                                          QueryContext& context);
 
 }  // namespace tallystick

@@ -16,11 +16,14 @@ void optimise(Query& query, BindContext& context) {
       {merge_projections, &Settings::use_simplification},
       {simplify_algebra,
        &Settings::use_simplification},  // For what has been written into one another.
+      {skip_merges, &Settings::use_merge_skipping},
+      {use_rollups, &Settings::use_rollups},
       {drop_keys, &Settings::use_simplification},
       {hold_smaller_sides, &Settings::use_join_swapping},
       {offer_filters_to_scans, &Settings::use_statistics_pruning},
       {offer_keys_to_scans, &Settings::use_statistics_pruning},
       {limit_sorts, &Settings::use_top_n},
+      {group_by_ranges, &Settings::use_streaming_grouping},
       {share_expressions, &Settings::use_simplification},
   });
   for (const auto [apply, is_on] : kRewrites) {

@@ -13,11 +13,14 @@ void drop_sorts(Query& query, BindContext& context);
 void push_filters(Query& query, BindContext& context);
 void carry_conditions(Query& query, BindContext& context);
 void merge_projections(Query& query, BindContext& context);
+void skip_merges(Query& query, BindContext& context);
+void use_rollups(Query& query, BindContext& context);
 void drop_keys(Query& query, BindContext& context);
 void hold_smaller_sides(Query& query, BindContext& context);
 void offer_filters_to_scans(Query& query, BindContext& context);
 void offer_keys_to_scans(Query& query, BindContext& context);
 void limit_sorts(Query& query, BindContext& context);
+void group_by_ranges(Query& query, BindContext& context);
 void share_expressions(Query& query, BindContext& context);
 void prune_columns(Query& query, BindContext& context);
 

@@ -29,6 +29,7 @@ struct ScanStep {
   ScanRequest request;
   /// Values that must be among the keys of a join, which are known before the scan starts.
   std::vector<std::pair<ExpressionPtr, std::shared_ptr<const HeldKeys>>> joined;
+  std::string remark;  ///< For EXPLAIN.
 };
 
 struct FilterStep {
@@ -53,6 +54,9 @@ struct AggregateStep {
   std::vector<GroupingSet> sets;
   /// The columns of the sets' labels.
   std::vector<ExpressionPtr> labels;
+  /// It makes one row of a table's rows with one key, which it takes in their order.
+  bool merges_table = false;
+  bool has_groups_within_splits = false;
 };
 
 /// Passes its rows on, and also aggregates them to the one row that Query::totals is computed from.

@@ -62,7 +62,6 @@ std::size_t Scope::add_table(std::shared_ptr<Source> source, std::string descrip
 std::size_t Scope::add_table(BoundSelect subquery, std::string alias) {
   const std::size_t first = entries_.size();
   for (BoundColumn& column : subquery.columns) {
-    column.about.is_virtual = false;
     add_entry({std::move(column), tables_.size()});
   }
   tables_.push_back({std::move(subquery.plan), std::move(alias)});

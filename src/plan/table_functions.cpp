@@ -200,9 +200,7 @@ std::unique_ptr<Source> make_values_source(std::span<const sql::Expression> writ
 std::shared_ptr<Source> bind_source(const sql::Expression& table, BindContext& context) {
   if (table.kind != Kind::kCall) {
     try {
-      if (table.qualifier == "system") return make_system_table(table.name, context);
-      const Table& stored = context.catalog.get({table.qualifier, table.name});
-      return make_rows_source(stored.schema(), stored.blocks);
+      return make_system_table(table.name, context);
     } catch (const Error& error) {
       context.fail_at(table.position, error.code(), error.what());
     }

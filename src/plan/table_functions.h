@@ -13,7 +13,7 @@ struct TableFunction {
 
 [[nodiscard]] std::span<const TableFunction> table_functions();
 
-/// The source that a table's name or a table function's call stands for.
+/// The source that a system table's name or a table function's call stands for.
 [[nodiscard]] std::shared_ptr<Source> bind_source(const sql::Expression& table,
                                                   BindContext& context);
 

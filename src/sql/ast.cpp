@@ -146,4 +146,26 @@ std::string literal_text(const Value& value) {
   return out;
 }
 
+const Expression* first_table(const Select& select) {
+  std::vector<const Table*> named;
+  for (const Select* at = &select; at->operands.empty() && at->from;) {
+    for (const Table& table : at->named_tables) named.push_back(&table);
+    const Table* table = &*at->from;
+    if (const auto* name = std::get_if<Expression>(&table->source)) {
+      const auto found = std::ranges::find(named.rbegin(), named.rend(), name->name, &Table::alias);
+      if (name->kind != Expression::Kind::kName || !name->qualifier.empty() ||
+          found == named.rend())
+        return name;
+      table = *found;
+      named.erase(found.base() - 1, named.end());
+    }
+    at = std::get<std::shared_ptr<const Select>>(table->source).get();
+  }
+  return nullptr;
+}
+
+std::string TableName::text() const {
+  return (database.empty() ? "" : as_name(database) + '.') + as_name(name);
+}
+
 }  // namespace tallystick::sql

@@ -10,6 +10,7 @@
 
 #include <functional>
 #include "column/vector.h"
+#include "sql/definition.h"
 #include "sql/lexer.h"
 
 namespace tallystick::sql {
@@ -151,27 +152,17 @@ struct Explain {
   Select select;
 };
 
-struct TableName {
-  std::string database;
-  std::string name;
-};
-
-struct ColumnDefinition {
-  std::string name;
-  DataType type;  ///< Nothing if it is that of the default.
-  std::string default_text;
-  std::string comment;
-};
-
 struct Create {
   TableName table;
   bool is_temporary = false;
   bool replaces = false;
   bool if_not_exists = false;
-  std::vector<ColumnDefinition> columns;
-  std::optional<TableName> like;  ///< The table whose columns it takes.
-  std::optional<Select> select;   ///< What a view shows, or the first rows of a table.
-  std::string_view view_text;
+  bool is_materialized = false;
+  bool names_engine = false;
+  bool takes_rows = false;  ///< Those of `select`.
+  Definition definition;
+  std::optional<TableName> like;  ///< The table whose definition it takes.
+  std::optional<Select> select;
 };
 
 struct Drop {
@@ -180,6 +171,84 @@ struct Drop {
   bool only_temporary = false;
   bool only_view = false;
   bool only_rows = false;  ///< TRUNCATE
+};
+
+struct ChangeDatabase {
+  enum class Kind : std::uint8_t { kCreate, kDrop, kUse } kind;
+  std::string name;
+  bool may_be_done = false;  ///< IF EXISTS, or IF NOT EXISTS.
+};
+
+struct Rename {
+  std::vector<std::pair<TableName, TableName>> pairs;
+  bool exchanges = false;
+};
+
+struct Partition {
+  Expression value;
+  bool is_id = false;
+};
+
+struct Optimize {
+  TableName table;
+  std::optional<Partition> partition;
+};
+
+/// DELETE if it has no assignments, and else UPDATE.
+struct Mutation {
+  std::vector<std::pair<std::string, Expression>> assignments;
+  Expression where;
+  std::optional<Partition> partition;
+};
+
+/// A change to a table's definition.
+struct Change {
+  enum class Kind : std::uint8_t {
+    kAddColumn,
+    kDropColumn,
+    kRenameColumn,
+    kModifyColumn,
+    kCommentColumn,
+    kTtl,
+    kAddProjection,
+    kDropProjection,
+    kFillProjection,
+    kComment,
+  } kind;
+  bool may_be_done = false;
+  ColumnDefinition column;  ///< Also the name of a projection, and the comment of a table.
+  /// The new name, the query, or the column to follow, where an empty one stands for FIRST.
+  std::optional<std::string> other;
+  std::vector<Expiry> expiries;
+};
+
+struct Alter {
+  TableName table;
+  std::variant<std::vector<Change>, Mutation, Partition> action;  ///< The partition is dropped.
+};
+
+struct Maintain {
+  enum class Kind : std::uint8_t {
+    kCheckTable,
+    kCheckView,
+    kRefreshView,
+    kStopMerges,
+    kStartMerges,
+  } kind;
+  TableName table;  ///< Empty for the merges of all tables.
+  std::optional<Expression> sample;
+};
+
+struct Backup {
+  /// A whole database has no name of a table.
+  struct Item {
+    TableName name;
+    std::optional<TableName> new_name;
+  };
+  bool restores = false;
+  std::vector<Item> items;
+  std::string path;
+  std::string base;
 };
 
 struct ShowCreate {
@@ -207,7 +276,9 @@ struct Insert {
 struct Set {};
 
 struct Statement {
-  std::variant<Select, Describe, Explain, Insert, Set, Create, Drop, ShowCreate, Exists> body;
+  std::variant<Select, Describe, Explain, Insert, Set, Create, Drop, ChangeDatabase, Rename,
+               Optimize, Alter, Maintain, Backup, ShowCreate, Exists>
+      body;
   /// From all its SETTINGS clauses. Those of a subquery hold for the whole statement.
   std::vector<Assignment> settings;
   std::string format;
@@ -230,6 +301,10 @@ struct Statement {
 /// Calls `visit` for each expression that stands in the clauses of `select` after WITH, without
 /// those of its tables.
 void for_each_expression(const Select& select, const std::function<void(const Expression&)>& visit);
+
+/// The first table of FROM, within any subqueries and tables of WITH. Null if there is none, or a
+/// set operation is in the way.
+[[nodiscard]] const Expression* first_table(const Select& select);
 
 /// What a name is called in the name of a column.
 using NameText = std::function<std::string(const Expression&)>;

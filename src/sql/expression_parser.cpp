@@ -137,6 +137,8 @@ class ExpressionParser {
  public:
   explicit ExpressionParser(TokenStream& tokens) : tokens_(tokens) {}
 
+  Expression unaliased() { return binary(kChoice); }
+
   Expression aliased() {
     Expression expression = binary(kChoice);
     if (tokens_.accept("->")) expression = lambda(std::move(expression));
@@ -565,6 +567,8 @@ class ExpressionParser {
 
 Expression parse_expression(TokenStream& tokens) { return ExpressionParser(tokens).aliased(); }
 
+Expression parse_unaliased(TokenStream& tokens) { return ExpressionParser(tokens).unaliased(); }
+
 Expression parse_column(TokenStream& tokens) { return ExpressionParser(tokens).column(); }
 
 SortKey parse_sort_key(TokenStream& tokens) {
@@ -595,6 +599,11 @@ std::string parse_alias(TokenStream& tokens) {
 
 Expression parse_table_name_or_call(TokenStream& tokens) {
   return ExpressionParser(tokens).name_or_call();
+}
+
+std::string normal_text(std::string_view text) {
+  TokenStream tokens(text, 0);
+  return to_text(parse_expression(tokens));
 }
 
 }  // namespace tallystick::sql

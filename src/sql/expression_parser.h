@@ -10,6 +10,13 @@ namespace tallystick::sql {
 /// An expression, and `AS alias` if that follows.
 [[nodiscard]] Expression parse_expression(TokenStream& tokens);
 
+/// It leaves an AS that follows.
+[[nodiscard]] Expression parse_unaliased(TokenStream& tokens);
+
+/// Of an expression that stands alone in `text`: its function form, which is the same however it is
+/// spaced or bracketed.
+[[nodiscard]] std::string normal_text(std::string_view text);
+
 /// An alias, with or without AS. Empty if none comes next.
 [[nodiscard]] std::string parse_alias(TokenStream& tokens);
 

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "sql/change_parser.h"
 #include "sql/query_parser.h"
 #include "sql/table_statements.h"
 #include "sql/token_stream.h"
@@ -24,19 +25,14 @@ class StatementParser {
   }
 
   Statement parse() {
-    tokens_.refuse({"ALTER", "USE", "OPTIMIZE", "RENAME", "EXCHANGE", "DELETE", "UPDATE", "SYSTEM",
-                    "CHECK", "BACKUP", "RESTORE", "GRANT", "KILL", "ATTACH", "DETACH"});
+    tokens_.refuse({"GRANT", "KILL", "ATTACH", "DETACH"});
     if (tokens_.accept("SET")) {
       statement_.body = Set{};
       parse_assignments(tokens_, statement_);
     } else if (tokens_.accept("INSERT")) {
       statement_.body = parse_insert(tokens_, statement_);
-    } else if (tokens_.accept("CREATE")) {
-      statement_.body = parse_create(tokens_, statement_);
-    } else if (const bool empties = tokens_.accept("TRUNCATE"); empties || tokens_.accept("DROP")) {
-      statement_.body = parse_drop(tokens_, empties);
     } else {
-      query();
+      if (!parse_change(tokens_, statement_)) query();
       output();
     }
     if (tokens_.peek().kind != TokenKind::kEnd && !tokens_.peek().is(";")) {

@@ -178,7 +178,8 @@ class QueryParser {
 
   /// False if none comes next.
   bool add_join(Select& select) {
-    tokens_.refuse({"FINAL", "SAMPLE", "NATURAL", "PASTE JOIN"});
+    tokens_.accept("FINAL");  // Tables are always read so.
+    tokens_.refuse({"SAMPLE", "NATURAL", "PASTE JOIN"});
     if (const bool is_left = tokens_.accept("LEFT ARRAY JOIN");
         is_left || tokens_.accept("ARRAY JOIN") || tokens_.accept("INNER ARRAY JOIN")) {
       ArrayJoin join{is_left, {}};

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <utility>
 
-#include "base/override.h"
 #include "base/text.h"
 #include "sql/expression_parser.h"
 #include "sql/query_parser.h"
@@ -15,40 +14,6 @@ namespace {
 using Kind = Expression::Kind;
 
 Expression text_literal(std::string text) { return {Kind::kLiteral, kNoPosition, std::move(text)}; }
-
-std::string take_string(TokenStream& tokens, std::string_view what) {
-  if (tokens.peek().kind != TokenKind::kString)
-    tokens.fail_expecting(fmt::format("{} in quotes", what));
-  return tokens.take().unquoted();
-}
-
-ColumnDefinition parse_column_definition(TokenStream& tokens) {
-  tokens.refuse({"PRIMARY KEY"});
-  if (tokens.peek_ahead(2).kind != TokenKind::kSymbol || tokens.peek_ahead(3).is("SELECT"))
-    tokens.refuse({"PROJECTION", "CONSTRAINT"});
-  ColumnDefinition column{tokens.take_name("a column's name")};
-  if (!tokens.sees("DEFAULT")) column.type = DataType::parse(tokens.take_type());
-  if (!tokens.accept("NOT NULL") && tokens.accept("NULL")) column.type.nullable = true;
-  if (tokens.accept("DEFAULT")) {
-    const Position start = tokens.peek().position;
-    const Override no_subqueries(tokens.shared.parse_query, nullptr);
-    std::ignore = parse_expression(tokens);
-    column.default_text = tokens.text_since(start);
-  }
-  if (tokens.accept("COMMENT")) column.comment = take_string(tokens, "a comment");
-  tokens.refuse({"MATERIALIZED", "ALIAS", "EPHEMERAL", "CODEC", "TTL", "PRIMARY KEY"});
-  return column;
-}
-
-void parse_engine(TokenStream& tokens) {
-  if (!tokens.accept("ENGINE")) return;
-  tokens.accept("=");
-  if (!tokens.accept("Memory"))
-    tokens.fail_here(ErrorCode::kUnknownEngine,
-                     fmt::format("The engine {} is not supported. The only one is Memory.",
-                                 excerpt(tokens.peek().text)));
-  tokens.accept("( )");
-}
 
 Expression parse_values(TokenStream& tokens) {
   Expression rows = make_call("values", tokens.peek().position);
@@ -107,6 +72,14 @@ class Listing {
   void require_equal(const char* column, std::string text) {
     require(make_call("equals", kNoPosition, {make_name(column), text_literal(std::move(text))}));
   }
+  /// The current one if `name` is empty.
+  void require_database(const std::string& name) {
+    require(
+        make_call("equals", kNoPosition,
+                  {make_name("database"),
+                   name.empty() ? make_call("currentDatabase", kNoPosition) : text_literal(name)}));
+  }
+
   void add(const char* alias, Expression value) {
     select.columns.emplace_back(std::move(value)).alias = alias;
   }
@@ -128,7 +101,9 @@ Listing list_columns(TokenStream& tokens) {
   listing.add("key", text_literal(""));
   listing.add("default", call("nullIf", {make_name("default_expression"), text_literal("")}));
   listing.add("extra", text_literal(""));
-  listing.require_equal("table", parse_table_name(tokens).name);
+  const TableName table = parse_table_name(tokens);
+  listing.require_equal("table", table.name);
+  listing.require_database(table.database);
   return listing;
 }
 
@@ -154,8 +129,11 @@ Listing choose_listing(TokenStream& tokens) {
         "SHOW supports only TABLES, DATABASES, COLUMNS, CREATE, FUNCTIONS and SETTINGS.");
   Listing listing("tables", {"name"});
   const bool has_database = tokens.accept("FROM") || tokens.accept("IN");
-  listing.require_equal(
-      "database", has_database ? tokens.take_name("a database") : (is_temporary ? "" : "default"));
+  if (has_database || is_temporary) {
+    listing.require_equal("database", has_database ? tokens.take_name("a database") : "");
+  } else {
+    listing.require_database({});
+  }
   return listing;
 }
 
@@ -167,56 +145,6 @@ TableName parse_table_name(TokenStream& tokens) {
     table.database = std::exchange(table.name, tokens.take_name("a table's name"));
   tokens.refuse({"ON CLUSTER"});
   return table;
-}
-
-Create parse_create(TokenStream& tokens, Statement& statement) {
-  Create create;
-  create.replaces = tokens.accept("OR REPLACE");
-  create.is_temporary = tokens.accept("TEMPORARY");
-  tokens.refuse(
-      {"MATERIALIZED VIEW", "DATABASE", "FUNCTION", "DICTIONARY", "USER", "INDEX", "CLUSTER"});
-  const bool is_view = tokens.accept("VIEW");
-  if (!is_view) tokens.require("TABLE");
-  create.if_not_exists = tokens.accept("IF NOT EXISTS");
-  create.table = parse_table_name(tokens);
-  if (is_view) {
-    tokens.require("AS");
-    const Position start = tokens.peek().position;
-    create.select = parse_select(tokens, statement);
-    create.view_text = tokens.text_since(start);
-    if (!statement.settings.empty())
-      tokens.fail_here(ErrorCode::kNotImplemented, "SETTINGS in a view are not supported.");
-    return create;
-  }
-  if (tokens.accept("(")) {
-    do create.columns.push_back(parse_column_definition(tokens));
-    while (tokens.accept(",") && !tokens.sees(")"));
-    tokens.require(")");
-  }
-  parse_engine(tokens);
-  tokens.refuse({"ORDER BY", "PARTITION BY", "PRIMARY KEY", "TTL", "SETTINGS"});
-  if (!tokens.accept("AS")) {
-    if (create.columns.empty()) tokens.fail_expecting("columns in brackets, or 'AS'");
-  } else if (tokens.sees_query() || tokens.sees("(") || !create.columns.empty()) {
-    create.select = parse_select(tokens, statement);
-  } else {
-    create.like = parse_table_name(tokens);
-    parse_engine(tokens);
-  }
-  return create;
-}
-
-Drop parse_drop(TokenStream& tokens, bool only_rows) {
-  tokens.refuse({"DATABASE", "FUNCTION", "DICTIONARY", "USER"});
-  Drop drop{.only_temporary = tokens.accept("TEMPORARY"),
-            .only_view = tokens.accept("VIEW"),
-            .only_rows = only_rows};
-  if (!drop.only_view && !tokens.accept("TABLE") && !only_rows)
-    tokens.fail_expecting("'TABLE' or 'VIEW'");
-  drop.if_exists = tokens.accept("IF EXISTS");
-  drop.table = parse_table_name(tokens);
-  tokens.accept("SYNC");
-  return drop;
 }
 
 Insert parse_insert(TokenStream& tokens, Statement& statement) {
@@ -235,7 +163,7 @@ Insert parse_insert(TokenStream& tokens, Statement& statement) {
     }
   }
   tokens.refuse({"PARTITION BY"});
-  const std::string path = tokens.accept("FROM INFILE") ? take_string(tokens, "a path") : "";
+  const std::string path = tokens.accept("FROM INFILE") ? tokens.take_string("a path") : "";
   if (tokens.accept("SETTINGS")) parse_assignments(tokens, statement);
   if (!path.empty()) {
     insert.rows = Insert::Data{path, tokens.accept("FORMAT") ? tokens.take_name("a format") : ""};
@@ -254,9 +182,8 @@ Select parse_show(TokenStream& tokens) {
   Listing listing = choose_listing(tokens);
   const bool is_negated = tokens.accept("NOT");
   if (const Token word = tokens.peek(); tokens.accept("LIKE") || tokens.accept("ILIKE")) {
-    Expression fits =
-        make_call(to_lower(word.text), word.position,
-                  {make_name("name"), text_literal(take_string(tokens, "a pattern"))});
+    Expression fits = make_call(to_lower(word.text), word.position,
+                                {make_name("name"), text_literal(tokens.take_string("a pattern"))});
     listing.require(is_negated ? make_call("not", word.position, {fits}) : std::move(fits));
   } else if (is_negated) {
     tokens.fail_expecting("'LIKE'");

@@ -125,4 +125,9 @@ void TokenStream::refuse(std::initializer_list<std::string_view> phrases) const 
   }
 }
 
+std::string TokenStream::take_string(std::string_view what) {
+  if (peek().kind != TokenKind::kString) fail_expecting(fmt::format("{} in quotes", what));
+  return take().unquoted();
+}
+
 }  // namespace tallystick::sql

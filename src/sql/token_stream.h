@@ -39,6 +39,7 @@ class TokenStream {
   void require(std::string_view phrase);
   /// A bare or quoted name.
   [[nodiscard]] std::string take_name(std::string_view what);
+  [[nodiscard]] std::string take_string(std::string_view what);
   /// The text of a type, such as Nullable(UInt8).
   [[nodiscard]] std::string take_type();
 

@@ -24,6 +24,7 @@ class OneFile final : public FileSystem {
   }
   std::unique_ptr<WritableFile> replace(const std::string& path) override { return create(path); }
   std::unique_ptr<WritableFile> append(const std::string& path) override { return create(path); }
+  void remove(const std::string&) override {}
   bool exists(const std::string&) override { return true; }
   std::vector<FolderEntry> list(const std::string&) override { return {}; }
 
@@ -42,7 +43,8 @@ Settings small_limits() {
 
 void run(std::string_view script, std::string_view file) {
   OneFile files(file);
-  Session session(files, small_limits(), {});
+  Database database(files, "", small_limits());
+  Session session(database, small_limits(), {});
   NoOutput output;
   sql::Parser parser(script);
   while (std::optional<sql::Statement> statement = parser.next()) {

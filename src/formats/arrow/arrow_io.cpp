@@ -73,8 +73,13 @@ class WholeFile final : public Positioned<arrow::io::RandomAccessFile> {
 class WindowedStream final : public Positioned<arrow::io::InputStream> {
  public:
   WindowedStream(const ReadableFile& file, std::uint64_t begin, std::uint64_t end,
-                 Buffer<char>& window)
-      : file_(file), unread_(begin), end_(end), window_(window) {
+                 StreamWindow& window)
+      : file_(file),
+        unread_(begin),
+        end_(end),
+        window_(window.bytes),
+        skips_next_(window.skips_next) {
+    skips_next_ = false;
     window_.resize(0);
   }
 
@@ -85,15 +90,24 @@ class WindowedStream final : public Positioned<arrow::io::InputStream> {
     return text.size();
   }
   arrow::Result<std::shared_ptr<arrow::Buffer>> Read(int64_t bytes) override {
+    if (std::exchange(skips_next_, false)) skip(std::exchange(bytes, 0));
     return std::make_shared<arrow::Buffer>(take(bytes));
   }
 
  private:
+  void skip(std::size_t bytes) {
+    const std::size_t held = std::min(bytes, window_.size() - used_);
+    used_ += held;
+    unread_ += std::min<std::uint64_t>(bytes - held, end_ - unread_);
+    position_ += static_cast<int64_t>(bytes);
+    has_jumped_ = held < bytes;
+  }
+
   std::string_view peek(std::size_t bytes) {
     const std::size_t held = window_.size() - used_;
     if (held < bytes && unread_ < end_) {
-      const std::size_t added =
-          std::min<std::uint64_t>(bytes - held + kReadAheadBytes, end_ - unread_);
+      const std::size_t added = std::min<std::uint64_t>(
+          bytes - held + (std::exchange(has_jumped_, false) ? 0 : kReadAheadBytes), end_ - unread_);
       std::memmove(window_.data(), &window_[used_], held);
       window_.resize(held);
       window_.resize(held + added);
@@ -116,6 +130,8 @@ class WindowedStream final : public Positioned<arrow::io::InputStream> {
   std::uint64_t unread_;
   std::uint64_t end_;
   Buffer<char>& window_;
+  bool& skips_next_;
+  bool has_jumped_ = false;  ///< The next page may be skipped too, so only its header is read.
   std::size_t used_ = 0;
 };
 
@@ -175,7 +191,7 @@ std::shared_ptr<arrow::io::RandomAccessFile> as_arrow_file(const ReadableFile& f
 
 std::shared_ptr<arrow::io::InputStream> as_arrow_stream(const ReadableFile& file,
                                                         std::uint64_t begin, std::uint64_t end,
-                                                        Buffer<char>& window) {
+                                                        StreamWindow& window) {
   return std::make_shared<WindowedStream>(file, begin, end, window);
 }
 

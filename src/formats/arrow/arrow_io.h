@@ -44,12 +44,18 @@ T checked(arrow::Result<T> result) {
 /// What it returns is copied.
 [[nodiscard]] std::shared_ptr<arrow::io::RandomAccessFile> as_arrow_file(const ReadableFile& file);
 
+struct StreamWindow {
+  Buffer<char> bytes;
+  /// Arrow skips a page by reading it. With this set, the next read only moves on.
+  bool skips_next = false;
+};
+
 /// A range of a file, read through `window`. What it returns is padded, is not copied, and holds
 /// until it is next called.
 [[nodiscard]] std::shared_ptr<arrow::io::InputStream> as_arrow_stream(const ReadableFile& file,
                                                                       std::uint64_t begin,
                                                                       std::uint64_t end,
-                                                                      Buffer<char>& window);
+                                                                      StreamWindow& window);
 
 [[nodiscard]] std::shared_ptr<arrow::io::OutputStream> as_arrow_output(Output& output);
 

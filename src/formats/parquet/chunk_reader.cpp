@@ -42,12 +42,19 @@ void ChunkReader::open(const ReadableFile& file, const parquet::ColumnDescriptor
 
   parquet::ReaderProperties properties(&pool_);
   properties.set_page_checksum_verification(true);
+  const bool expands = use_simd_ && chunk.compression() == parquet::Compression::SNAPPY;
+  open(parquet::PageReader::Open(as_arrow_stream(file, begin, end, window_), chunk.num_values(),
+                                 expands ? parquet::Compression::UNCOMPRESSED : chunk.compression(),
+                                 properties, column, is_always_compressed),
+       column);
+  expands_pages_ = expands;
+}
+
+void ChunkReader::open(std::unique_ptr<parquet::PageReader> pages,
+                       const parquet::ColumnDescriptor& column) {
   page_.reset();
-  expands_pages_ = use_simd_ && chunk.compression() == parquet::Compression::SNAPPY;
-  pages_ = parquet::PageReader::Open(
-      as_arrow_stream(file, begin, end, window_), chunk.num_values(),
-      expands_pages_ ? parquet::Compression::UNCOMPRESSED : chunk.compression(), properties, column,
-      is_always_compressed);
+  pages_ = std::move(pages);
+  expands_pages_ = false;
   values_ = ValueDecoder::make(column, pool_);
   column_ = &column;
   dictionary_id_ = 0;
@@ -69,7 +76,7 @@ void ChunkReader::skip(std::size_t rows) {
     const bool is_skipped =
         page.num_values > 0 && std::cmp_less_equal(page.num_values, rows_to_skip_);
     rows_to_skip_ -= is_skipped ? page.num_values : 0;
-    return is_skipped;
+    return window_.skips_next = is_skipped;
   });
   for (rows_to_skip_ = rows; rows_to_skip_ > 0;) {
     const std::size_t ahead = rows_ahead();

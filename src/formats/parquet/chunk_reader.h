@@ -24,6 +24,9 @@ class ChunkReader {
   void open(const ReadableFile& file, const parquet::ColumnDescriptor& column,
             const parquet::ColumnChunkMetaData& chunk, bool is_always_compressed);
 
+  /// The same for pages that are not compressed, and lie in padded memory.
+  void open(std::unique_ptr<parquet::PageReader> pages, const parquet::ColumnDescriptor& column);
+
   /// How many rows the next read() may take: at least one, and no more than its page or run has.
   [[nodiscard]] std::size_t rows_ahead();
   /// Holds until the next call of any method.
@@ -49,7 +52,7 @@ class ChunkReader {
   bool use_simd_;
   bool use_runs_;
   BudgetedPool pool_;
-  Buffer<char> window_;
+  StreamWindow window_;
   const parquet::ColumnDescriptor* column_ = nullptr;
   std::unique_ptr<parquet::PageReader> pages_;
   std::unique_ptr<ValueDecoder> values_;

@@ -5,8 +5,10 @@
 #include <parquet/statistics.h>
 #include <set>
 
+#include <parquet/column_page.h>
+#include <parquet/column_reader.h>
 #include "base/numbers.h"
-#include "base/query_context.h"
+#include "formats/arrow/arrow_io.h"
 
 namespace tallystick {
 
@@ -20,6 +22,40 @@ Buffer<char> read_index(const ReadableFile& file, const parquet::IndexLocation& 
   return bytes;
 }
 
+/// Without an index, the headers of the pages may have their bounds. They are worth reading only
+/// where the values are in order, so it gives up once two pages overlap.
+std::vector<PageRange> ranges_in_headers(const ParquetFile& file,
+                                         const parquet::ColumnChunkMetaData& chunk,
+                                         const parquet::ColumnDescriptor& column,
+                                         const DataType& type) {
+  const std::int64_t begin = chunk.data_page_offset();
+  if (begin <= 0 || std::cmp_greater_equal(begin, file.bytes().size()) || chunk.crypto_metadata())
+    return {};
+  StreamWindow window;
+  const std::unique_ptr<parquet::PageReader> reader = parquet::PageReader::Open(
+      as_arrow_stream(file.bytes(), begin, file.bytes().size(), window), chunk.num_values(),
+      parquet::Compression::UNCOMPRESSED, parquet::ReaderProperties(), column);
+  std::vector<PageRange> pages;
+  std::size_t rows = 0;
+  bool is_in_order = true;
+  reader->set_data_page_filter([&](const parquet::DataPageStats& page) {
+    const parquet::EncodedStatistics* statistics = page.encoded_statistics;
+    ValueRange values{.may_have_nulls = type.nullable};
+    if (statistics != nullptr && statistics->has_min && statistics->has_max &&
+        page.num_values > 0) {
+      values.least = read_bound(statistics->min(), column, type);
+      values.greatest = read_bound(statistics->max(), column, type);
+    }
+    is_in_order = values.least && values.greatest &&
+                  (pages.empty() || pages.back().values.greatest->value <= values.least->value);
+    pages.push_back({std::exchange(rows, rows + page.num_values), values});
+    return window.skips_next = is_in_order;
+  });
+  while (is_in_order && reader->NextPage() != nullptr) {
+  }
+  return is_in_order && std::cmp_equal(rows, chunk.num_values()) ? pages : std::vector<PageRange>();
+}
+
 }  // namespace
 
 std::vector<PageRange> page_ranges(const ParquetFile& file, const parquet::RowGroupMetaData& group,
@@ -28,9 +64,13 @@ std::vector<PageRange> page_ranges(const ParquetFile& file, const parquet::RowGr
   const std::optional bounds_place = chunk->GetColumnIndexLocation();
   const std::optional starts_place = chunk->GetOffsetIndexLocation();
   // The index is trusted where the chunk's own bounds are.
-  if (!bounds_place || !starts_place || !chunk->statistics() || !chunk->statistics()->HasMinMax())
-    return {};
+  if (!chunk->statistics() || !chunk->statistics()->HasMinMax()) return {};
   const parquet::ColumnDescriptor& column = *group.schema()->Column(leaf);
+  // Old writers put bounds in headers by the order of signed numbers, whatever the type.
+  if (!bounds_place || !starts_place)
+    return column.sort_order() == parquet::SortOrder::SIGNED && !type.is_float()
+               ? ranges_in_headers(file, *chunk, column, type)
+               : std::vector<PageRange>();
   const Buffer<char> bounds_bytes = read_index(file.bytes(), *bounds_place);
   const Buffer<char> starts_bytes = read_index(file.bytes(), *starts_place);
   const parquet::ReaderProperties properties;
@@ -58,27 +98,6 @@ std::vector<PageRange> page_ranges(const ParquetFile& file, const parquet::RowGr
     if (!values.least || !values.greatest) values.least = values.greatest = nullptr;
   }
   return pages;
-}
-
-std::vector<RowRange> rows_that_may_pass(const ExpressionPtr& filter, ValueRanges ranges,
-                                         const PageRanges& pages, std::size_t rows,
-                                         const Settings& settings) {
-  std::map<std::size_t, ValueRanges> changes;
-  for (const auto& [id, own] : pages) {
-    for (const PageRange& page : own) changes[page.first_row][id] = page.values;
-  }
-  if (changes.size() < 2) return {{0, rows}};
-  std::vector<RowRange> wanted;
-  for (auto change = changes.begin(); change != changes.end();) {
-    check_cancelled();
-    for (const auto& [id, values] : change->second) ranges[id] = values;
-    const std::size_t first = change->first;
-    const std::size_t end = ++change != changes.end() ? change->first : rows;
-    if (!may_pass(filter, ranges, settings)) continue;
-    !wanted.empty() && wanted.back().end == first ? void(wanted.back().end = end)
-                                                  : wanted.push_back({first, end});
-  }
-  return wanted;
 }
 
 }  // namespace tallystick

@@ -10,8 +10,8 @@
 #include "column/encoding.h"
 #include "formats/column_matcher.h"
 #include "formats/file_table.h"
+#include "formats/gate.h"
 #include "formats/parquet/chunk_reader.h"
-#include "formats/parquet/gate.h"
 #include "formats/parquet/nested_reader.h"
 #include "formats/parquet/page_index.h"
 #include "formats/parquet/parquet_file.h"
@@ -53,10 +53,7 @@ class RowGroupReader final : public SplitReader {
         if (!gate_.may_pass(gated_)) row_ = stop;
         for (; row_ < stop; row_ += batch_.rows) {
           located(part, [&] { fill(batch_, stop - row_, false); });
-          for (std::size_t i = 0; i < inputs_.size(); ++i) {
-            if (gate_.uses(i))
-              batch_.columns[i] = gated_.columns[i].slice(row_ - start, batch_.rows);
-          }
+          gate_.complete(gated_, row_ - start, batch_);
           if (!sink(batch_)) return false;
         }
       }

@@ -1,4 +1,4 @@
-#include "engine/run_query.h"
+#include "plan/run_query.h"
 
 #include "plan/lowering.h"
 #include "plan/optimiser.h"
@@ -33,6 +33,18 @@ void run_measured(std::span<Pipeline> pipelines, QueryContext& context) {
     add_measures(pipeline);
     run_pipeline(pipeline, context);
   }
+}
+
+void for_each_batch(Query query, BindContext& context,
+                    const std::function<void(const Batch&)>& visit) {
+  optimise(query, context);
+  const auto take = [&](const Batch& batch) {
+    visit(batch);
+    return true;
+  };
+  run_pipelines(
+      lower(query, make_stage(true, [&](Operator*) { return make_sink(take); }), context.query),
+      context.query);
 }
 
 }  // namespace tallystick

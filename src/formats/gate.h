@@ -20,6 +20,13 @@ class Gate {
   /// False only if no row can pass. `batch` has a place for each column of the request.
   [[nodiscard]] bool may_pass(const Batch& batch);
 
+  /// Gives `batch` the gate's columns: those of `gated`, from its row `first` on.
+  void complete(const Batch& gated, std::size_t first, Batch& batch) const {
+    for (std::size_t i = 0; i < is_used_.size(); ++i) {
+      if (uses(i)) batch.columns[i] = gated.columns[i].slice(first, batch.rows);
+    }
+  }
+
  private:
   std::vector<bool> is_used_;
   std::vector<ExpressionPtr> conditions_;

@@ -1,4 +1,4 @@
-#include "formats/parquet/gate.h"
+#include "formats/gate.h"
 
 namespace tallystick {
 

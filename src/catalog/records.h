@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+#include "catalog/table.h"
+
+namespace tallystick {
+
+// Tables and parts as the catalog and backups store them. docs/storage.md has the format.
+
+/// Without its parts.
+[[nodiscard]] std::string table_record(const Table& table);
+[[nodiscard]] std::string part_record(const Part& part);
+
+// These throw if the record is damaged. The message calls it by its `place`.
+
+[[nodiscard]] Table read_table_record(std::string_view record, std::string_view place);
+using FindFile = std::function<std::shared_ptr<PartFile>(const FileRecord&)>;
+[[nodiscard]] Part read_part_record(std::string_view record, const FindFile& find_file,
+                                    std::string_view place);
+
+/// What a backup holds.
+struct Manifest {
+  static constexpr std::uint32_t kVersion = 1;
+
+  struct Entry {
+    std::string table;
+    std::vector<std::string> parts;
+  };
+
+  [[nodiscard]] std::string record() const;
+  [[nodiscard]] static Manifest read(std::string_view record, std::string_view place);
+
+  std::uint32_t version = kVersion;
+  std::vector<std::string> databases;  ///< Those that it holds whole.
+  std::vector<Entry> entries;
+  std::string base;             ///< The path of the backup that it adds to.
+  std::set<std::string> files;  ///< The names of those that lie in its own folder.
+};
+
+}  // namespace tallystick

@@ -1,0 +1,141 @@
+#include "storage/table_source.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+#include "storage/part_index.h"
+#include "storage/sorted_scan.h"
+
+namespace tallystick {
+namespace {
+
+/// A range's table of groups should stay in the cache, but its first row group is often read twice.
+constexpr std::uint64_t kRangeRows = 2 * kGroupRows;
+
+struct Split {
+  PartPtr part;
+  RowRange rows;
+};
+
+/// Of `splits`, or else of `ranges`.
+class StoredScan final : public Scan {
+ public:
+  struct Work {
+    DefinitionPtr table;
+    ScanRequest request;
+    const Settings& settings;
+    std::size_t wanted_columns;
+    std::vector<Split> splits;
+    std::shared_ptr<const KeyRanges> ranges;
+    std::vector<std::size_t> keys;
+  };
+
+  explicit StoredScan(Work work) : work_(std::move(work)) {}
+
+  [[nodiscard]] std::size_t split_count() const override {
+    return work_.ranges ? work_.ranges->size() : work_.splits.size();
+  }
+  [[nodiscard]] std::unique_ptr<SplitReader> make_reader() override {
+    return std::make_unique<Reader>(work_);
+  }
+
+ private:
+  class Reader final : public SplitReader {
+   public:
+    explicit Reader(const Work& work)
+        : work_(work), parts_(PartReader::make(*work.table, work.request, work.settings)) {}
+
+    bool read(std::size_t split, const BatchSink& sink) override {
+      if (!work_.ranges)
+        return parts_->read(*work_.splits[split].part, work_.splits[split].rows, sink);
+      return work_.ranges->read(split, *parts_, work_.keys, [&](const Batch& batch) {
+        wanted_ = batch;
+        wanted_.columns.resize(work_.wanted_columns);
+        return sink(wanted_);
+      });
+    }
+
+   private:
+    const Work& work_;
+    std::unique_ptr<PartReader> parts_;
+    Batch wanted_;
+  };
+
+  Work work_;
+};
+
+}  // namespace
+
+TableSource::TableSource(TablePtr table, Order order, QueryContext& context)
+    : table_(std::move(table)),
+      order_(order),
+      context_(context),
+      columns_(source_columns(*table_->about)) {}
+
+Parts TableSource::parts_for(const ScanRequest& request) const {
+  Parts parts = table_->parts;
+  std::erase_if(parts, [&](const PartPtr& part) {
+    return !may_pass(*table_->about, *part, request, context_.settings());
+  });
+  return parts;
+}
+
+std::unique_ptr<Scan> TableSource::scan(const ScanRequest& request) {
+  const Definition& table = *table_->about;
+  if (order_ != Order::kStored && (table.chooses_rows() || !table.key.empty()))
+    return make_sorted_scan(*table_, request, order_ == Order::kSortedFromOldest, context_);
+  StoredScan::Work work{table_->about,          request, context_.settings(),
+                        request.columns.size(), {},      ranges_};
+  for (std::size_t i = 0; i < key_count_; ++i)
+    work.keys.push_back(place_in(work.request, table.position_of(table.key[i])));
+  for (const PartPtr& part : ranges_ ? Parts() : parts_for(request)) {
+    for (std::uint64_t first = 0; first < part->rows; first += kGroupRows)
+      work.splits.push_back({part, {first, std::min(first + kGroupRows, part->rows)}});
+  }
+  return std::make_unique<StoredScan>(std::move(work));
+}
+
+std::shared_ptr<Source> TableSource::with_whole_keys(std::size_t key_count,
+                                                     const ScanRequest& request) const {
+  auto source = std::make_shared<TableSource>(*this);
+  source->key_count_ = key_count;
+  source->ranges_ = std::make_shared<const KeyRanges>(
+      *table_->about, parts_for(request),
+      KeyRanges::Shape{key_count, kRangeRows, UINT64_MAX, context_.thread_count()}, request,
+      context_.settings());
+  return source->ranges_->is_even() ? source : nullptr;
+}
+
+bool has_distinct_keys(const Table& table) {
+  if (!std::ranges::all_of(table.parts, &Part::has_distinct_keys)) return false;
+  for (auto& [partition, parts] : table.partitions()) {
+    if (parts.size() == 1) continue;
+    if (table.about->key.empty()) return false;
+    std::vector<std::pair<Value, Value>> spans;
+    for (const PartPtr& part : parts) {
+      const Part::StoredColumn& key = *part->find(table.about->key[0]);
+      if (key.bounds.nulls > 0 || is_null(key.bounds.least) || key.type.is_float()) return false;
+      spans.emplace_back(key.bounds.least, key.bounds.greatest);
+    }
+    std::ranges::sort(spans);
+    if (std::ranges::adjacent_find(spans, [](const auto& low, const auto& high) {
+          return low.second >= high.first;
+        }) != spans.end())
+      return false;
+  }
+  return true;
+}
+
+std::size_t place_in(ScanRequest& request, std::size_t column) {
+  const std::size_t place = std::ranges::find(request.columns, column) - request.columns.begin();
+  if (place == request.columns.size()) {
+    request.columns.push_back(column);
+    request.ids.push_back(UINT32_MAX - place);
+  }
+  return place;
+}
+
+}  // namespace tallystick

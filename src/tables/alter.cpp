@@ -1,0 +1,223 @@
+#include "tables/alter.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+#include "base/text.h"
+#include "column/encoding.h"
+#include "functions/cast.h"
+#include "plan/stored_texts.h"
+#include "tables/definitions.h"
+#include "tables/inserts.h"
+#include "tables/reserved_table.h"
+#include "tables/views.h"
+
+namespace tallystick {
+namespace {
+
+using Kind = sql::Change::Kind;
+
+/// Whether every value of `from` is a value of `to`, with the same meaning.
+bool is_widening(const DataType& from, const DataType& to) {
+  if (from.nullable && !to.nullable) return false;
+  if (from.is_state() || to.is_state() || from.function != to.function) return from == to;
+  if (from.is_enum() && to.id == from.id)
+    return std::ranges::all_of(from.members, [&](const EnumMember& one) {
+      return std::ranges::count(to.members, one) > 0;
+    });
+  const std::optional<DataType> common = common_type(from.plain(), to.plain());
+  return common && common->plain() == to.plain();
+}
+
+/// Changes a definition, step by step.
+class Alteration {
+ public:
+  Alteration(const Definition& table, BindContext& context) : table_(table), context_(context) {}
+
+  void apply(const sql::Change& change) {
+    const std::string& name = change.column.name;
+    const bool is_about_column = change.kind <= Kind::kCommentColumn;
+    const auto projection = std::ranges::find(table_.projections, name, &sql::Projection::name);
+    const bool exists = is_about_column ? table_.position_of(name) < table_.columns.size()
+                                        : projection != table_.projections.end();
+    const bool adds = change.kind == Kind::kAddColumn || change.kind == Kind::kAddProjection;
+    if (change.may_be_done && exists == adds) return;
+    if (!exists && (change.kind == Kind::kDropProjection || change.kind == Kind::kFillProjection))
+      fail(ErrorCode::kNoSuchProjection, "The table has no projection {}.", excerpt(name));
+
+    if (change.kind == Kind::kAddColumn) return add_column(change);
+    if (is_about_column) return change_column(change);
+    if (change.kind == Kind::kTtl) table_.expiries = change.expiries;
+    if (change.kind == Kind::kComment) table_.comment = change.column.comment;
+    if (change.kind == Kind::kAddProjection)
+      table_.projections.push_back({name, change.other.value_or("")});
+    if (change.kind == Kind::kDropProjection) table_.projections.erase(projection);
+    fills_projections = fills_projections || change.kind == Kind::kFillProjection;
+    complete_definition(table_, context_);
+  }
+
+  [[nodiscard]] const Definition& result() const { return table_; }
+
+  bool fills_projections = false;
+  /// Those whose values may now give other results in an expression.
+  std::vector<std::string> retyped;
+
+ private:
+  void place(ColumnDefinition column, const std::optional<std::string>& after) {
+    const std::size_t position =
+        !after ? table_.columns.size() : (after->empty() ? 0 : table_.require_column(*after) + 1);
+    table_.columns.insert(table_.columns.begin() + static_cast<std::ptrdiff_t>(position),
+                          std::move(column));
+  }
+
+  void add_column(const sql::Change& change) {
+    place(change.column, change.other);
+    complete_definition(table_, context_);
+    ColumnDefinition& column = table_.columns[table_.position_of(change.column.name)];
+    if (column.default_text.empty()) {
+      column.filler = default_value(column.type);
+      return;
+    }
+    if (table_.aggregates_rows() && (table_.is_summed(column) || !column.type.function.empty()))
+      fail(ErrorCode::kCannotAlter,
+           "The new column {} is aggregated, so its default would count once for each row that is "
+           "not merged yet. Add it without one.",
+           excerpt(column.name));
+    const ExpressionPtr value = make_data_cast(
+        bind_stored_value(table_, column.default_text, context_), column.type, context_.settings());
+    if (value->is_literal()) column.filler = value->value;
+  }
+
+  void change_column(const sql::Change& change) {
+    const std::size_t position = table_.require_column(change.column.name);
+    ColumnDefinition column = table_.columns[position];
+    if (change.kind == Kind::kModifyColumn) modify(column, change.column, position);
+    if (change.kind == Kind::kCommentColumn) column.comment = change.column.comment;
+    if (change.kind == Kind::kRenameColumn) {
+      column.name = change.other.value_or("");
+      std::ranges::replace(table_.engine_columns, change.column.name, column.name);
+    }
+    const bool moves = change.kind == Kind::kModifyColumn && change.other;
+    if (change.kind == Kind::kDropColumn || change.kind == Kind::kRenameColumn)
+      require_unused(change.column.name, position);
+    table_.columns[position] = column;
+    if (change.kind == Kind::kDropColumn || moves)
+      table_.columns.erase(table_.columns.begin() + static_cast<std::ptrdiff_t>(position));
+    if (moves) place(column, change.other);
+    try {
+      complete_definition(table_, context_);
+    } catch (const Error& error) {
+      fail(error.code(), "The table's definition would not hold after this change to {}. {}",
+           excerpt(change.column.name), error.what());
+    }
+  }
+
+  void require_unused(const std::string& name, std::size_t position) {
+    const auto is_in = [&](const std::string& text) {
+      return columns_in(table_, text, context_).contains(position);
+    };
+    if (is_in(table_.partition_by) || std::ranges::any_of(table_.order_by, is_in))
+      fail(ErrorCode::kCannotAlter,
+           "The column {} is in ORDER BY or PARTITION BY, so it must stay as it is.",
+           excerpt(name));
+  }
+
+  void modify(ColumnDefinition& column, const ColumnDefinition& wanted, std::size_t position) {
+    if (!wanted.default_text.empty())
+      std::tie(column.default_text, column.kind) = std::tie(wanted.default_text, wanted.kind);
+    if (!wanted.comment.empty()) column.comment = wanted.comment;
+    if (!wanted.codecs.empty()) column.codecs = wanted.codecs;
+    if (wanted.type.is_nothing() || wanted.type == column.type) return;
+    const DataType& from = column.type;
+    const DataType& to = wanted.type;
+    // An exact total is a count of the type's unit.
+    const bool keeps_totals = from.is_float() == to.is_float() && from.is_wide() == to.is_wide() &&
+                              from.scale == to.scale && from.is_decimal() == to.is_decimal() &&
+                              !from.is_wide_integer();
+    if (!is_widening(from, to) || (table_.is_summed(column) && !keeps_totals))
+      fail(ErrorCode::kCannotAlter,
+           "The column {} cannot change from {} to {}. A type can only widen. Add a column with "
+           "this one as its DEFAULT instead.",
+           excerpt(column.name), from.name(), to.name());
+    if (!from.is_enum() || from.nullable != to.nullable) require_unused(column.name, position);
+    if (column.filler)
+      column.filler =
+          make_widened(make_literal(*column.filler, from), to, context_.settings())->value;
+    column.type = to;
+    retyped.push_back(column.name);
+    for (sql::Projection& projection : table_.projections) {
+      if (mentions(projection.query, column.name)) projection.id = 0;
+    }
+  }
+
+  Definition table_;
+  BindContext& context_;
+};
+
+/// Throws if a view that worked with the table would fail with its new definition.
+void check_views(const DefinitionPtr& table, BindContext& context) {
+  const Snapshot& snapshot = context.tables.around(table->name);
+  const auto now = [&](const TableName& name) -> DefinitionPtr {
+    const TablePtr found = snapshot.find(name);
+    return name == table->name ? table : (found ? found->about : nullptr);
+  };
+  for (const auto& [name, other] : snapshot.tables) {
+    const DefinitionPtr view = now(name);
+    if ((view->source != table->name && view->target != table->name) || !now(view->source) ||
+        !now(view->target))
+      continue;
+    try {
+      check_view_fits(*view, now(view->source), *now(view->target), context);
+    } catch (const Error& error) {
+      fail(error.code(), "The view {} would fail after this change. {}", printable(name.text()),
+           error.what());
+    }
+  }
+}
+
+}  // namespace
+
+void alter_table(const TableName& name, std::span<const sql::Change> changes,
+                 BindContext& context) {
+  ReservedTable reserved(*holder_of(name, context)->about, context);
+  Alteration alteration(*reserved.about(), context);
+  for (const sql::Change& change : changes) alteration.apply(change);
+  const auto table = std::make_shared<const Definition>(alteration.result());
+
+  Parts old;
+  Parts fresh;
+  const auto take = [&](const Parts& parts) {
+    for (const PartPtr& part : parts) {
+      if (!alteration.fills_projections && !lacks_columns(*table, *part)) continue;
+      old.push_back(part);
+      fresh.push_back(part->deleted ? rewrite_parts(table, {part}, Reading::kRaw, context)
+                                    : completed(table, part, context));
+    }
+  };
+  check_views(table, context);
+  catch_up(reserved.about(), context, take, [&] {
+    check_views(table, context);  // One may have been made meanwhile.
+    reserved.commit([&](Draft& draft, const TableName& present) {
+      if (draft.get(present)->about != reserved.about())
+        fail(ErrorCode::kCannotAlter,
+             "The table was renamed meanwhile, so nothing is done. Try again.");
+      draft.edit(present).about = table;
+      ReservedTable::swap_parts(draft, present, old, fresh);
+      for (const TablePtr& view : draft.views_of(present)) {
+        const auto is_used = [&](const std::string& column) {
+          return mentions(view->about->query, column);
+        };
+        if (view->drift.empty() && !draft.get(present)->parts.empty() &&
+            std::ranges::any_of(alteration.retyped, is_used))
+          draft.edit(view->about->name).drift = "a column that it reads has changed its type";
+      }
+    });
+  });
+}
+
+}  // namespace tallystick

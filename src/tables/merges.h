@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include "tables/reserved_table.h"
+
+namespace tallystick {
+
+/// Makes one part of some neighbours in a partition of `table`, and commits it in their place. Null
+/// if no row is left. Nothing, and no change, if they or the table's definition are no longer as
+/// they were.
+std::optional<PartPtr> merge_parts(const Table& table, const Parts& parts, BindContext& context);
+
+/// Merges all that a partition has now. Returns the part, if any row is left.
+PartPtr merge_partition(ReservedTable& reserved, const std::string& partition);
+
+/// The neighbours that are most worth merging, among those of at most `most_bytes` in all that are
+/// not `taken`. Empty if none are.
+[[nodiscard]] Parts choose_merge(const Table& table, std::uint64_t most_bytes,
+                                 const std::set<PartPtr>& taken);
+
+/// It applies TTL too.
+void optimize_table(const sql::Optimize& optimize, BindContext& context);
+
+}  // namespace tallystick

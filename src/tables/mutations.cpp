@@ -1,0 +1,169 @@
+#include "tables/mutations.h"
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include "base/text.h"
+#include "plan/run_query.h"
+#include "plan/stored_texts.h"
+#include "plan/table_binder.h"
+#include "storage/table_source.h"
+#include "tables/definitions.h"
+#include "tables/merges.h"
+
+namespace tallystick {
+namespace {
+
+/// The table with only the partitions that have rows to change, merged, so that each is one stored
+/// row.
+TablePtr settled(ReservedTable& reserved, const RowChange& change) {
+  const TablePtr table = reserved.table();
+  if (!table->about->merges_rows() || has_distinct_keys(*table)) return table;
+  std::set<std::string, std::less<>> partitions;
+  Column room;
+  for_each_batch(to_query(change.find({{"_partition_id"}}, table)), reserved.context(),
+                 [&](const Batch& batch) {
+                   for (const std::string_view partition : std::span(
+                            flatten(batch.columns[0], room).as<std::string_view>(), batch.rows)) {
+                     if (!partitions.contains(partition)) partitions.emplace(partition);
+                   }
+                 });
+  Parts parts;
+  for (const std::string& partition : partitions) {
+    if (PartPtr part = merge_partition(reserved, partition)) parts.push_back(std::move(part));
+  }
+  return with_parts(table->about, parts);
+}
+
+std::map<std::string, RowSet, std::less<>> find_rows(const RowChange& change, const TablePtr& table,
+                                                     BindContext& context) {
+  std::map<std::string, RowSet, std::less<>> found;
+  std::array<Column, 2> rooms;
+  for_each_batch(to_query(change.find({{"_part", "_part_offset"}}, table)), context,
+                 [&](const Batch& batch) {
+                   const auto* parts = flatten(batch.columns[0], rooms[0]).as<std::string_view>();
+                   const auto* offsets = flatten(batch.columns[1], rooms[1]).as<std::uint64_t>();
+                   RowSet* rows = nullptr;
+                   for (std::size_t row = 0; row < batch.rows; ++row) {
+                     if (row == 0 || parts[row].data() != parts[row - 1].data())
+                       rows = &found[std::string(parts[row])];
+                     rows->add(offsets[row]);
+                   }
+                 });
+  return found;
+}
+
+PartPtr with_deleted(const Part& part, const RowSet& rows) {
+  auto copy = std::make_shared<Part>(part);
+  copy->deleted = std::make_shared<const RowSet>(rows);
+  copy->projections.clear();
+  return copy;
+}
+
+NewRows updated_rows(const sql::Mutation& mutation, const TablePtr& found, BindContext& context) {
+  const Definition& table = *found->about;
+  std::map<std::size_t, sql::Expression> values;
+  std::set<std::size_t> changed;
+  for (const auto& [name, value] : mutation.assignments) {
+    const std::size_t position = table.require_column(name);
+    if (table.columns[position].kind != ColumnKind::kOrdinary)
+      fail(ErrorCode::kIllegalColumn, "The column {} is MATERIALIZED, so it cannot be given.",
+           excerpt(name));
+    if (!values.emplace(position, value).second)
+      fail(ErrorCode::kDuplicateColumn, "The column {} is set twice.", excerpt(name));
+    changed.insert({position, table.position_of(exact_id(table.columns[position].id))});
+  }
+  sql::Select select;
+  Schema given;
+  for (std::size_t i = 0; i < table.columns.size(); ++i) {
+    const ColumnDefinition& column = table.columns[i];
+    if (column.kind == ColumnKind::kMaterialized &&
+        std::ranges::any_of(columns_in(table, column.default_text, context),
+                            [&](std::size_t used) { return changed.contains(used); }))
+      changed.insert({i, table.position_of(exact_id(column.id))});
+    if (changed.contains(i) && !values.contains(i)) continue;
+    select.columns.push_back(values.contains(i) ? values[i] : sql::make_name(column.name));
+    given.push_back({column.name, column.type});
+  }
+  for (const std::size_t position : placing_columns(table, context)) {
+    if (changed.contains(position))
+      fail(ErrorCode::kIllegalColumn,
+           "The column {} cannot be updated, since the table's keys or its engine go by it.",
+           excerpt(table.columns[position].name));
+  }
+  return {to_query(bind_over(select, {found, Reading::kWithZeros}, context)), given};
+}
+
+}  // namespace
+
+void change_rows(ReservedTable& reserved, const RowChange& change) {
+  BindContext& context = reserved.context();
+  if (change.replace)
+    change.replace(with_parts(reserved.about(), {}));  // It fails alike with and without rows.
+  const TablePtr table = settled(reserved, change);
+  const auto found = find_rows(change, table, context);
+  Parts old;
+  Parts fresh;
+  Parts only_found;
+  std::map<std::string, std::uint64_t> last_orders;
+  for (const PartPtr& part : table->parts) {
+    last_orders[part->partition] = part->order;
+    const auto rows = found.find(part->name());
+    if (rows == found.end()) continue;
+    old.push_back(part);
+    RowSet others = rows->second;
+    others.invert(part->rows);
+    only_found.push_back(with_deleted(*part, others));
+    RowSet deleted = rows->second;
+    if (part->deleted) deleted.add(*part->deleted);
+    if (deleted.size() < part->rows) fresh.push_back(with_deleted(*part, deleted));
+  }
+  if (change.replace && !old.empty()) {
+    for (const PartPtr& written :
+         write_parts(change.replace(with_parts(table->about, only_found)), table->about, context)) {
+      const auto part = std::make_shared<Part>(*completed(table->about, written, context));
+      // They must not replace rows that were inserted meanwhile.
+      if (table->about->merges_rows()) part->order = last_orders[part->partition];
+      fresh.push_back(part);
+    }
+  }
+  reserved.change_rows(old, fresh, change.is_expiry);
+  reserved.refresh();  // For the merges, even if no row has changed.
+}
+
+void mutate(const TableName& name, const sql::Mutation& mutation, BindContext& context) {
+  ReservedTable reserved(*holder_of(name, context)->about, context);
+  sql::Select select{.where = mutation.where};
+  if (mutation.partition) {
+    const sql::Expression text{.value =
+                                   partition_text(*mutation.partition, *reserved.table(), context)};
+    select.where = sql::make_call(
+        "and", sql::kNoPosition,
+        {sql::make_call("equals", sql::kNoPosition, {sql::make_name("_partition_id"), text}),
+         mutation.where});
+  }
+  RowChange change{[&](std::span<const std::string> columns, const TablePtr& table) {
+    select.columns.clear();
+    for (const std::string& column : columns) select.columns.push_back(sql::make_name(column));
+    return bind_over(select, {table}, context);
+  }};
+  if (!mutation.assignments.empty())
+    change.replace = [&](const TablePtr& found) { return updated_rows(mutation, found, context); };
+  change_rows(reserved, change);
+}
+
+void drop_partition(const TableName& name, const sql::Partition& partition, BindContext& context) {
+  ReservedTable reserved(*holder_of(name, context)->about, context);
+  reserved.change_rows(
+      reserved.table()->partitions()[partition_text(partition, *reserved.table(), context)], {});
+}
+
+}  // namespace tallystick

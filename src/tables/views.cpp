@@ -1,0 +1,263 @@
+#include "tables/views.h"
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_set>
+#include <utility>
+#include <vector>
+#include "base/text.h"
+#include "functions/cast.h"
+#include "plan/rollups.h"
+#include "plan/stored_texts.h"
+#include "plan/table_binder.h"
+#include "sql/parser.h"
+#include "tables/definitions.h"
+#include "tables/inserts.h"
+#include "tables/reserved_table.h"
+
+namespace tallystick {
+namespace {
+
+void check_call_is_kept(const AggregateStep::Call& call, const Definition& target,
+                        const ColumnDefinition& column) {
+  const std::string function = function_of(call);
+  const std::string merged_by = to_lower(merging_function(target, column).name);
+  if (column.type.is_state() || target.is_key(column) || function == merged_by ||
+      function == merged_by + "simplestate")
+    return;
+  if (merged_by == "sum" || merged_by == "sumwithoverflow"
+          ? is_additive(call) || function.starts_with("sum")
+          : (merged_by != "any" && merged_by != "min" && merged_by != "max") ||
+                function.starts_with("any"))
+    return;
+  const std::string name = call.function.substr(0, call.function.find('('));
+  fail(ErrorCode::kBadArguments,
+       "The view gives {} as {}, but its target merges that column by {}, which would make it "
+       "wrong. Use {}State, with a column of type AggregateFunction.",
+       excerpt(column.name), printable(call.column->name), merged_by, name);
+}
+
+/// A target that merges rows must not merge two groups, nor merge an aggregate in another way.
+void check_groups_are_kept(NewRows& rows, const Definition& target, std::size_t output_count,
+                           BindContext& context) {
+  KeyTerms kept(context.settings(), [](const Expression&) { return true; });
+  std::vector<std::pair<const ColumnDefinition*, ExpressionPtr>> loose;
+  for (std::size_t i = 0; i < output_count; ++i) {
+    const ColumnDefinition& column = target.columns[target.position_of(rows.given[i].name)];
+    const Origin origin = origin_of(rows.query.columns[i], rows.query.plan);
+    if (origin.call != nullptr && target.aggregates_rows())
+      check_call_is_kept(*origin.call, target, column);
+    if (origin.key == nullptr) continue;
+    if (target.is_key(column) || target.partition_by == as_name(column.name)) {
+      kept.add(origin.key->value, origin.key->column);
+    } else {
+      loose.emplace_back(&column, origin.key->value);
+    }
+  }
+  for (const auto& [column, value] : loose) {
+    if (!kept.restate(value) || target.is_summed(*column))
+      fail(ErrorCode::kBadArguments,
+           "The view groups by {0}, but its target's ORDER BY lacks that column, so rows that "
+           "differ in it would be merged. Add {0} to ORDER BY.",
+           excerpt(column->name));
+  }
+}
+
+/// Apart from the rows that they have.
+std::string lasting_drift(const Definition& view, const Definition& source,
+                          const Definition& target, BindContext& context) {
+  const auto keeps_all = [](const Definition& table) {
+    return table.is_merge_tree() && !table.chooses_rows();
+  };
+  const auto engine = [](const Definition& table) {
+    return sql::kEngineNames[static_cast<int>(table.engine)];
+  };
+  if (!keeps_all(source)) return fmt::format("its source has the engine {}", engine(source));
+  if (!keeps_all(target)) return fmt::format("its target has the engine {}", engine(target));
+  return why_not_incremental(std::get<sql::Select>(parse_stored(view.query, context).body),
+                             view.query);
+}
+
+/// Runs a view over all rows of its source, and hands the parts for its target to `take`.
+void backfill(const Definition& view, const ReservedTable& source, const DefinitionPtr& target,
+              const std::function<void(Parts)>& take, const std::function<void()>& finish) {
+  BindContext& context = source.context();
+  Reading reading = Reading::kWithZeros;
+  catch_up(
+      source.about(), context,
+      [&](const Parts& parts) {
+        const StoredScope scope(view, context);
+        take(write_parts(
+            bind_view_rows(
+                view, {with_parts(source.about(), parts), std::exchange(reading, Reading::kRaw)},
+                *target, context),
+            target, context));
+      },
+      finish);
+}
+
+void require_unchanged(bool holds) {
+  if (!holds)
+    fail(ErrorCode::kCannotAlter,
+         "A table or a view that this one needs was changed meanwhile, so nothing is done. Try "
+         "again.");
+}
+
+/// With another name for its first table.
+std::string with_source(const std::string& query, const TableName& source) {
+  const sql::Statement statement = sql::Parser(query).next().value_or(sql::Statement());
+  const sql::Expression& old = *sql::first_table(std::get<sql::Select>(statement.body));
+  const auto after = [&](const sql::Token& token) {
+    return sql::read_token(query, token.position + token.text.size());
+  };
+  sql::Token last = sql::read_token(query, old.position);
+  if (!old.qualifier.empty()) last = after(after(last));
+  bool names_columns = false;
+  for (sql::Token token = sql::read_token(query, 0); token.kind != sql::TokenKind::kEnd;
+       token = after(token))
+    names_columns = names_columns || (token.position != old.position && after(token).is(".") &&
+                                      token.unquoted() == old.name);
+  return query.substr(0, old.position) + source.text() +
+         (names_columns ? " AS " + as_name(old.name) : "") +
+         query.substr(last.position + last.text.size());
+}
+
+}  // namespace
+
+void describe_view(Definition& view, const sql::Select& select, BindContext& context) {
+  const sql::Expression* first = sql::first_table(select);
+  if (first == nullptr || first->kind != sql::Expression::Kind::kName)
+    fail(ErrorCode::kNotImplemented,
+         "A materialized view must read a table, and cannot have UNION around that. Its inserts "
+         "are what feeds it.");
+  const TablePtr source = holder_of({first->qualifier, first->name}, context);
+  view.source = source->about->name;
+  view.target =
+      view.engine == Engine::kNone ? holder_of(view.target, context)->about->name : view.name;
+  if (view.source.database.empty() || view.target.database.empty())
+    fail(ErrorCode::kNotImplemented,
+         "A materialized view can neither be nor use a temporary table.");
+  const Schema outputs =
+      to_query(bind_stored_query(view, view.query, {source, Reading::kRaw}, context)).schema();
+  const bool takes_columns = view.columns.empty() || view.engine == Engine::kNone;
+  if (takes_columns) view.columns.clear();
+  for (const auto& [name, type] : outputs) {
+    if (std::ranges::count(view.outputs, name) > 0)
+      fail(ErrorCode::kDuplicateColumn, "Two columns are named {}.", excerpt(name));
+    view.outputs.push_back(name);
+    if (takes_columns) view.columns.push_back({name, type});
+  }
+}
+
+void check_view_fits(const Definition& view, const DefinitionPtr& source, const Definition& target,
+                     BindContext& context) {
+  const StoredScope scope(view, context);
+  NewRows rows = bind_view_rows(view, {with_parts(source, {}), Reading::kRaw}, target, context);
+  for (std::size_t i = 0; i < view.outputs.size(); ++i) {
+    try {
+      std::ignore = make_data_cast(rows.query.columns[i], rows.given[i].type, context.settings());
+    } catch (const Error& error) {
+      fail(error.code(), "Column {}: {}", printable(view.outputs[i]), error.what());
+    }
+  }
+  if (target.merges_rows()) check_groups_are_kept(rows, target, view.outputs.size(), context);
+}
+
+void create_view(Definition view, bool populates, const std::function<bool(Draft&)>& make_room,
+                 BindContext& context) {
+  ReservedTable source(*context.get_table(view.source)->about, context);
+  const Snapshot before = context.tables.shared();
+  const bool has_own_table = view.target == view.name;
+  const DefinitionPtr target =
+      has_own_table ? std::make_shared<const Definition>(view) : before.get(view.target)->about;
+  check_view_fits(view, source.about(), *target, context);
+  std::string drift = lasting_drift(view, *source.about(), *target, context);
+
+  std::vector<Written> written;
+  const auto commit = [&] {
+    source.commit([&](Draft& draft, const TableName&) {
+      require_unchanged(draft.get(view.source)->about == source.about() &&
+                        (has_own_table || chain_of(draft, draft.get(view.target)->about) ==
+                                              chain_of(before, target)));
+      if (!make_room(draft)) return;
+      if (drift.empty() && !populates && !draft.get(view.source)->parts.empty())
+        drift = "it was made without POPULATE, when its source had rows";
+      if (drift.empty() && !has_own_table && !draft.get(view.target)->parts.empty())
+        drift = "its target has rows from elsewhere";
+      view.id = ++draft.last_number;
+      draft.put({std::make_shared<const Definition>(view), {}, drift});
+      std::ignore = chain_of(draft, source.about());
+      for (Written& one : written) one.view = one.table == target ? view.id : one.view;
+      add_written(written, draft);
+    });
+  };
+  if (!populates) return commit();
+  const Snapshot none;
+  backfill(
+      view, source, target,
+      [&](Parts parts) {
+        feed_views({target, std::move(parts)}, has_own_table ? none : before, context, written);
+      },
+      commit);
+}
+
+void refresh_view(const TableName& name, BindContext& context) {
+  const DefinitionPtr view = get_materialized_view(name, context)->about;
+  const ReservedTable source(*context.get_table(view->source)->about, context);
+  ReservedTable target(*context.get_table(view->target)->about, context);
+  const auto refuse = [&](std::string_view reason) {
+    fail(ErrorCode::kBadArguments,
+         "The view {} cannot be rebuilt, since {}. Its history would be lost.", excerpt(name.name),
+         reason);
+  };
+  if (source.about()->engine == Engine::kNull) refuse("its source has the engine Null");
+  if (source.table()->has_expired_rows) refuse("rows of its source have expired");
+  const std::string drift = lasting_drift(*view, *source.about(), *target.about(), context);
+
+  Parts parts;
+  std::vector<std::string> later_views;
+  const auto take = [&](const Parts& more) {
+    for (const PartPtr& part : more) parts.push_back(completed(target.about(), part, context));
+  };
+  backfill(*view, source, target.about(), take, [&] {
+    target.commit([&](Draft& draft, const TableName& table) {
+      require_unchanged(draft.get(*view)->about == view && table == view->target &&
+                        draft.get(view->source)->about == source.about());
+      for (const auto& [other, about] : draft.tables) {
+        if (about->about->target == table && about->about != view)
+          refuse(fmt::format("{} writes to its target too", printable(other.text())));
+      }
+      Table& rows = draft.edit(table);
+      rows.parts.clear();
+      rows.has_expired_rows = false;
+      if (target.about()->engine != Engine::kNull) draft.add_parts(table, parts);
+      later_views = draft.unsettle(table, "has been rebuilt");
+      draft.edit(view->name).drift = drift;
+    });
+  });
+  warn_of_views(later_views, context);
+}
+
+TablePtr get_materialized_view(const TableName& name, const BindContext& context) {
+  TablePtr view = context.get_table(name);
+  if (!view->about->is_materialized())
+    fail(ErrorCode::kBadArguments, "{} is not a materialized view.", excerpt(name.name));
+  return view;
+}
+
+std::shared_ptr<Definition> with_renamed(const Definition& table, const TableName& from,
+                                         const TableName& to) {
+  if (table.name != from && table.source != from && table.target != from) return nullptr;
+  auto renamed = std::make_shared<Definition>(table);
+  if (table.source == from) renamed->query = with_source(table.query, to);
+  for (TableName* name : {&renamed->name, &renamed->source, &renamed->target}) {
+    if (*name == from) *name = to;
+  }
+  return renamed;
+}
+
+}  // namespace tallystick

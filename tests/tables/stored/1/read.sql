@@ -1,0 +1,17 @@
+USE shop;
+SELECT name, create_table_query FROM system.tables WHERE database = 'shop' ORDER BY name;
+SELECT name, in_step FROM system.views ORDER BY name;
+SELECT * FROM dear ORDER BY time;
+SELECT town, count(), max(price) FROM sales GROUP BY town ORDER BY town;
+SELECT day, avgMerge(mean) FROM days GROUP BY day ORDER BY day;
+SELECT count(), sum(amount) FROM stock;
+SELECT * FROM visits;
+INSERT INTO sales (time, town, price) VALUES (1706914800, 'York', -1e17);
+SELECT * FROM totals ORDER BY town;
+INSERT INTO readings VALUES ('2020-01-01', 4);
+OPTIMIZE TABLE readings;
+SELECT * FROM readings;
+CHECK VIEW totals;
+CHECK VIEW to_days;
+CHECK TABLE sales;
+CHECK TABLE stock;
