@@ -28,6 +28,8 @@ FAST_PATHS = [
     "use_rollups",
 ]
 PLAIN = dict.fromkeys(FAST_PATHS, 0)
+# Of all rows, in any order.
+DIGEST = "groupBitXor(cityHash64(toString(tuple(*))))"
 
 
 def seeded(count):

@@ -26,7 +26,7 @@ struct Definitions {
 /// How the rows of a table are read.
 enum class Reading : std::uint8_t {
   kMerged,               ///< As a query sees them.
-  kWithZeros,            ///< The same, with the rows of a Summing table whose totals are all 0.
+  
   kRaw,                  ///< As they lie in the parts.
   kRewritten,            ///< Merged and sorted, for a new part.
   kRewrittenFromOldest,  ///< The same, where the partition has no earlier parts.

@@ -14,6 +14,7 @@
 #include "plan/subqueries.h"
 #include "plan/table_binder.h"
 #include "plan/window_binder.h"
+#include "plan/matchers.h"
 
 namespace tallystick {
 namespace {
@@ -156,7 +157,7 @@ ExpressionPtr ExpressionBinder::bind_unaliased(const sql::Expression& expression
       return bind_parameter(expression);
     case Kind::kStar:
       context_.fail_at(expression.position, ErrorCode::kSyntaxError,
-                       "* can stand only in the list of SELECT, or in count(*).");
+                       "* can stand only in the list of SELECT, in count(*), or in a function that is no aggregate.");
     case Kind::kSubquery:
       return bind_scalar_subquery(expression, *this, context_);
     case Kind::kCall:
@@ -307,6 +308,13 @@ ExpressionPtr ExpressionBinder::bind_function(const sql::Expression& call) {
                      fmt::format("{} takes no parameters.", call.name));
   std::vector<ExpressionPtr> arguments;
   for (const sql::Expression& argument : call.arguments) {
+    if (argument.kind == Kind::kStar && scope_ != nullptr) {
+      for (const auto& [about, column] : bind_matcher(argument, *scope_, *this, context_)) {
+        if (about.refusal) throw Error(*about.refusal);
+        arguments.push_back(column);
+      }
+      continue;
+    }
     const bool is_list = !arguments.empty() && (call.name == "in" || call.name == "notIn") &&
                          is_list_for(arguments[0]->type, argument);
     for (const sql::Expression& member :

@@ -10,7 +10,7 @@
 #include <vector>
 #include "aggregates/combinators.h"
 #include "aggregates/summed_column.h"
-#include "column/encoding.h"
+
 #include "functions/function.h"
 #include "plan/conditions.h"
 #include "storage/table_source.h"
@@ -35,7 +35,7 @@ class TableBinder {
                    : kStored);
     if (merges && table_.aggregates_rows()) aggregate();
     if (is_rewritten_ && table_.aggregates_rows()) sort();
-    if (read_.reading <= Reading::kWithZeros) hide_rows();
+    if (read_.reading == Reading::kMerged) hide_rows();
     for (std::size_t i = 0; i < table_.columns.size(); ++i) {
       const ColumnDefinition& summed = table_.columns[i];
       // A total that was merged is checked, so only a float's can be inexact.
@@ -137,15 +137,6 @@ class TableBinder {
     if (!step.keys.empty()) bound_.plan.add(std::move(step));
   }
 
-  [[nodiscard]] bool is_positive(const ColumnDefinition& summed) const {
-    return !summed.type.is_encoded() &&
-           std::ranges::all_of(read_.table->parts, [&](const PartPtr& part) {
-             const Part::StoredColumn* stored = part->find(summed.id);
-             return stored != nullptr && stored->bounds.nulls == 0 &&
-                    stored->bounds.least > default_value(stored->type.plain());
-           });
-  }
-
   /// As ClickHouse's FINAL does.
   void hide_rows() {
     const ExpressionPtr zero = make_literal(std::uint64_t{0});
@@ -158,16 +149,7 @@ class TableBinder {
       bound_.plan.add(FilterStep{
           call("and", {call("greater", {engine_column(0), zero}),
                        call("greaterOrEquals", {column(table_.position_of(kWeightId)), zero})})});
-    if (table_.engine != Engine::kSumming || read_.reading == Reading::kWithZeros) return;
-    std::vector<ExpressionPtr> has_total;
-    for (std::size_t i = 0; i < table_.columns.size(); ++i) {
-      if (!table_.is_summed(table_.columns[i])) continue;
-      if (is_positive(table_.columns[i])) return;
-      has_total.push_back(
-          call("ifNull", {call("notEquals", {column(i), zero}), make_literal(std::uint64_t{1})}));
-    }
-    if (!has_total.empty())
-      bound_.plan.add(FilterStep{has_total.size() == 1 ? has_total[0] : call("or", has_total)});
+    
   }
 
   const TableRead& read_;

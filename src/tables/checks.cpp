@@ -185,7 +185,7 @@ void check_view(const TableName& name, std::optional<std::uint64_t> sample,
 
   QueryContext query(plain_settings(outer.settings()), outer.query.monitor());
   const QueryScope scope(query);
-  // The two sides are tables of a catalog of their own, in which a Summing table's zeros count too.
+  // The two sides are tables of a catalog of their own.
   Catalog sides(outer.files, "");
   VisibleTables tables = outer.tables.with_temporary(sides);
   BindContext context{query, outer.files, tables, nullptr, outer.statement};
@@ -193,19 +193,19 @@ void check_view(const TableName& name, std::optional<std::uint64_t> sample,
     auto about = std::make_shared<Definition>(*target->about);
     about->name = {"", side};
     about->projections.clear();
-    if (about->engine == Engine::kSumming) about->engine = Engine::kAggregating;
+    
     return about;
   };
   Table expected{side_named("expected")};
   Table found{side_named("found"), target->parts};
 
   NewRows rows =
-      bind_view_rows(*view->about, {with_parts(source->about, source->parts), Reading::kWithZeros},
+      bind_view_rows(*view->about, {with_parts(source->about, source->parts)},
                      *target->about, context);
   const Comparison comparison(rows, *target->about, view->about->outputs.size(),
                               context.settings());
   if (sample) {
-    BoundSelect stored = bind_read({target, Reading::kWithZeros}, context);
+    BoundSelect stored = bind_read({target}, context);
     NewRows some{{std::move(stored.plan)}};
     for (const ColumnDefinition& column : target->about->columns) {
       some.query.columns.push_back(stored.columns[some.given.size()].column);

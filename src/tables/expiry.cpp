@@ -43,7 +43,7 @@ class Rule {
 
  private:
   [[nodiscard]] BoundSelect bind(const std::string& text, const TablePtr& rows) const {
-    return bind_stored_query(table_, text, {rows, Reading::kWithZeros}, context_);
+    return bind_stored_query(table_, text, {rows}, context_);
   }
 
   [[nodiscard]] std::string expired() const {

@@ -99,7 +99,7 @@ NewRows updated_rows(const sql::Mutation& mutation, const TablePtr& found, BindC
            "The column {} cannot be updated, since the table's keys or its engine go by it.",
            excerpt(table.columns[position].name));
   }
-  return {to_query(bind_over(select, {found, Reading::kWithZeros}, context)), given};
+  return {to_query(bind_over(select, {found}, context)), given};
 }
 
 }  // namespace

@@ -86,7 +86,7 @@ std::string lasting_drift(const Definition& view, const Definition& source,
 void backfill(const Definition& view, const ReservedTable& source, const DefinitionPtr& target,
               const std::function<void(Parts)>& take, const std::function<void()>& finish) {
   BindContext& context = source.context();
-  Reading reading = Reading::kWithZeros;
+  Reading reading = Reading::kMerged;
   catch_up(
       source.about(), context,
       [&](const Parts& parts) {

@@ -7,7 +7,7 @@ from collections import defaultdict
 
 import pytest
 
-from harness import PLAIN, clickhouse, rows, seeded, text
+from harness import DIGEST, PLAIN, clickhouse, rows, seeded, text
 
 
 def inserts(chance, make_row, table="t"):
@@ -112,10 +112,10 @@ def test_ranges_of_the_sort_key(engine, seed):
         script += f"""INSERT INTO t SELECT nullIf(toString(cityHash64(number, {seed}) % {spread}), '1'),
             number % 11, number + {i} FROM numbers(250000);"""
     text(script + "DELETE FROM t WHERE b = 3 AND 0", path="data")
-    queries = """SYSTEM STOP MERGES;
-        SELECT count(), sum(cityHash64(tuple(*))) FROM t;
-        SELECT count(), sum(cityHash64(tuple(*))) FROM (SELECT a, count(), sum(n) FROM t GROUP BY a);
-        SELECT count(), sum(cityHash64(tuple(*))) FROM (SELECT a, b, max(n) FROM t WHERE a > '5' GROUP BY a, b);
+    queries = f"""SYSTEM STOP MERGES;
+        SELECT count(), {DIGEST} FROM t;
+        SELECT count(), {DIGEST} FROM (SELECT a, count(), sum(n) FROM t GROUP BY a);
+        SELECT count(), {DIGEST} FROM (SELECT a, b, max(n) FROM t WHERE a > '5' GROUP BY a, b);
         SELECT b, count() FROM t WHERE a = '2' GROUP BY b ORDER BY b"""
     expected = text(queries, path="data", **PLAIN)
     assert text(queries, path="data", max_threads=3) == expected

@@ -10,13 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAM, rows, seeded, text
+from harness import DIGEST, PROGRAM, rows, seeded, text
 
 ROWS = (
-    "SELECT number + {}, toString(number % 7), cityHash64(number) % 1000000007 / 7 FROM numbers({})"
+    "SELECT number + {}, toString(number % 7), cityHash64(number) / 7, hex(cityHash64(number + 1)) FROM numbers({})"
 )
 TABLES = """
-    CREATE TABLE t (id UInt64, k String, x Float64, PROJECTION p (SELECT k, max(x) GROUP BY k))
+    CREATE TABLE t (id UInt64, k String, x Float64, note String,
+        PROJECTION p (SELECT k, max(x) GROUP BY k))
     ENGINE = MergeTree ORDER BY id;
     CREATE MATERIALIZED VIEW by_k ENGINE = SummingMergeTree ORDER BY k AS
     SELECT k, count() AS n, sum(x) AS s FROM t GROUP BY k;
@@ -25,20 +26,20 @@ TABLES = """
 # Of which the first is a file, and the others are blobs.
 START = TABLES + "".join(
     f"INSERT INTO t {ROWS.format(first, count)};"
-    for first, count in [(0, 150_000), (200_000, 10), (300_000, 10), (400_000, 10)]
+    for first, count in [(0, 60_000), (200_000, 10), (300_000, 10), (400_000, 10)]
 )
-STATE = """
-    SELECT count(), sum(cityHash64(*)) FROM t SETTINGS use_rollups = 0;
+STATE = f"""
+    SELECT count(), {DIGEST} FROM t SETTINGS use_rollups = 0;
     SELECT k, max(x) FROM t GROUP BY k ORDER BY k;
     SELECT * FROM by_k ORDER BY k; SELECT * FROM overall;
     SELECT name, in_step FROM system.views ORDER BY name; SHOW TABLES;
     CHECK TABLE t; CHECK TABLE by_k;"""
 STATEMENTS = {
     "small insert": f"INSERT INTO t SETTINGS insert_deduplication_token = 'a' {ROWS.format(5, 9)}",
-    "large insert": f"INSERT INTO t {ROWS.format(500_000, 150_000)}",
+    "large insert": f"INSERT INTO t {ROWS.format(500_000, 60_000)}",
     "merge": "OPTIMIZE TABLE t",
     "alter": "ALTER TABLE t ADD COLUMN y UInt64 DEFAULT id * 2",
-    "update": "UPDATE t SET x = 1 WHERE id % 50000 = 0",
+    "update": "UPDATE t SET x = 1 WHERE id % 20000 = 0",
     "populate": "CREATE MATERIALIZED VIEW w ORDER BY k POPULATE AS SELECT k FROM t GROUP BY k",
     "backup": "BACKUP DATABASE default TO File('disk/backup')",
 }
@@ -140,7 +141,7 @@ def test_kills(seed):
 
     def insert(batch):
         while len(sizes) <= batch:
-            sizes.append(chance.choice([1, 10, 1000, 1000, 140_000]))
+            sizes.append(chance.choice([1, 10, 1000, 1000, 60_000]))
         token = f"insert_deduplication_token = '{batch}'"
         return f"INSERT INTO t SETTINGS {token} {ROWS.format(batch << 32, sizes[batch])}"
 

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from formats.test_exchange import ALL
-from harness import PLAIN, PROGRAM, fails, rows, run, seeded, text
+from harness import DIGEST, PLAIN, PROGRAM, fails, rows, run, seeded, text
 
 FIXTURES = Path(__file__).with_name("stored")
 
@@ -34,13 +34,10 @@ def test_what_a_release_has_stored_opens(version):
 @pytest.mark.parametrize("count", [3, 40_000])
 @pytest.mark.parametrize("distinct", [5, 1_000_000])
 def test_every_type_comes_back(count, distinct):
-    source = f"""(SELECT n, * EXCEPT (n, r) FROM (SELECT number AS n FROM numbers({count})) AS a
-        JOIN (SELECT *, row_number() OVER () - 1 AS r FROM (SELECT * FROM
-        generateRandom('{ALL}', 1, 5, 2) LIMIT {min(count, distinct)})) AS b ON n % {distinct} = r)"""
-    source = source.replace("number AS n", "number AS _n").replace(
-        "n, * EXCEPT (n, r)", "* EXCEPT r"
-    )
-    source = source.replace("ON n %", "ON _n %").replace(" r", " _r")
+    some = f"SELECT * FROM generateRandom('{ALL}', 1, 5, 2) LIMIT {min(count, distinct)}"
+    source = f"""(SELECT * EXCEPT _r FROM (SELECT number AS _n FROM numbers({count})) AS ordinals
+        JOIN (SELECT *, row_number() OVER () - 1 AS _r FROM ({some})) AS entries
+        ON _n % {distinct} = _r)"""
     expected = text(f"SELECT * FROM {source} ORDER BY _n")
     text(f"CREATE TABLE t ORDER BY _n % 3 AS SELECT * FROM {source}", path="data")
     assert text("SELECT * FROM t ORDER BY _n", path="data") == expected
@@ -64,7 +61,7 @@ def test_other_programs_read_parts():
     text(LARGE, path="data")
     [file] = part_files()
     ours = text(SUMMARY.format("t"), path="data")
-    theirs = duckdb.sql(SUMMARY.format(f"'{file}'")).fetchone()
+    theirs = duckdb.sql(SUMMARY.format(f"'{file}'")).fetchall()[0]
     assert ours.split() == [str(value).removesuffix(".00") for value in theirs]
     assert text(SUMMARY.format(f"'{file}'")) == ours
     table = pq.read_table(file, page_checksum_verification=True)
@@ -77,7 +74,7 @@ def test_damage_is_an_error_or_harmless(seed):
     chance = random.Random(seed)
     text(LARGE, path="data")
     [file] = part_files()
-    query = "SELECT sum(cityHash64(tuple(*))) FROM t"
+    query = f"SELECT {DIGEST} FROM t"
     expected, whole = text(query, path="data"), file.read_bytes()
     places = [chance.randrange(len(whole)) for _ in range(10)]
     places += [*range(4, 40, 4), *(len(whole) - chance.randrange(1, 30_000) for _ in range(20))]

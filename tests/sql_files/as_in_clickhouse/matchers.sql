@@ -20,3 +20,7 @@ k	x	r.x
 SELECT r.* FROM (SELECT 1 AS k) AS l CROSS JOIN (SELECT 3 AS x, 4 AS y) AS r;
 ----
 3	4
+
+SELECT tuple(*), concat(t.*), cityHash64(*) FROM (SELECT 'a' AS x, 'b' AS y) AS t;
+----
+('a','b')	ab	7468329322676821011

@@ -34,10 +34,6 @@ CREATE TABLE t (a UInt8)
 ---- error
 Code: 57.
 
-CREATE TABLE t (a UInt8) ENGINE = MergeTree ORDER BY a
----- error
-'MergeTree' is not supported
-
 CREATE VIEW v AS SELECT 1;
 CREATE OR REPLACE VIEW v AS SELECT * FROM v;
 SELECT * FROM v
