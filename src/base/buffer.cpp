@@ -13,16 +13,19 @@ constexpr std::size_t kHugePage = 2 << 20;
 
 Allocation::Allocation(std::size_t bytes) : reservation_(bytes + kPaddingBytes) {
   constexpr std::size_t kCacheLine = 64;
-  const bool is_huge = bytes + kPaddingBytes >= 2 * kHugePage;
-  const std::size_t unit = is_huge ? kHugePage : kCacheLine;
-  data_.reset(std::aligned_alloc(unit, (bytes + kPaddingBytes + unit - 1) / unit * unit));
+  // It is not aligned to a huge page, since mimalloc would then get it from the system each time.
+  const std::size_t size = (bytes + kPaddingBytes + kCacheLine - 1) / kCacheLine * kCacheLine;
+  data_.reset(std::aligned_alloc(kCacheLine, size));
   if (data_ == nullptr) {
     fail(ErrorCode::kMemoryLimitExceeded, "The system refused {} of memory.",
          readable_size(static_cast<double>(bytes)));
   }
 #ifdef MADV_HUGEPAGE
   // Large tables are read at random, and small pages would miss in the TLB too. It is only advice.
-  if (is_huge) madvise(data_.get(), (bytes + kPaddingBytes) / unit * unit, MADV_HUGEPAGE);
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(data_.get()) % kHugePage;
+  if (size >= 2 * kHugePage)
+    madvise(static_cast<char*>(data_.get()) + skipped, (size - skipped) / kHugePage * kHugePage,
+            MADV_HUGEPAGE);
 #endif
 }
 

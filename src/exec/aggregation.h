@@ -40,8 +40,9 @@ struct AggregationPlan {
                                                                 QueryContext& context);
 
 /// For rows of which no group has some in two splits. Each split is grouped by itself, and nothing
-/// is merged.
+/// is merged. With `are_adjacent`, the rows are as AdjacentGroups needs them.
 [[nodiscard]] std::shared_ptr<Stage> make_split_aggregation(const AggregationPlan& plan,
+                                                            bool are_adjacent,
                                                             QueryContext& context);
 
 struct GroupingSet {

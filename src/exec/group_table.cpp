@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/query_context.h"
-#include "base/text.h"
 
 namespace tallystick {
 
@@ -157,13 +156,8 @@ std::size_t GroupTable::save(std::size_t first, std::span<Column> out) const {
 void GroupTable::read(std::size_t first, std::size_t count, std::span<Column> out) const {
   const std::size_t key_count = grouping_.keys.size();
   grouper_.read_keys(first, count, out.first(key_count));
-  for (std::size_t call = 0; call < states_.size(); ++call) {
-    try {
-      states_[call]->finish(first, count, out[key_count + call]);
-    } catch (const Error& error) {
-      fail(error.code(), "{}: {}", printable(grouping_.calls[call].name), error.what());
-    }
-  }
+  for (std::size_t call = 0; call < states_.size(); ++call)
+    grouping_.finish(call, *states_[call], first, count, out[key_count + call]);
 }
 
 }  // namespace tallystick

@@ -112,9 +112,17 @@ Slots Grouper::assign_by_array(std::span<const Vector> keys, std::size_t rows, b
 void Grouper::map_new_slots(std::span<const Vector> keys, std::span<const Code> slots) {
   new_rows_.resize(slots.size());
   std::size_t count = 0;
-  for (std::uint32_t row = 0; row < slots.size(); ++row) {
+  // In a run, each look at the slot would wait for the store before it.
+  std::uint32_t* rows = new_rows_.data();
+  std::size_t changes = 1;
+  rows[0] = 0;
+  for (std::uint32_t row = 1; row < slots.size(); ++row) {
+    rows[changes] = row;
+    changes += slots[row] != slots[row - 1] ? 1 : 0;
+  }
+  for (const std::uint32_t row : std::span(rows, changes)) {
     GroupId& group = group_of_slot_[slots[row]];
-    new_rows_[count] = row;
+    rows[count] = row;
     count += group == kNoGroup ? 1 : 0;
     group = std::min(group, kNoGroup - 1);
   }

@@ -1,6 +1,7 @@
 #include "exec/grouping.h"
 
 #include <algorithm>
+#include "base/text.h"
 
 namespace tallystick {
 namespace {
@@ -62,6 +63,15 @@ const Batch& pick(const Batch& batch, std::span<const std::size_t> columns, Batc
   out.columns.clear();
   for (const std::size_t column : columns) out.columns.push_back(batch.columns[column]);
   return out;
+}
+
+void Grouping::finish(std::size_t call, const AggregateStates& states, std::size_t first,
+                      std::size_t count, Column& out) const {
+  try {
+    states.finish(first, count, out);
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", printable(calls[call].name), error.what());
+  }
 }
 
 }  // namespace tallystick

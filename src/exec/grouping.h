@@ -33,6 +33,9 @@ struct Grouping {
   [[nodiscard]] std::size_t state_input() const { return inputs.size(); }
   [[nodiscard]] std::vector<DataType> types_of_input(std::size_t input) const;
   [[nodiscard]] std::vector<DataType> result_types() const;
+  /// As AggregateStates::finish, with the name of the call in any error.
+  void finish(std::size_t call, const AggregateStates& states, std::size_t first, std::size_t count,
+              Column& out) const;
 
   std::vector<DataType> keys;
   std::vector<Call> calls;

@@ -27,8 +27,13 @@ Item value_bits(T value, std::size_t depth) {
   if constexpr (kIsString<T>) {
     const std::string_view rest = value.substr(std::min(depth, value.size()));
     Item bits = 0;
-    for (std::size_t i = 0; i < kStringStep; ++i)
-      bits = bits << 8 | (i < rest.size() ? static_cast<std::uint8_t>(rest[i]) : 0);
+    if (rest.size() >= kStringStep) {
+      bits = Item{__builtin_bswap64(load_unaligned<std::uint64_t>(rest.data()))} << 16 |
+             __builtin_bswap16(load_unaligned<std::uint16_t>(&rest[8]));
+    } else {
+      for (std::size_t i = 0; i < kStringStep; ++i)
+        bits = bits << 8 | (i < rest.size() ? static_cast<std::uint8_t>(rest[i]) : 0);
+    }
     return bits << 8 | std::min(rest.size(), kStringStep + 1);
   } else {
     // Adding 0 turns -0 into 0.

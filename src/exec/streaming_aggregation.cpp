@@ -1,3 +1,4 @@
+#include "exec/adjacent_groups.h"
 #include "exec/aggregator.h"
 #include "exec/row_order.h"
 
@@ -51,36 +52,58 @@ class StreamingOperator final : public Operator {
 
 class SplitOperator final : public Operator {
  public:
-  SplitOperator(GroupingWork& work, Operator& next) : work_(work), next_(next) {}
+  SplitOperator(GroupingWork& work, bool are_adjacent, Operator& next)
+      : work_(work), sink_(std::bind_front(&Operator::push, &next)) {
+    if (are_adjacent) adjacent_.emplace(work.grouping, sink_);
+  }
 
-  bool push(const Batch& batch) override {
-    if (!held_) held_ = std::make_unique<Aggregator>(work_);
-    held_->add(0, pick(batch, work_.grouping.inputs[0].picks, picked_));
+  bool push(const Batch& given) override {
+    const Batch& batch = pick(given, work_.grouping.inputs[0].picks, picked_);
+    if (!std::exchange(has_begun_, true) && !(adjacent_ && adjacent_->are_short_in(batch)))
+      held_ = std::make_unique<Aggregator>(work_);
+    if (!held_ && adjacent_) return adjacent_->add(batch);
+    held_->add(0, batch);
     return true;
   }
 
   bool end_split() override {
-    return !held_ || std::exchange(held_, nullptr)->emit([&](const Batch& groups) {
-      return next_.push(groups);
-    });
+    has_begun_ = false;
+    return held_ ? std::exchange(held_, nullptr)->emit(sink_) : !adjacent_ || adjacent_->close();
   }
 
  private:
   GroupingWork& work_;
-  Operator& next_;
+  BatchSink sink_;
+  bool has_begun_ = false;
+  std::optional<AdjacentGroups> adjacent_;
   std::unique_ptr<Aggregator> held_;
   Batch picked_;
 };
 
-/// Without sorted keys, it goes by the splits.
+class SplitAggregation final : public Stage {
+ public:
+  SplitAggregation(const AggregationPlan& plan, bool are_adjacent, QueryContext& context)
+      : work_(Grouping(plan, false), context, 1), are_adjacent_(are_adjacent) {}
+
+  [[nodiscard]] std::unique_ptr<Operator> make_operator(Operator* next) override {
+    return std::make_unique<SplitOperator>(work_, are_adjacent_, *next);
+  }
+  [[nodiscard]] std::string remark() const override {
+    return (are_adjacent_ ? "neighbours, " : "") + work_.remark();
+  }
+
+ private:
+  GroupingWork work_;
+  bool are_adjacent_;
+};
+
 class StreamingAggregation final : public Stage {
  public:
   StreamingAggregation(const AggregationPlan& plan, std::size_t sorted_keys, QueryContext& context)
       : work_(Grouping(plan, false), context, 1), sorted_keys_(sorted_keys) {}
 
-  [[nodiscard]] bool needs_order() const override { return sorted_keys_ > 0; }
+  [[nodiscard]] bool needs_order() const override { return true; }
   [[nodiscard]] std::unique_ptr<Operator> make_operator(Operator* next) override {
-    if (sorted_keys_ == 0) return std::make_unique<SplitOperator>(work_, *next);
     return std::make_unique<StreamingOperator>(work_, sorted_keys_, *next);
   }
   [[nodiscard]] std::string remark() const override { return work_.remark(); }
@@ -97,8 +120,9 @@ std::shared_ptr<Stage> make_streaming_aggregation(const AggregationPlan& plan,
   return std::make_shared<StreamingAggregation>(plan, sorted_keys, context);
 }
 
-std::shared_ptr<Stage> make_split_aggregation(const AggregationPlan& plan, QueryContext& context) {
-  return std::make_shared<StreamingAggregation>(plan, 0, context);
+std::shared_ptr<Stage> make_split_aggregation(const AggregationPlan& plan, bool are_adjacent,
+                                              QueryContext& context) {
+  return std::make_shared<SplitAggregation>(plan, are_adjacent, context);
 }
 
 }  // namespace tallystick

@@ -217,7 +217,8 @@ class Lowering {
     if (sorted_keys == 0 && !goes_by_splits) keep_order_for(plan);
     forget_order();
     if (goes_by_splits) {
-      add("Group each range", make_split_aggregation(plan, context_));
+      add("Group each range",
+          make_split_aggregation(plan, aggregation.has_adjacent_rows, context_));
     } else if (sorted_keys > 0) {
       add("Group sorted rows", make_streaming_aggregation(plan, sorted_keys, context_));
     } else {

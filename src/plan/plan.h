@@ -57,6 +57,7 @@ struct AggregateStep {
   /// It makes one row of a table's rows with one key, which it takes in their order.
   bool merges_table = false;
   bool has_groups_within_splits = false;
+  bool has_adjacent_rows = false;  ///< Within each group.
 };
 
 /// Passes its rows on, and also aggregates them to the one row that Query::totals is computed from.

@@ -28,6 +28,7 @@ class KeyRanges {
             const Settings& settings);
 
   [[nodiscard]] std::size_t size() const { return bounds_.size() + 1; }
+  [[nodiscard]] std::size_t part_count() const { return parts_.size(); }
   /// Whether no range is so large that the other threads would wait long for it.
   [[nodiscard]] bool is_even() const { return is_even_; }
 

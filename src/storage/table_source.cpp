@@ -98,8 +98,8 @@ std::unique_ptr<Scan> TableSource::scan(const ScanRequest& request) {
   return std::make_unique<StoredScan>(std::move(work));
 }
 
-std::shared_ptr<Source> TableSource::with_whole_keys(std::size_t key_count,
-                                                     const ScanRequest& request) const {
+std::shared_ptr<TableSource> TableSource::with_whole_keys(std::size_t key_count,
+                                                          const ScanRequest& request) const {
   auto source = std::make_shared<TableSource>(*this);
   source->key_count_ = key_count;
   source->ranges_ = std::make_shared<const KeyRanges>(

@@ -33,8 +33,11 @@ class TableSource final : public Source {
   /// A source of the same stored rows, in which those that agree in the first `key_count` columns
   /// of the sort key lie in one split. It serves only this filter. Null if the splits would be
   /// uneven.
-  [[nodiscard]] std::shared_ptr<Source> with_whole_keys(std::size_t key_count,
-                                                        const ScanRequest& request) const;
+  [[nodiscard]] std::shared_ptr<TableSource> with_whole_keys(std::size_t key_count,
+                                                             const ScanRequest& request) const;
+
+  /// Of such a source: whether its rows are sorted too, as those of one part are.
+  [[nodiscard]] bool is_in_key_order() const { return ranges_->part_count() == 1; }
 
  private:
   [[nodiscard]] Parts parts_for(const ScanRequest& request) const;

@@ -12,9 +12,7 @@ import pytest
 
 from harness import DIGEST, PROGRAM, rows, seeded, text
 
-ROWS = (
-    "SELECT number + {}, toString(number % 7), cityHash64(number) / 7, hex(cityHash64(number + 1)) FROM numbers({})"
-)
+ROWS = "SELECT number + {}, toString(number % 7), cityHash64(number) / 7, hex(cityHash64(number + 1)) FROM numbers({})"
 TABLES = """
     CREATE TABLE t (id UInt64, k String, x Float64, note String,
         PROJECTION p (SELECT k, max(x) GROUP BY k))

@@ -46,6 +46,7 @@ void visit(Plan& plan) {
 
   const Definition& table = *source->table()->about;
   std::size_t key_count = 0;
+  std::size_t sorted_keys = 0;
   for (std::size_t i = 0; i < table.key.size(); ++i) {
     const std::size_t place =
         std::ranges::find(scan->request.columns, table.position_of(table.key[i])) -
@@ -54,10 +55,13 @@ void visit(Plan& plan) {
     const bool is_grouped = keys.contains(scan->request.ids[place]);
     if (!is_grouped && !fixed.contains(scan->request.ids[place])) break;
     if (is_grouped) key_count = i + 1;
+    sorted_keys +=
+        is_grouped && !table.columns[table.position_of(table.key[i])].type.is_float() ? 1 : 0;
   }
-  std::shared_ptr<Source> whole =
+  std::shared_ptr<TableSource> whole =
       key_count > 0 ? source->with_whole_keys(key_count, scan->request) : nullptr;
   if (!whole) return;
+  grouping->has_adjacent_rows = sorted_keys == grouping->keys.size() && whole->is_in_key_order();
   scan->source = std::move(whole);
   grouping->has_groups_within_splits = true;
 }
