@@ -10,7 +10,8 @@ ROUNDS ?= 3
 FUZZ_SECONDS ?= 600
 CXX_FILES = $(shell find src tests tools -name '*.cpp' -o -name '*.h')
 
-.PHONY: all demo test test-services lint format docs bench soak fuzz clean
+.PHONY: all demo test test-services lint format docs bench clean
+.PHONY: soak soak-sanitized soak-threads soak-seeds fuzz
 .NOTPARALLEL:
 
 all: configure-release
@@ -47,11 +48,19 @@ docs: build-release
 bench: all setup-bench
 	.toolchain/bench/bin/python bench/run.py $(WORKLOAD)
 
+soak: fuzz soak-sanitized soak-threads soak-seeds
+
 # The sanitizers make stack frames several times as large.
-soak: build-release build-sanitize setup-test fuzz
+soak-sanitized: build-sanitize setup-test
 	build/sanitize/bin/unit_tests --gtest_brief=1
 	ulimit -s 65536 && TALLYSTICK=$(CURDIR)/build/sanitize/bin/tallystick $(PYTHON) -m pytest -n auto
-	TALLYSTICK_ROUNDS=$(ROUNDS) $(PYTHON) -m pytest -n auto -m seeded
+
+soak-threads: configure-threads
+	$(CMAKE) --build --preset threads
+	build/threads/bin/unit_tests --gtest_filter='Tables.*'
+
+soak-seeds: build-release setup-test
+	TALLYSTICK_ROUNDS=$(ROUNDS) KILLS=35 $(PYTHON) -m pytest -n auto -m seeded
 
 fuzz: build-release build-sanitize setup-test
 	ulimit -s 65536 && $(PYTHON) tests/fuzz/run.py $(FUZZ_SECONDS) $(TARGETS)
