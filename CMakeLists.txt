@@ -1,8 +1,8 @@
 cmake_minimum_required(VERSION 3.29)
-project(tallystick VERSION 0.1.0 LANGUAGES CXX)
+project(tallystick LANGUAGES CXX ASM)
 
 option(TALLYSTICK_FUZZER "Link the fuzzing targets with libFuzzer" OFF)
-option(TALLYSTICK_MIMALLOC "Replace malloc with mimalloc in the program" ON)
+option(TALLYSTICK_MIMALLOC "Allocate with mimalloc in the program" ON)
 option(TALLYSTICK_WERROR "Treat warnings as errors" ON)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -13,15 +13,19 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_COMPILE_WARNING_AS_ERROR ${TALLYSTICK_WERROR})
 
 find_package(Threads REQUIRED)
-foreach(package absl Arrow CLI11 FastFloat fmt GTest hwy mimalloc nlohmann_json Parquet re2
-                roaring simdjson simdutf)
+foreach(package absl Arrow CLI11 FastFloat fmt GTest hwy mimalloc nlohmann_json Parquet
+                prometheus-cpp re2 roaring simdjson simdutf tomlplusplus)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
+find_package(CURL REQUIRED)
 find_package(ICU REQUIRED COMPONENTS uc)
 find_package(LibLZMA REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(SQLite3 REQUIRED)
+find_path(BEAST_FOLDER boost/beast.hpp REQUIRED)
 find_library(EDIT_LIBRARY edit REQUIRED)
+find_library(LZ4_LIBRARY lz4 REQUIRED)
+find_library(ZSTD_LIBRARY zstd REQUIRED)
 
 # A fused multiply-add rounds differently, and an answer must not depend on the processor.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno -fno-trapping-math)
@@ -32,6 +36,7 @@ endif()
 add_compile_definitions(
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
 
+add_subdirectory(web)
 add_subdirectory(src)
 add_subdirectory(tests)
 

@@ -9,9 +9,10 @@ CMAKE := .toolchain/build/bin/cmake
 ROUNDS ?= 3
 FUZZ_SECONDS ?= 600
 CXX_FILES = $(shell find src tests tools -name '*.cpp' -o -name '*.h')
+WEB_FILES = --print-width 100 web/*.ts web/*.css web/*.html tests/clients/*.mjs
 
 .PHONY: all demo test test-services lint format docs bench clean
-.PHONY: soak soak-sanitized soak-threads soak-seeds fuzz
+.PHONY: soak soak-sanitized soak-threads soak-seeds soak-server fuzz
 .NOTPARALLEL:
 
 all: configure-release
@@ -24,23 +25,25 @@ demo: all
 
 test: build-release setup-test
 	build/release/bin/unit_tests --gtest_brief=1
-	$(PYTHON) -m pytest -n auto $(TESTS)
+	$(PYTHON) -m pytest -n auto -m 'not services' $(TESTS)
 
-# For tests that start an outside server or a browser.
-test-services:
-	@echo "No feature needs an outside server, so 'make test' runs all tests."
+test-services: all setup-test setup-services
+	$(PYTHON) -m pytest -n auto -m services $(TESTS)
 
-lint: configure-release setup-lint setup-test
+lint: configure-release setup-lint setup-test setup-web
 	$(PYTHON) tools/check_layers.py
 	@.toolchain/lint/bin/clang-format --dry-run --Werror $(CXX_FILES)
 	$(PYTHON) -m ruff format --check
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
+	web/node_modules/.bin/prettier --check $(WEB_FILES)
+	web/node_modules/.bin/tsc --project web
 	$(PYTHON) tools/tidy.py
 
-format: setup-lint setup-test
+format: setup-lint setup-test setup-web
 	@.toolchain/lint/bin/clang-format -i $(CXX_FILES)
 	$(PYTHON) -m ruff format
+	web/node_modules/.bin/prettier --log-level warn --write $(WEB_FILES)
 
 docs: build-release
 	build/release/bin/print_reference > docs/reference.md
@@ -48,12 +51,12 @@ docs: build-release
 bench: all setup-bench
 	.toolchain/bench/bin/python bench/run.py $(WORKLOAD)
 
-soak: fuzz soak-sanitized soak-threads soak-seeds
+soak: fuzz soak-sanitized soak-threads soak-seeds soak-server
 
 # The sanitizers make stack frames several times as large.
 soak-sanitized: build-sanitize setup-test
 	build/sanitize/bin/unit_tests --gtest_brief=1
-	ulimit -s 65536 && TALLYSTICK=$(CURDIR)/build/sanitize/bin/tallystick $(PYTHON) -m pytest -n auto
+	ulimit -s 65536 && TALLYSTICK=$(CURDIR)/build/sanitize/bin/tallystick $(PYTHON) -m pytest -n auto -m 'not services'
 
 soak-threads: configure-threads
 	$(CMAKE) --build --preset threads
@@ -61,6 +64,9 @@ soak-threads: configure-threads
 
 soak-seeds: build-release setup-test
 	TALLYSTICK_ROUNDS=$(ROUNDS) KILLS=35 $(PYTHON) -m pytest -n auto -m seeded
+
+soak-server: all setup-test
+	LOAD_SECONDS=600 $(PYTHON) -m pytest -s tests/server/test_load.py
 
 fuzz: build-release build-sanitize setup-test
 	ulimit -s 65536 && $(PYTHON) tests/fuzz/run.py $(FUZZ_SECONDS) $(TARGETS)

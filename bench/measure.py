@@ -58,6 +58,14 @@ def statement(sql: str, folder: Path, threads: int, runs: int = RUNS) -> Measure
     )
 
 
+def warm(sql: str, folder: Path, threads: int) -> Measurement:
+    """As a peer is measured: all runs share a process, and follow one that is not timed."""
+    command = [str(PROGRAM), "local", "--time", f"--max_threads={threads}", "--format=JSONEachRow"]
+    output, seconds, megabytes = run([*command, "-q", sql + f"; {sql} FORMAT Null" * RUNS], folder)
+    rows = [list(json.loads(line).values()) for line in output.splitlines()]
+    return Measurement(min(map(float, seconds[1:])), megabytes, rows)
+
+
 def ours_in_turn(workload: Workload, setups: list[tuple[Path, int]]) -> list[Measurement]:
     """Takes turns among folders and thread counts, so that a slow spell meets them all."""
     rounds = [[ours(workload, *setup, runs=2) for setup in setups] for _ in range(RUNS)]

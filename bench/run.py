@@ -13,6 +13,7 @@ import duckdb
 
 import data
 import measure
+import serving_checks
 import statement_checks
 import table_checks
 import workloads
@@ -106,6 +107,7 @@ CHECKS = {
     "stations-table": (table_checks.check_stations, "plain"),
     "downloads-table": (table_checks.check_downloads, "downloads"),
     "rollups": (table_checks.check_inserts, "downloads"),
+    "serving": (serving_checks.check_serving, "plain"),
 }
 
 

@@ -63,8 +63,11 @@ def check_machine_built(folder: Path, threads: int) -> list[bool]:
     over_tuned, under_duckdb = [], []
     for built, by_hand in statements.MACHINE_BUILT:
         texts = [one.text("Tallystick", TABLES) for one in (built, Statement("", by_hand))]
-        # In turns, so that a slow spell meets both.
-        rounds = [[measure.statement(sql, folder, threads, 1) for sql in texts] for _ in range(10)]
+        # In turns, so that a slow spell meets both. They take so little time that the first touch
+        # of the program's pages would count, which it does not for DuckDB.
+        rounds = [
+            [measure.warm(sql, folder, threads) for sql in texts] for _ in range(measure.RUNS)
+        ]
         if rounds[0][0].rows != rounds[0][1].rows:
             sys.exit(f"{built.name}: the tuned query gives another answer")
         ours, tuned = (min(one.seconds for one in same) for same in zip(*rounds, strict=True))

@@ -40,7 +40,9 @@ FIVE_VIEWS = [
         ]
     )
 ]
-TOP_PROJECTS = "SELECT project, sum(n) AS s FROM pairs{} GROUP BY project ORDER BY s DESC LIMIT 3"
+PROJECTS = """CREATE MATERIALIZED VIEW projects ENGINE = SummingMergeTree ORDER BY project
+    POPULATE AS SELECT project, count() AS n FROM t GROUP BY project"""
+TOP_PROJECTS = "SELECT project, sum(n) AS s FROM {} GROUP BY project ORDER BY s DESC LIMIT 3"
 INSERTS = 200
 INSERT_ROWS = 10_000
 
@@ -125,10 +127,14 @@ def check_downloads(data: Path, threads: int) -> list[bool]:
         smallness = report("size of a row", ours, theirs, "bytes")
         ratios = [both.compare(one.name, one.sql("t")) for one in workloads.DOWNLOADS]
         backfill = both.compare("backfill", PAIRS, 3, "DROP VIEW IF EXISTS pairs")
-        both.both("OPTIMIZE TABLE pairs FINAL")
-        overall = both.compare("top projects from the view", TOP_PROJECTS.format(""))
+        both.both(PROJECTS, "OPTIMIZE TABLE projects FINAL", "OPTIMIZE TABLE pairs FINAL")
+        overall = both.compare(
+            "top projects, from a view by project", TOP_PROJECTS.format("projects")
+        )
+        both.compare("the same, from the view by pair", TOP_PROJECTS.format("pairs"))
         one_country = both.compare(
-            "the same for one country", TOP_PROJECTS.format(" WHERE country_code = 'AD'")
+            "those of one country, from that",
+            TOP_PROJECTS.format("pairs WHERE country_code = 'AD'"),
         )
     print_head("Target", "Measured", "Bound", "")
     return [
@@ -151,7 +157,8 @@ def check_inserts(data: Path, threads: int) -> list[bool]:
         both.ours(
             [f"CREATE TEMPORARY TABLE rows ({structure}) AS {rows}"]
             + [
-                f"SELECT * FROM rows LIMIT {i * INSERT_ROWS}, {INSERT_ROWS} INTO OUTFILE '{i}.native'"
+                f"SELECT * FROM rows LIMIT {i * INSERT_ROWS}, {INSERT_ROWS}"
+                f" INTO OUTFILE '{i}.native'"
                 for i in range(INSERTS)
             ]
         )

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "serving")
 os.environ["TZ"] = "UTC"
 
 
@@ -10,3 +10,11 @@ os.environ["TZ"] = "UTC"
 def own_folder(tmp_path, monkeypatch):
     """Each test works in an empty folder."""
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def server():
+    from serving import Server
+
+    with Server() as running:
+        yield running

@@ -8,14 +8,14 @@
 namespace tallystick {
 
 namespace {
+constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = 2 << 20;
 }  // namespace
 
 Allocation::Allocation(std::size_t bytes) : reservation_(bytes + kPaddingBytes) {
-  constexpr std::size_t kCacheLine = 64;
   // It is not aligned to a huge page, since mimalloc would then get it from the system each time.
   const std::size_t size = (bytes + kPaddingBytes + kCacheLine - 1) / kCacheLine * kCacheLine;
-  data_.reset(std::aligned_alloc(kCacheLine, size));
+  data_.reset(::operator new(size, std::align_val_t{kCacheLine}, std::nothrow));
   if (data_ == nullptr) {
     fail(ErrorCode::kMemoryLimitExceeded, "The system refused {} of memory.",
          readable_size(static_cast<double>(bytes)));
@@ -27,6 +27,10 @@ Allocation::Allocation(std::size_t bytes) : reservation_(bytes + kPaddingBytes) 
     madvise(static_cast<char*>(data_.get()) + skipped, (size - skipped) / kHugePage * kHugePage,
             MADV_HUGEPAGE);
 #endif
+}
+
+void Allocation::Free::operator()(void* memory) const {
+  ::operator delete(memory, std::align_val_t{kCacheLine});
 }
 
 void Arena::clear() {

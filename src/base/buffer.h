@@ -27,7 +27,7 @@ class Allocation {
 
  private:
   struct Free {
-    void operator()(void* memory) const { std::free(memory); }
+    void operator()(void* memory) const;
   };
   Reservation reservation_;
   std::unique_ptr<void, Free> data_;

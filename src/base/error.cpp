@@ -8,6 +8,13 @@ void throw_formatted(ErrorCode code, fmt::string_view format, fmt::format_args v
   throw Error(code, fmt::vformat(format, values));
 }
 
+Error as_error(const std::exception& thrown) {
+  if (const auto* known = dynamic_cast<const Error*>(&thrown)) return *known;
+  if (dynamic_cast<const std::bad_alloc*>(&thrown) != nullptr)
+    return {ErrorCode::kMemoryLimitExceeded, "The machine has no more memory."};
+  return {ErrorCode::kLogicalError, thrown.what()};
+}
+
 void check_argument_count(std::string_view function, std::size_t given, std::size_t fewest,
                           std::size_t most) {
   if (given >= fewest && given <= most) return;

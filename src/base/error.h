@@ -49,29 +49,43 @@ enum class ErrorCode {
   kArraySizeLimit = 128,
   kDivisionByZero = 153,
   kTimeoutExceeded = 159,
+  kReadOnly = 164,
   kQueryTooDeep = 167,
   kQueryTooBig = 168,
   kCyclicAliases = 174,
   kAmbiguousAlias = 179,
   kIllegalAggregation = 184,
   kUnequalArrays = 190,
+  kUnknownUser = 192,
+  kTooManyQueries = 202,
   kAmbiguousName = 207,
+  kSocketTimeout = 209,
+  kNetworkError = 210,
   kNotAnAggregate = 215,
+  kQueryIdInUse = 216,
   kMemoryLimitExceeded = 241,
   kNotEnoughSpace = 243,
   kDamagedData = 246,
   kTooManyParts = 252,
   kUnequalColumnCounts = 258,
+  kTooManyBytes = 307,
   kOutOfRange = 321,
   kNullInPlainColumn = 349,
+  kSessionNotFound = 372,
+  kSessionLocked = 373,
   kNoCommonType = 386,
   kCancelled = 394,
   kThrown = 395,
+  kResultTooLarge = 396,
   kBadJoinCondition = 403,
   kDecimalOverflow = 407,
   kBadRegularExpression = 427,
   kUnknownQueryParameter = 456,
   kBadFill = 475,
+  kPathDenied = 481,
+  kUserExists = 493,
+  kAccessDenied = 497,
+  kAuthenticationFailed = 516,
   kCannotAlter = 524,
   kNoSuchProjection = 582,
   kBackupExists = 598,
@@ -90,6 +104,9 @@ class Error : public std::runtime_error {
  private:
   ErrorCode code_;
 };
+
+/// Any exception as one with a code.
+[[nodiscard]] Error as_error(const std::exception& thrown);
 
 [[noreturn]] void throw_formatted(ErrorCode code, fmt::string_view format, fmt::format_args values);
 

@@ -23,15 +23,25 @@ BudgetScope::BudgetScope(MemoryBudget& budget) : outer_(std::exchange(current_bu
 BudgetScope::~BudgetScope() { current_budget = outer_; }
 
 void MemoryBudget::reserve(std::size_t bytes) {
-  if (whole_ != nullptr) whole_->reserve(bytes);
   const std::size_t wanted = used_.fetch_add(bytes, std::memory_order_relaxed) + bytes;
-  if (wanted > limit_) {
-    release(bytes);
-    fail(ErrorCode::kMemoryLimitExceeded,
-         "Memory limit exceeded: the query needs at least {}, and may use {}. "
-         "Raise max_memory_usage.",
-         readable_size(static_cast<double>(wanted)), readable_size(static_cast<double>(limit_)));
+  try {
+    if (wanted > limit_) {
+      const std::string limit = readable_size(static_cast<double>(limit_));
+      if (is_shared_)
+        fail(ErrorCode::kMemoryLimitExceeded,
+             "Memory limit exceeded: the server's queries together may use {}. Try again later.",
+             limit);
+      fail(ErrorCode::kMemoryLimitExceeded,
+           "Memory limit exceeded: the query needs at least {}, and may use {}. Raise "
+           "max_memory_usage.",
+           readable_size(static_cast<double>(wanted)), limit);
+    }
+    if (whole_ != nullptr) whole_->reserve(bytes);
+  } catch (const Error&) {
+    used_.fetch_sub(bytes, std::memory_order_relaxed);
+    throw;
   }
+  if (wanted > peak()) peak_.store(wanted, std::memory_order_relaxed);
 }
 
 void MemoryBudget::release(std::size_t bytes) {

@@ -34,6 +34,21 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      "The zone of times whose type names none. Empty is the machine's."},
     {"insert_deduplication_token", &Settings::insert_deduplication_token,
      "An insert is skipped if its table has had one with this token in the last seven days."},
+    {"readonly", &Settings::readonly,
+     "Other than 0 refuses all that would change tables or files. It cannot be set back."},
+    {"limit", &Settings::limit, "The most rows that a query gives, after its own LIMIT. 0 is all."},
+    {"offset", &Settings::offset, "The rows that are skipped before those."},
+    {"max_result_rows", &Settings::max_result_rows, "The most rows of a result. 0 is no limit."},
+    {"result_overflow_mode", &Settings::result_overflow_mode,
+     "'throw' makes more an error, and 'break' leaves them out."},
+    {"additional_table_filters", &Settings::additional_table_filters,
+     "A condition on every read of a table, as in {'hits': 'ms > 5'}."},
+    {"enable_http_compression", &Settings::enable_http_compression,
+     "1 compresses an answer as Accept-Encoding allows."},
+    {"send_progress_in_http_headers", &Settings::send_progress_in_http_headers,
+     "1 sends X-ClickHouse-Progress while a query runs."},
+    {"http_headers_progress_interval_ms", &Settings::http_headers_progress_interval_ms,
+     "The least time between two of those."},
     {"format_csv_delimiter", &Settings::format_csv_delimiter,
      "The separator of CSV. Empty detects it when reading, and writes a comma."},
     {"input_format_decimal_separator", &Settings::input_format_decimal_separator,
@@ -93,6 +108,18 @@ constexpr auto kIgnored = std::to_array<std::string_view>({
     "allow_suspicious_low_cardinality_types",
     "alter_sync",
     "async_insert",
+    "async_insert_busy_timeout_ms",
+    "cancel_http_readonly_queries_on_client_close",
+    "connect_timeout",
+    "http_receive_timeout",
+    "http_send_timeout",
+    "insert_quorum",
+    "log_comment",
+    "log_queries",
+    "priority",
+    "receive_timeout",
+    "select_sequential_consistency",
+    "send_timeout",
     "date_time_input_format",
     "enable_analyzer",
     "enable_optimize_predicate_expression",
@@ -124,10 +151,12 @@ constexpr auto kFixed = std::to_array<std::pair<std::string_view, std::string_vi
     {"count_distinct_implementation", "uniqExact"},
     {"date_time_output_format", "simple"},
     {"empty_result_for_aggregation_by_empty_set", "0"},
+    {"enable_positional_arguments", "1"},
     {"extremes", "0"},
     {"final", "1"},
     {"input_format_skip_unknown_fields", "1"},
     {"join_default_strictness", "ALL"},
+    {"output_format_arrow_string_as_string", "1"},
     {"output_format_json_escape_forward_slashes", "1"},
     {"output_format_write_statistics", "0"},
     {"transform_null_in", "0"},
@@ -145,7 +174,6 @@ bool parse(std::string_view text, double& value) {
   return error == std::errc() && end == text.end() && value >= 0;
 }
 
-/// Takes ClickHouse's suffixes: 2G is 2 * 1000^3 and 2Gi is 2 * 1024^3.
 bool parse(std::string_view text, std::uint64_t& value) {
   if (text.ends_with('B')) text.remove_suffix(1);
   const bool binary = text.ends_with('i');
@@ -179,6 +207,10 @@ void check_ranges(const Settings& settings) {
   if (!decimal.empty() && decimal != "." && decimal != ",") {
     fail(ErrorCode::kBadArguments, "input_format_decimal_separator must be '.' or ','.");
   }
+  if (settings.result_overflow_mode != "throw" && settings.result_overflow_mode != "break") {
+    fail(ErrorCode::kBadArguments, "result_overflow_mode must be 'throw' or 'break'.");
+  }
+  std::ignore = table_filters(settings);
   const std::string& order = settings.input_format_date_order;
   if (!order.empty() && order != "DMY" && order != "MDY") {
     fail(ErrorCode::kBadArguments, "input_format_date_order must be 'DMY' or 'MDY'.");
@@ -187,7 +219,40 @@ void check_ranges(const Settings& settings) {
 
 }  // namespace
 
+bool parse_count(std::string_view text, std::uint64_t& value) { return parse(text, value); }
+
 std::span<const SettingDefinition> setting_definitions() { return kDefinitions; }
+
+std::vector<std::pair<std::string_view, std::string_view>> idle_settings() {
+  std::vector all(kFixed.begin(), kFixed.end());
+  for (const std::string_view name : kIgnored) all.emplace_back(name, "");
+  return all;
+}
+
+std::vector<std::pair<std::string, std::string>> table_filters(const Settings& settings) {
+  std::vector<std::pair<std::string, std::string>> filters;
+  std::string_view rest = trim(settings.additional_table_filters);
+  if (rest.empty()) return filters;
+  const auto accept = [&](char mark) {
+    const bool is_next = rest.starts_with(mark);
+    if (is_next) rest = trim(rest.substr(1));
+    return is_next;
+  };
+  const auto take = [&](std::string& text) {
+    const bool is_text = rest.starts_with('\'') && take_quoted(rest, text);
+    rest = trim(rest);
+    return is_text;
+  };
+  bool is_sound = accept('{');
+  while (is_sound && !accept('}')) {
+    auto& [table, condition] = filters.emplace_back();
+    is_sound = take(table) && accept(':') && take(condition) && (accept(',') || rest == "}");
+  }
+  if (!is_sound || !rest.empty())
+    fail(ErrorCode::kBadArguments,
+         "additional_table_filters must have the form {{'table': 'condition', ...}}.");
+  return filters;
+}
 
 std::string SettingDefinition::text_in(const Settings& settings) const {
   return std::visit(
@@ -220,6 +285,8 @@ void Settings::set(std::string_view name, std::string_view value) {
          found->description);
   }
   check_ranges(changed);
+  if (readonly != 0 && changed.readonly == 0)
+    fail(ErrorCode::kReadOnly, "readonly cannot be set back to 0.");
   *this = std::move(changed);
 }
 

@@ -4,7 +4,9 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
+#include <vector>
 
 namespace tallystick {
 
@@ -21,6 +23,15 @@ struct Settings {
   bool join_use_nulls = false;
   std::string session_timezone;
   std::string insert_deduplication_token;
+  std::uint64_t readonly = 0;
+  std::uint64_t limit = 0;
+  std::uint64_t offset = 0;
+  std::uint64_t max_result_rows = 0;
+  std::string result_overflow_mode = "throw";
+  std::string additional_table_filters;
+  bool enable_http_compression = false;
+  bool send_progress_in_http_headers = false;
+  std::uint64_t http_headers_progress_interval_ms = 100;
   std::string format_csv_delimiter;
   std::string input_format_decimal_separator;
   std::string input_format_date_order;
@@ -50,6 +61,10 @@ struct Settings {
 
   /// What currentDatabase() gives. USE changes it.
   std::string database = "default";
+  std::string user = "default";
+  std::string query_id;
+  /// The revision of Native that the client reads.
+  std::uint64_t client_protocol_version = 0;
 
   /// Throws if the name is unknown or the value does not suit it.
   void set(std::string_view name, std::string_view value);
@@ -68,5 +83,16 @@ struct SettingDefinition {
 };
 
 [[nodiscard]] std::span<const SettingDefinition> setting_definitions();
+
+/// The settings of ClickHouse that are accepted and change nothing, each with the only value that
+/// it may have, or none if any will do.
+[[nodiscard]] std::vector<std::pair<std::string_view, std::string_view>> idle_settings();
+
+/// A whole number, with any suffix: 2G is 2 * 1000^3 and 2Gi is 2 * 1024^3. False if it is none.
+[[nodiscard]] bool parse_count(std::string_view text, std::uint64_t& value);
+
+/// The tables and conditions of additional_table_filters.
+[[nodiscard]] std::vector<std::pair<std::string, std::string>> table_filters(
+    const Settings& settings);
 
 }  // namespace tallystick

@@ -15,6 +15,7 @@ MergeBoard::Claim MergeBoard::claim(const std::shared_ptr<Merge>& merge) {
   };
   if (!allows(merge->table->id) || std::ranges::any_of(merges_, overlaps)) return nullptr;
   merges_.push_back(merge);
+  ++merge_count_;
   return {this, [this, merge](void*) {
             const std::scoped_lock own(mutex_);
             std::erase(merges_, merge);

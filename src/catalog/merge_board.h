@@ -38,6 +38,9 @@ class MergeBoard {
   [[nodiscard]] bool is_free(std::uint64_t table) const;
   [[nodiscard]] std::vector<std::shared_ptr<const Merge>> merges() const;
 
+  /// Of those that have ever been claimed.
+  [[nodiscard]] std::uint64_t merge_count() const { return merge_count_; }
+
   /// Of the table's latest work in the background. Empty if that went well.
   void set_last_error(std::uint64_t table, std::string message);
   [[nodiscard]] std::string last_error(std::uint64_t table) const;
@@ -51,6 +54,7 @@ class MergeBoard {
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<std::shared_ptr<Merge>> merges_;
+  std::atomic<std::uint64_t> merge_count_ = 0;
   std::set<std::uint64_t> reserved_;
   std::set<std::uint64_t> stopped_;
   std::map<std::uint64_t, std::string> errors_;

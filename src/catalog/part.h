@@ -72,6 +72,7 @@ struct Part {
   std::uint64_t order = 0;
   std::string partition;  ///< The text of the value of PARTITION BY.
   std::uint64_t rows = 0;
+  std::uint64_t time = 0;  ///< When it was written, in seconds since 1970.
   bool has_distinct_keys = false;
   std::vector<StoredColumn> columns;
   std::shared_ptr<PartFile> file;

@@ -71,7 +71,8 @@ TALLYSTICK_RECORD(Definition, columns, engine, engine_columns, partition_by, ord
 TALLYSTICK_RECORD(Bounds, least, greatest, nulls)
 TALLYSTICK_RECORD(FileRecord, name, size, checksum, index_offset, index_size, index_checksum)
 TALLYSTICK_RECORD(Part::StoredColumn, id, type, bounds)
-TALLYSTICK_RECORD(Part, order, partition, rows, has_distinct_keys, columns)
+TALLYSTICK_RECORD(Part, order, partition, rows, has_distinct_keys, columns, time)
+TALLYSTICK_RECORD(User, name, password_hash, grants)
 TALLYSTICK_RECORD(Manifest::Entry, table, parts)
 TALLYSTICK_RECORD(Manifest, version, databases, entries, base, files)
 
@@ -138,6 +139,12 @@ Table read_table_record(std::string_view record, std::string_view place) {
 
 Part read_part_record(std::string_view record, const FindFile& find_file, std::string_view place) {
   return to_part(unsealed(record, place), find_file);
+}
+
+std::string user_record(const User& user) { return sealed(user); }
+
+User read_user_record(std::string_view record, std::string_view place) {
+  return unsealed(record, place).get<User>();
 }
 
 std::string Manifest::record() const { return sealed(*this); }

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 #include "catalog/table.h"
+#include "catalog/user.h"
 
 namespace tallystick {
 
@@ -16,10 +17,12 @@ namespace tallystick {
 /// Without its parts.
 [[nodiscard]] std::string table_record(const Table& table);
 [[nodiscard]] std::string part_record(const Part& part);
+[[nodiscard]] std::string user_record(const User& user);
 
 // These throw if the record is damaged. The message calls it by its `place`.
 
 [[nodiscard]] Table read_table_record(std::string_view record, std::string_view place);
+[[nodiscard]] User read_user_record(std::string_view record, std::string_view place);
 using FindFile = std::function<std::shared_ptr<PartFile>(const FileRecord&)>;
 [[nodiscard]] Part read_part_record(std::string_view record, const FindFile& find_file,
                                     std::string_view place);

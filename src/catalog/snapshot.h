@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 #include "catalog/table.h"
+#include "catalog/user.h"
 
 namespace tallystick {
 
@@ -38,6 +39,7 @@ struct Snapshot {
 
   std::set<std::string> databases = {"default"};
   std::map<TableName, TablePtr> tables;
+  std::shared_ptr<const Users> users = first_users();
   std::uint64_t last_number = 0;  ///< Among the ids of tables and the orders of parts.
 };
 

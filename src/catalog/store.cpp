@@ -31,6 +31,7 @@ constexpr std::array kSchema = {
     "CREATE TABLE IF NOT EXISTS blobs (name BLOB PRIMARY KEY, bytes BLOB NOT NULL)",
     "CREATE TABLE IF NOT EXISTS tokens (table_id BIGINT, token BLOB, time BIGINT NOT NULL, PRIMARY "
     "KEY (table_id, token))",
+    "CREATE TABLE IF NOT EXISTS users (name BLOB PRIMARY KEY, record BLOB NOT NULL)",
     "CREATE INDEX IF NOT EXISTS tokens_by_time ON tokens (time)",
 };
 
@@ -80,9 +81,9 @@ SqlConnection& Store::sql() {
       fail(ErrorCode::kDamagedData,
            "{} is missing or empty, but {} has files. Put the catalog back, or move them away.",
            printable(path_), printable(folder_.path));
-    for (const char* statement : kSchema) fresh->run(statement);
     fresh->run("INSERT INTO format VALUES ($1, 0)", {kVersion});
   }
+  for (const char* statement : kSchema) fresh->run(statement);
   fresh->run("COMMIT");
   sql_ = std::move(fresh);
   return *sql_;
@@ -94,6 +95,11 @@ Snapshot Store::load() {
   const std::string place = "The catalog " + printable(path_);
   sql().run("SELECT name FROM databases", {},
             [&](Row row) { snapshot.databases.emplace(bytes_of(row[0])); });
+  Users users = *snapshot.users;
+  sql().run("SELECT name, record FROM users", {}, [&](Row row) {
+    users[std::string(bytes_of(row[0]))] = read_user_record(bytes_of(row[1]), place);
+  });
+  snapshot.users = std::make_shared<const Users>(std::move(users));
   std::map<SqlConnection::Cell, Table> tables;
   sql().run("SELECT record FROM tables", {}, [&](Row row) {
     const Table table = read_table_record(bytes_of(row[0]), place);
@@ -194,6 +200,11 @@ void Store::write_tables(const Snapshot& before, const Snapshot& after, Naming& 
     sql().run("DELETE FROM databases");
     for (const std::string& name : after.databases)
       sql().run("INSERT INTO databases VALUES ($1)", {name});
+  }
+  if (before.users != after.users) {
+    sql().run("DELETE FROM users");
+    for (const auto& [name, user] : *after.users)
+      sql().run("INSERT INTO users VALUES ($1, $2)", {name, user_record(user)});
   }
   auto old_tables = by_id(before);
   for (const auto [id, table] : by_id(after)) {

@@ -3,18 +3,25 @@
 #include <algorithm>
 #include <csignal>
 
+#include <unistd.h>
 #include "base/settings.h"
+#include "base/version.h"
+#include "cli/client.h"
 #include "cli/local.h"
 #include "cli/terminal.h"
+#include "server/server.h"
 
 namespace tallystick {
 namespace {
 
-const CLI::App& add_local_command(CLI::App& program, LocalOptions& options) {
-  CLI::App& command =
-      *program.add_subcommand("local", "Run SQL over files and tables, with no server.");
+CLI::App& add_command(CLI::App& program, const std::string& name, const std::string& description) {
+  CLI::App& command = *program.add_subcommand(name, description);
+  command.set_version_flag("--version", program.version());
+  return command;
+}
+
+void add_statement_flags(CLI::App& command, StatementOptions& options) {
   command.allow_extras();
-  command.set_version_flag("--version", "Tallystick " TALLYSTICK_VERSION);
   CLI::Option* query =
       command.add_option("-q,--query", options.queries, "Statements, split at ';'.");
   query->allow_extra_args(false)->type_name("SQL");
@@ -29,10 +36,7 @@ const CLI::App& add_local_command(CLI::App& program, LocalOptions& options) {
                    "Print each statement's seconds on standard error.");
   command.add_flag("--progress", options.shows_progress,
                    "Print the closing line even without a terminal.");
-  command
-      .add_option("--path", options.path,
-                  "The folder that keeps the tables. Without it, nothing is kept.")
-      ->type_name("DIR");
+
   for (const SettingDefinition& setting : setting_definitions()) {
     const std::string name(setting.name);
     const auto keep = [&options, name](const std::string& value) {
@@ -46,22 +50,115 @@ const CLI::App& add_local_command(CLI::App& program, LocalOptions& options) {
   command.footer(
       "--param_NAME=VALUE gives {NAME:Type} its value.\n"
       "With no statements given, a terminal gets a prompt, and other input is read as SQL.");
-  return command;
 }
+
+struct LocalCommand {
+  explicit LocalCommand(CLI::App& program)
+      : command(add_command(program, "local", "Run SQL over files and tables, with no server.")) {
+    command
+        .add_option("--path", path,
+                    "The folder that keeps the tables. Without it, nothing is kept.")
+        ->type_name("DIR");
+    add_statement_flags(command, options);
+  }
+
+  void run() {
+    options.other_flags = command.remaining();
+    run_local(options, path);
+  }
+
+  CLI::App& command;
+  StatementOptions options;
+  std::string path;
+};
+
+struct ClientCommand {
+  explicit ClientCommand(CLI::App& program)
+      : command(add_command(program, "client", "Run SQL on a server, over HTTP.")) {
+    command.set_help_flag("--help", "Print this help message and exit");
+    command.add_option("-h,--host", address.host)->capture_default_str();
+    command.add_option("--port", address.port)
+        ->capture_default_str()
+        ->check(CLI::Range(1, UINT16_MAX));
+    command.add_option("-u,--user", address.user)->capture_default_str();
+    command
+        .add_option("--password", address.password,
+                    "Others on the machine can see a flag, but not the variable.")
+        ->envname("TALLYSTICK_PASSWORD");
+    command.add_flag("--ask-password", asks_password, "Ask for the password at the terminal.");
+    command.add_option("-d,--database", database, "The one to start in.");
+    command.add_flag("-s,--secure", address.is_secure, "Use TLS.");
+    command
+        .add_option("--ca-file", address.ca_file,
+                    "The certificates to trust, if not the machine's.")
+        ->type_name("FILE");
+    add_statement_flags(command, options);
+  }
+
+  void run() {
+    options.other_flags = command.remaining();
+    if (const char* typed = asks_password ? getpass("Password: ") : nullptr)
+      address.password = typed;
+    run_client(options, address, database);
+  }
+
+  CLI::App& command;
+  StatementOptions options;
+  ServerAddress address;
+  std::string database;
+  bool asks_password = false;
+};
+
+struct ServerCommand {
+  explicit ServerCommand(CLI::App& program)
+      : command(add_command(program, "server",
+                            "Serve ClickHouse's HTTP interface and the web console.")) {
+    command.add_option("--path", path, "The folder that keeps the tables.")->type_name("DIR");
+    command
+        .add_option("--listen-host", host,
+                    "127.0.0.1 unless given. Any that is not loopback needs a password.")
+        ->type_name("HOST");
+    command.add_option("--http-port", port, "8123 unless given. 0 is any free one.")
+        ->type_name("PORT");
+    command
+        .add_option("--es-port", elastic_port,
+                    "Is kept for Elasticsearch's API. Nothing listens there.")
+        ->type_name("PORT");
+    command.add_option("--config", file, "A TOML file. The flags go before it.")->type_name("FILE");
+  }
+
+  void run() const {
+    Configuration configuration;
+    if (!file.empty()) configuration.read(file);
+    configuration.path = path.value_or(configuration.path);
+    configuration.listen_host = host.value_or(configuration.listen_host);
+    if (port) configuration.http_port = *port;
+    run_server(configuration);
+  }
+
+  CLI::App& command;
+  std::string file;
+  std::optional<std::string> path;
+  std::optional<std::string> host;
+  std::optional<std::uint16_t> port;
+  std::uint16_t elastic_port = 0;
+};
 
 int run(int argc, char** argv) {
   CLI::App program("Tallystick: exact, fast aggregation with ClickHouse's SQL.", "tallystick");
-  program.set_version_flag("--version", "Tallystick " TALLYSTICK_VERSION);
+  program.set_version_flag("--version", "Tallystick " + std::string(kOwnVersion));
   program.require_subcommand(1);
-  LocalOptions local;
-  const CLI::App& command = add_local_command(program, local);
+  LocalCommand local(program);
+  ServerCommand server(program);
+  ClientCommand client(program);
   try {
     program.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return program.exit(argc == 1 ? CLI::CallForHelp() : error) == 0 ? 0 : 1;
   }
-  local.other_flags = command.remaining();
-  run_local(local);
+  if (local.command) local.run();
+  if (server.command) server.run();
+  if (client.command) client.run();
   return 0;
 }
 

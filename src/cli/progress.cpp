@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -58,19 +58,16 @@ void ProgressBar::draw() const {
   winsize window{};
   const std::size_t width =
       ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0 ? window.ws_col : 80;
-  const double share = std::min(1.0, static_cast<double>(monitor_.splits_done) /
-                                         std::max(1.0, static_cast<double>(monitor_.splits_total)));
+  const double share = monitor_.amounts().progress;
   const std::string bar(static_cast<std::size_t>(share * kBarWidth), '#');
   const std::string line = fmt::format("[{:<{}}] {:3.0f}% {}", bar, kBarWidth, share * 100,
                                        amounts(monitor_, seconds_since(start_)));
   std::fputs((kWipeLine + line.substr(0, width - 1)).c_str(), stderr);
 }
 
-std::string closing_line(const QueryMonitor& monitor, double seconds) {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
+std::string closing_line(const QueryMonitor& monitor, double seconds, std::uint64_t peak_bytes) {
   return fmt::format("Read {}. Peak memory {}.", amounts(monitor, seconds),
-                     readable_size(static_cast<double>(usage.ru_maxrss) * 1024));
+                     readable_size(static_cast<double>(peak_bytes)));
 }
 
 }  // namespace tallystick

@@ -35,7 +35,8 @@ class ProgressBar {
   std::jthread thread_;
 };
 
-/// Rows, bytes, their rates, and the peak memory of the process.
-[[nodiscard]] std::string closing_line(const QueryMonitor& monitor, double seconds);
+/// Rows, bytes, their rates, and the peak memory.
+[[nodiscard]] std::string closing_line(const QueryMonitor& monitor, double seconds,
+                                       std::uint64_t peak_bytes);
 
 }  // namespace tallystick

@@ -15,12 +15,8 @@ std::atomic<int> ending_signal = 0;
 }  // namespace
 
 void print_error(const std::exception& error) {
-  ErrorCode code = ErrorCode::kLogicalError;
-  if (const auto* known = dynamic_cast<const Error*>(&error)) code = known->code();
-  const bool is_out_of_memory = dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
-  if (is_out_of_memory) code = ErrorCode::kMemoryLimitExceeded;
-  std::fprintf(stderr, "Code: %d. %s\n", static_cast<int>(code),
-               is_out_of_memory ? "The machine has no more memory." : error.what());
+  const Error known = as_error(error);
+  std::fprintf(stderr, "Code: %d. %s\n", static_cast<int>(known.code()), known.what());
 }
 
 CancelOnInterrupt::CancelOnInterrupt(QueryMonitor& monitor) {

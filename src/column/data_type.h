@@ -223,6 +223,9 @@ decltype(auto) dispatch(Physical physical, Visit&& visit) {
   return dispatch_number(physical, visit);
 }
 
+/// The names that types begin with, each with the one that it stands for if it is an alias.
+[[nodiscard]] std::vector<std::pair<std::string_view, std::string_view>> type_family_names();
+
 template <typename T>
 inline constexpr bool kIsString = std::is_same_v<T, std::string_view>;
 

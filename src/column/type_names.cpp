@@ -238,6 +238,19 @@ class TypeParser {
 
 }  // namespace
 
+std::vector<std::pair<std::string_view, std::string_view>> type_family_names() {
+  std::vector<std::pair<std::string_view, std::string_view>> names;
+  for (const std::string_view name : kNames) {
+    if (name != "Interval") names.emplace_back(name, "");
+  }
+  for (const std::string_view name : {"Nullable", "LowCardinality", "SimpleAggregateFunction",
+                                      "Decimal32", "Decimal64", "Decimal128"})
+    names.emplace_back(name, "");
+  for (const auto& [alias, id] : kAliases)
+    names.emplace_back(alias, kNames[static_cast<std::size_t>(id)]);
+  return names;
+}
+
 DataType DataType::parse(std::string_view text) { return TypeParser(text, 0).parse(); }
 
 std::string DataType::name() const {

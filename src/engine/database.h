@@ -1,26 +1,52 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
+
+#include "base/activity.h"
+#include "base/shared_resources.h"
 #include "catalog/catalog.h"
+#include "engine/passwords.h"
 #include "tables/merger.h"
 
 namespace tallystick {
+
+/// What a server adds to a database.
+struct Serving {
+  SharedResources::Limits limits;
+  /// The only folder that users' statements reach.
+  std::string user_files;
+  std::function<void(const Activity::Record&)> log;
+};
 
 /// The tables that sessions share, and the work on them in the background. Any thread may use it.
 class Database {
  public:
   /// Opens or makes the one in the folder `path`. If that is empty, nothing is kept.
-  Database(FileSystem& files, const std::string& path, const Settings& settings)
-      : files_(files), catalog_(files, path), merger_(catalog_, files, settings) {}
+  Database(FileSystem& files, const std::string& path, const Settings& settings,
+           const std::optional<Serving>& serving = {});
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
   ~Database() { merger_.finish(); }
+
+  /// Throws unless the password is the user's. One who has none is let in only if `is_local`.
+  void log_in(const std::string& user, std::string_view password, bool is_local);
+  [[nodiscard]] bool has_any_password() const;
+
+  [[nodiscard]] Activity& activity() { return activity_; }
+  /// The value of each of metrics().
+  [[nodiscard]] std::vector<double> measure();
 
  private:
   friend class Session;
 
   FileSystem& files_;
   Catalog catalog_;
+  std::string user_files_;
+  std::unique_ptr<SharedResources> resources_;
+  PasswordChecker passwords_;
+  Activity activity_;
   Merger merger_;
 };
 

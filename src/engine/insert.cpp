@@ -21,24 +21,26 @@ std::shared_ptr<Source> data_source(const sql::Insert::Data& data,
       .structure = structure,
       .wants_all_columns = true};
   if (!data.path.empty()) return make_file_source(request, context.files, context.query);
-  if (data.text.empty() && !input)
-    fail(ErrorCode::kNoData,
-         "There are no rows to insert. Write them after the format, or give the statement with -q "
-         "and the rows on standard input.");
-  return make_data_source(request,
-                          data.text.empty() ? hold_input(input, context.settings().tmp_path)
-                                            : hold_text(std::string(data.text)),
-                          context.query);
+  if (data.text.empty() && !input) fail_for_lack_of_rows();
+  std::unique_ptr<ReadableFiles> held =
+      data.goes_on || data.text.empty()
+          ? hold_input(input_after(data.text, input), context.settings().tmp_path)
+          : hold_text(std::string(data.text));
+  context.query.await_admission();
+  return make_data_source(request, std::move(held), context.query);
 }
 
-Schema listed_columns(const Definition& table, std::span<const std::string> names) {
+Schema listed_columns(const Definition& table, const sql::Insert& insert) {
+  const std::vector<std::string>& names = insert.columns;
   Schema listed;
   for (const ColumnDefinition& column : table.columns) {
-    if (names.empty() && column.kind == ColumnKind::kOrdinary)
+    if ((names.empty() || insert.leaves_columns_out) && column.kind == ColumnKind::kOrdinary &&
+        std::ranges::count(names, column.name) == 0)
       listed.push_back({column.name, column.type});
   }
   for (std::unordered_set<std::string_view> seen; const std::string& name : names) {
     const ColumnDefinition& column = table.columns[table.require_column(name)];
+    if (insert.leaves_columns_out) continue;
     if (!seen.insert(name).second)
       fail(ErrorCode::kDuplicateColumn, "The column {} is named twice.", excerpt(name));
     if (column.kind != ColumnKind::kOrdinary)
@@ -50,6 +52,12 @@ Schema listed_columns(const Definition& table, std::span<const std::string> name
 }
 
 }  // namespace
+
+void fail_for_lack_of_rows() {
+  fail(ErrorCode::kNoData,
+       "There are no rows to insert. Write them after the format, or give the statement with -q "
+       "and the rows on standard input.");
+}
 
 BoundSelect bind_rows(const sql::Insert& insert, const std::optional<Schema>& structure,
                       BindContext& context, const Input& input) {
@@ -71,7 +79,7 @@ BoundSelect bind_rows(const sql::Insert& insert, const std::optional<Schema>& st
 void insert_into_table(const sql::Insert& insert, BindContext& context, const Input& input) {
   const DefinitionPtr table = holder_of(std::get<TableName>(insert.target), context)->about;
   if (is_duplicate(*table, context)) return;
-  Schema given = listed_columns(*table, insert.columns);
+  Schema given = listed_columns(*table, insert);
   const auto has_default = [&](const Field& field) {
     return !table->columns[table->position_of(field.name)].default_text.empty();
   };
@@ -90,7 +98,12 @@ void insert_into_table(const sql::Insert& insert, BindContext& context, const In
     rows.columns.erase(rows.columns.begin() + static_cast<std::ptrdiff_t>(i));
     given.erase(given.begin() + static_cast<std::ptrdiff_t>(i));
   }
-  commit_insert(table, write_parts({to_query(std::move(rows)), given}, table, context), context);
+  std::atomic<std::uint64_t> row_count = 0;
+  const Table written{table,
+                      write_parts({to_query(std::move(rows)), given, &row_count}, table, context)};
+  if (!commit_insert(table, written.parts, context)) return;
+  context.query.monitor().rows_written = row_count.load();
+  context.query.monitor().bytes_written = written.bytes();
 }
 
 }  // namespace tallystick

@@ -11,6 +11,8 @@ namespace tallystick {
 void insert_into_file(const sql::Insert& insert, BindContext& context, const Input& input);
 void insert_into_table(const sql::Insert& insert, BindContext& context, const Input& input);
 
+[[noreturn]] void fail_for_lack_of_rows();
+
 /// The rows of an INSERT. VALUES and data are read as having the `structure`, if there is one.
 [[nodiscard]] BoundSelect bind_rows(const sql::Insert& insert,
                                     const std::optional<Schema>& structure, BindContext& context,

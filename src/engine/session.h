@@ -16,22 +16,34 @@ namespace tallystick {
 void assign(std::string_view name, std::string_view value, Settings& settings,
             Parameters& parameters);
 
+/// What holds for one statement, besides its own text.
+struct Occasion {
+  /// For assign().
+  std::vector<std::pair<std::string, std::string>> values;
+  std::string database;  ///< Empty for the session's.
+  std::string query_id;  ///< Empty for a new one.
+  std::string address;
+  std::uint64_t client_protocol_version = 0;
+  /// Hears of the settings before the statement starts.
+  std::function<void(const Settings&)> on_settings;
+};
+
 /// The one door to the engine. It keeps its temporary tables and what SET and USE have changed, and
 /// runs one statement at a time.
 class Session {
  public:
+  /// On a server, it has the grants of the user that `settings` name, who must have logged in.
   Session(Database& database, Settings settings, Parameters parameters);
 
   /// Writes the result in the statement's format, or else in `default_format`. If the statement
   /// fails, no file is changed, and no result is written unless it had passed a megabyte.
   /// `input` has the rows of an INSERT that gives only their format.
   void execute(const sql::Statement& statement, std::string_view default_format, Output& output,
-               QueryMonitor& monitor, const Input& input = {});
-
-  /// Of functions, formats, settings, tables and their columns.
-  [[nodiscard]] std::set<std::string> known_names();
+               QueryMonitor& monitor, const Input& input = {}, const Occasion& occasion = {});
 
  private:
+  void run(BindContext& context, const Format& format, Output& output, const Input& input);
+
   Database& database_;
   Settings settings_;
   Parameters parameters_;

@@ -17,17 +17,17 @@ class Workspace {
   /// A thread's tables may take its share, and its buffers as much again. Arrays that double
   /// overshoot by half as much and more, and two stages are alive at once, hence the eighth.
   Workspace(QueryContext& context, std::uint64_t threshold, std::size_t sharers)
-      : context_(context) {
-    constexpr std::size_t kLeastShare = 1 << 20;
-    const std::size_t bytes = std::min<std::uint64_t>(context.budget().limit() / 8,
-                                                      threshold > 0 ? threshold : UINT64_MAX);
-    share_ = std::max(kLeastShare, bytes / context.thread_count() / sharers);
-  }
+      : context_(context),
+        threshold_(threshold > 0 ? threshold : UINT64_MAX),
+        sharers_(sharers * context.thread_count()) {}
 
   [[nodiscard]] QueryContext& context() const { return context_; }
   [[nodiscard]] const Settings& settings() const { return context_.settings(); }
-  /// Of one thread, in bytes.
-  [[nodiscard]] std::size_t share() const { return share_; }
+  /// Of one thread, in bytes. It shrinks while other statements run.
+  [[nodiscard]] std::size_t share() const {
+    constexpr std::size_t kLeastShare = 1 << 20;
+    return std::max(kLeastShare, std::min(context_.fair_memory() / 8, threshold_) / sharers_);
+  }
 
   void count_spilled(std::uint64_t bytes) { spilled_bytes_ += bytes; }
   [[nodiscard]] std::string spill_remark() const {
@@ -36,7 +36,8 @@ class Workspace {
 
  private:
   QueryContext& context_;
-  std::size_t share_;
+  std::size_t threshold_;
+  std::size_t sharers_;
   std::atomic<std::uint64_t> spilled_bytes_ = 0;
 };
 

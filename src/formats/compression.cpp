@@ -40,7 +40,11 @@ class Coder {
  public:
   Coder(const Method& method, bool compresses) {
     if (method.codec) {
-      codec_ = checked(arrow::util::Codec::Create(*method.codec));
+      // Arrow's own levels for these two are several times as slow, and gain little.
+      const bool is_slow =
+          method.codec == arrow::Compression::GZIP || method.codec == arrow::Compression::BROTLI;
+      codec_ = checked(arrow::util::Codec::Create(
+          *method.codec, is_slow ? 3 : arrow::util::kUseDefaultCompressionLevel));
       compresses ? void(compressor_ = checked(codec_->MakeCompressor()))
                  : void(decompressor_ = checked(codec_->MakeDecompressor()));
       return;
@@ -97,38 +101,56 @@ class Coder {
   bool is_finished_ = false;
 };
 
+/// Streams may follow one another, as `cat a.gz b.gz` leaves them.
+class Expansion {
+ public:
+  Expansion(Input input, const Method& method, std::string name)
+      : input_(std::move(input)), method_(method), name_(std::move(name)) {}
+
+  std::size_t read(std::span<char> out) {
+    while (true) {
+      check_cancelled();
+      if (rest_.empty()) {
+        rest_ = {piece_.data(), input_(piece_)};
+        offset_ += rest_.size();
+      }
+      if (coder_ && coder_->is_finished()) {
+        if (rest_.empty()) return 0;
+        coder_.reset();
+      }
+      if (!coder_) coder_.emplace(method_, false);
+      const std::size_t before = rest_.size();
+      try {
+        if (const std::size_t written = coder_->step(rest_, out)) return written;
+      } catch (const Error& error) {
+        fail(error.code(), "{}: The file is damaged, or not compressed as its name says: {}.",
+             printable(name_), printable(error.what()));
+      }
+      if (rest_.size() == before && !coder_->is_finished())
+        fail(ErrorCode::kIncorrectData, "{}: The compressed file is cut short at byte {}.",
+             printable(name_), offset_);
+    }
+  }
+
+ private:
+  Input input_;
+  const Method& method_;
+  std::string name_;
+  std::optional<Coder> coder_;
+  std::array<char, kInputBytes> piece_;
+  std::string_view rest_;
+  std::uint64_t offset_ = 0;
+};
+
 class ExpandedFile final : public ReadableFile {
  public:
   /// Nothing else may append to `store` meanwhile.
   ExpandedFile(const ReadableFile& file, const std::string& path, TemporaryFile& store)
       : store_(store), extent_(store.append({})), version_(file.version()) {
-    Buffer<char> input;
+    const Input content = with_expansion(input_from(file), path, path);
     Buffer<char> output(kOutputBytes);
-    std::string_view rest;
-    std::unique_ptr<Coder> coder;
-    for (std::uint64_t offset = 0;
-         !coder || !coder->is_finished() || offset - rest.size() < file.size();) {
-      check_cancelled();
-      if (rest.empty()) {
-        input.resize(std::min<std::uint64_t>(kInputBytes, file.size() - offset));
-        file.read(std::exchange(offset, offset + input.size()), input);
-        rest = {input.data(), input.size()};
-      }
-      // Streams may follow one another, as `cat a.gz b.gz` leaves them.
-      if (!coder || coder->is_finished()) coder = std::make_unique<Coder>(*method_of(path), false);
-      const std::size_t before = rest.size();
-      std::size_t written = 0;
-      try {
-        written = coder->step(rest, output);
-      } catch (const Error& error) {
-        fail(error.code(), "{}: The file is damaged, or not compressed as its name says: {}.",
-             printable(path), printable(error.what()));
-      }
-      if (written == 0 && rest.size() == before && !coder->is_finished())
-        fail(ErrorCode::kIncorrectData, "{}: The compressed file is cut short at byte {}.",
-             printable(path), offset);
+    while (const std::size_t written = content(output))
       extent_.size += store.append({output.data(), written}).size;
-    }
   }
 
   [[nodiscard]] std::uint64_t size() const override { return extent_.size; }
@@ -197,7 +219,8 @@ class CompressingFile final : public WritableFile {
  private:
   std::unique_ptr<WritableFile> file_;
   Coder coder_;
-  Buffer<char> output_{kOutputBytes};
+  // No Buffer, since it may outlive the statement that began to write it.
+  std::vector<char> output_ = std::vector<char>(kOutputBytes);
 };
 
 }  // namespace
@@ -210,6 +233,13 @@ std::unique_ptr<ReadableFiles> with_expanded(ReadableFiles& files,
                                              std::span<const std::string> paths,
                                              QueryContext& context) {
   return std::make_unique<ExpandedFiles>(files, paths, context);
+}
+
+Input with_expansion(Input input, std::string_view path, std::string name) {
+  const Method* method = method_of(path);
+  if (method == nullptr) return input;
+  return std::bind_front(&Expansion::read,
+                         std::make_shared<Expansion>(std::move(input), *method, std::move(name)));
 }
 
 std::unique_ptr<WritableFile> with_compression(std::unique_ptr<WritableFile> file,

@@ -6,6 +6,7 @@
 
 #include "base/query_context.h"
 #include "io/file_system.h"
+#include "io/held_data.h"
 
 namespace tallystick {
 
@@ -19,6 +20,9 @@ namespace tallystick {
 [[nodiscard]] std::unique_ptr<ReadableFiles> with_expanded(ReadableFiles& files,
                                                            std::span<const std::string> paths,
                                                            QueryContext& context);
+
+/// What `input` has, expanded if `path` says so. Messages call it by its `name`.
+[[nodiscard]] Input with_expansion(Input input, std::string_view path, std::string name);
 
 /// `file`, or one that compresses into it if `path` says so.
 [[nodiscard]] std::unique_ptr<WritableFile> with_compression(std::unique_ptr<WritableFile> file,

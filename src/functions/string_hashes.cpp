@@ -68,30 +68,93 @@ Word city_up_to_64(Text bytes) {
   return stir(crossed * kPrimes[0] + front.high) * kPrimes[2];
 }
 
-Word city_long(Text bytes) {
-  const auto absorb = [&](int offset, Lanes seed) -> Lanes {
-    const Word one = seed.low + word_at(bytes, offset);
-    const Word three = one + word_at(bytes, offset + 8) + word_at(bytes, offset + 16);
-    const Word last = word_at(bytes, offset + 24);
-    return {three + last, rotr(seed.high + one + last, 21) + rotr(three, 44) + one};
-  };
-  const Word prime = kPrimes[1];
-  Word middle = word_at(bytes, -16) ^ prime;
-  Lanes front = absorb(-64, {bytes.size(), middle});
-  Lanes back = absorb(-32, {bytes.size() * prime, kPrimes[0]});
-  Word right = (word_at(bytes, -56) ^ kPrimes[0]) + stir(front.high) * prime;
-  Word left = rotr(right + word_at(bytes, 0), 39) * prime;
-  middle = rotr(middle, 33) * prime;
-  for (; bytes.size() > 64; bytes.remove_prefix(64)) {
+/// Takes in the 32 bytes from `offset` on.
+Lanes city_absorb(Text bytes, int offset, Lanes seed) {
+  const Word one = seed.low + word_at(bytes, offset);
+  const Word three = one + word_at(bytes, offset + 8) + word_at(bytes, offset + 16);
+  const Word last = word_at(bytes, offset + 24);
+  return {three + last, rotr(seed.high + one + last, 21) + rotr(three, 44) + one};
+}
+
+struct CityState {
+  Word left;
+  Word middle;
+  Word right;
+  Lanes front;
+  Lanes back;
+
+  /// Takes in the first 64 bytes.
+  void absorb(Text bytes) {
+    const Word prime = kPrimes[1];
     const Word next_right =
         rotr(left + middle + front.low + word_at(bytes, 16), 37) * prime ^ back.high;
     middle = rotr(middle + front.high + word_at(bytes, 48), 42) * prime ^ front.low;
     left = rotr(std::exchange(right, next_right) ^ back.low, 33);
-    front = absorb(0, {front.high * prime, right + back.low});
-    back = absorb(32, {left + back.high, middle});
+    front = city_absorb(bytes, 0, {front.high * prime, right + back.low});
+    back = city_absorb(bytes, 32, {left + back.high, middle});
   }
+};
+
+Word city_long(Text bytes) {
+  const Word prime = kPrimes[1];
+  CityState state{};
+  auto& [left, middle, right, front, back] = state;
+  middle = word_at(bytes, -16) ^ prime;
+  front = city_absorb(bytes, -64, {bytes.size(), middle});
+  back = city_absorb(bytes, -32, {bytes.size() * prime, kPrimes[0]});
+  right = (word_at(bytes, -56) ^ kPrimes[0]) + stir(front.high) * prime;
+  left = rotr(right + word_at(bytes, 0), 39) * prime;
+  middle = rotr(middle, 33) * prime;
+  for (; bytes.size() > 64; bytes.remove_prefix(64)) state.absorb(bytes);
   return city_fold(city_fold(front.low, back.low) + stir(middle) * prime + right,
                    city_fold(front.high, back.high) + left);
+}
+
+Lanes wide_city_short(Text bytes, Lanes seed) {
+  const Word prime = kPrimes[1];
+  Lanes other{};
+  if (bytes.size() <= 16) {
+    seed.low = stir(seed.low * prime) * prime;
+    other.low = seed.high * prime + city_up_to_16(bytes);
+    other.high = stir(seed.low + (bytes.size() >= 8 ? word_at(bytes, 0) : other.low));
+  } else {
+    other.low = city_fold(word_at(bytes, -8) + prime, seed.low);
+    other.high = city_fold(seed.high + bytes.size(), other.low + word_at(bytes, -16));
+    seed.low += other.high;
+    for (; bytes.size() > 16; bytes.remove_prefix(16)) {
+      for (const auto& [lanes, offset] : {std::pair(&seed, 0), std::pair(&other, 8)}) {
+        lanes->low = (lanes->low ^ stir(word_at(bytes, offset) * prime) * prime) * prime;
+        lanes->high ^= lanes->low;
+      }
+    }
+  }
+  const Word first = city_fold(seed.low, other.low);
+  const Word second = city_fold(other.high, seed.high);
+  return {first ^ second, city_fold(second, first)};
+}
+
+Lanes wide_city_long(Text bytes, Lanes seed) {
+  const Word prime = kPrimes[1];
+  CityState state{seed.low, seed.high, bytes.size() * prime};
+  auto& [left, middle, right, front, back] = state;
+  front.low = rotr(middle ^ prime, 49) * prime + word_at(bytes, 0);
+  front.high = rotr(front.low, 42) * prime + word_at(bytes, 8);
+  back = {rotr(middle + right, 35) * prime + left, rotr(left + word_at(bytes, 88), 53) * prime};
+  const std::size_t tail = bytes.size() % 128;
+  for (Text rest = bytes; rest.size() > tail; rest.remove_prefix(64)) state.absorb(rest);
+  middle += rotr(back.low, 37) * kPrimes[0] + right;
+  left += rotr(front.low + right, 49) * kPrimes[0];
+  for (int offset = -32; -offset - 32 < static_cast<int>(tail); offset -= 32) {
+    middle = rotr(middle - left, 42) * kPrimes[0] + front.high;
+    back.low += word_at(bytes, offset + 16);
+    left = rotr(left, 49) * kPrimes[0] + back.low;
+    back.low += front.low;
+    front = city_absorb(bytes, offset, front);
+  }
+  left = city_fold(left, front.low);
+  middle = city_fold(middle, back.low);
+  return {city_fold(left + front.high, back.high) + middle,
+          city_fold(left + back.high, middle + front.high)};
 }
 
 }  // namespace
@@ -104,6 +167,20 @@ Word city_fold(Word low, Word high) {
 Word city_hash(Text bytes) {
   if (bytes.size() <= 32) return bytes.size() <= 16 ? city_up_to_16(bytes) : city_up_to_32(bytes);
   return bytes.size() <= 64 ? city_up_to_64(bytes) : city_long(bytes);
+}
+
+std::array<Word, 2> wide_city_hash(Text bytes) {
+  Lanes seed{kPrimes[0], kPrimes[1]};
+  if (bytes.size() >= 16) {
+    seed = {word_at(bytes, 0) ^ kPrimes[3], word_at(bytes, 8)};
+    bytes.remove_prefix(16);
+  } else if (bytes.size() >= 8) {
+    seed = {word_at(bytes, 0) ^ (bytes.size() * kPrimes[0]), word_at(bytes, -8) ^ kPrimes[1]};
+    bytes = {};
+  }
+  const Lanes hash =
+      bytes.size() < 128 ? wide_city_short(bytes, seed) : wide_city_long(bytes, seed);
+  return {hash.low, hash.high};
 }
 
 Word sip_hash(Text bytes) {

@@ -35,6 +35,30 @@ class HeldData final : public ReadableFiles, public ReadableFile {
 
 }  // namespace
 
+std::string_view fill_from(const Input& input, std::span<char> out) {
+  std::size_t filled = 0;
+  for (std::size_t count = 1; count > 0 && filled < out.size(); filled += count)
+    count = input(out.subspan(filled));
+  return {out.data(), filled};
+}
+
+Input input_from(const ReadableFile& file) {
+  return [&file, offset = std::uint64_t{0}](std::span<char> out) mutable {
+    out = out.first(std::min<std::uint64_t>(out.size(), file.size() - offset));
+    file.read(std::exchange(offset, offset + out.size()), out);
+    return out.size();
+  };
+}
+
+Input input_after(std::string_view start, Input rest) {
+  return [start, rest = std::move(rest)](std::span<char> out) mutable {
+    if (start.empty()) return rest(out);
+    const std::size_t count = start.copy(out.data(), out.size());
+    start.remove_prefix(count);
+    return count;
+  };
+}
+
 std::unique_ptr<ReadableFiles> hold_text(std::string text) {
   const auto held = std::make_shared<const std::string>(std::move(text));
   return std::make_unique<HeldData>(held->size(),
@@ -44,9 +68,11 @@ std::unique_ptr<ReadableFiles> hold_text(std::string text) {
 }
 
 std::unique_ptr<ReadableFiles> hold_input(const Input& input, const std::string& folder) {
-  const auto file = std::make_shared<TemporaryFile>(folder);
-  std::uint64_t size = 0;
   Buffer<char> piece(1 << 18);
+  const std::string_view start = fill_from(input, piece);
+  if (start.size() < piece.size()) return hold_text(std::string(start));
+  const auto file = std::make_shared<TemporaryFile>(folder);
+  std::uint64_t size = file->append(start).size;
   while (const std::size_t count = input(piece)) {
     check_cancelled();
     size += file->append({piece.data(), count}).size;

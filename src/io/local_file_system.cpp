@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/query_context.h"
 #include "base/text.h"
 #include "io/file_system.h"
 
@@ -82,8 +83,10 @@ class LocalReadableFile final : public ReadableFile {
 
   void read(std::uint64_t offset, std::span<char> out) const override {
     while (!out.empty()) {
+      const auto start = std::chrono::steady_clock::now();
       const ssize_t got =
           ::pread(descriptor_.number(), out.data(), out.size(), static_cast<off_t>(offset));
+      count_read_wait(std::chrono::steady_clock::now() - start);
       if (got < 0 && errno == EINTR) continue;
       if (got < 0) fail_call(ErrorCode::kCannotReadFile, "read", path_);
       if (got == 0) {

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <deque>
+#include "base/activity.h"
 #include "base/query_context.h"
 #include "catalog/catalog.h"
 #include "io/file_system.h"
@@ -25,8 +26,8 @@ struct Definitions {
 
 /// How the rows of a table are read.
 enum class Reading : std::uint8_t {
-  kMerged,               ///< As a query sees them.
-  
+  kMerged,  ///< As a query sees them.
+
   kRaw,                  ///< As they lie in the parts.
   kRewritten,            ///< Merged and sorted, for a new part.
   kRewrittenFromOldest,  ///< The same, where the partition has no earlier parts.
@@ -45,6 +46,12 @@ struct BindContext {
   /// Within a view, none and its own.
   const Parameters* parameters;
   const sql::Statement* statement;
+  const Activity* activity = nullptr;
+  /// Whose grants hold. Null where all is allowed.
+  const User* user = nullptr;
+  /// The statement makes definitions, so what they read is checked too. Otherwise that was checked
+  /// when they were made. A plain view always reads with the grants of its reader.
+  bool checks_definitions = false;
   /// Within a stored definition, those that it is bound with.
   const Settings* stored_settings = nullptr;
   /// What is read in place of the table at one place in a query.
@@ -83,6 +90,19 @@ struct BindContext {
   [[nodiscard]] TablePtr get_table(const TableName& name) const {
     return tables.around(resolve(name)).get(resolve(name));
   }
+  /// A session may do anything with its temporary tables.
+  void require(Privileges wanted, const TableName& name) const {
+    const std::string database = resolve(name).database;
+    if (user != nullptr && !database.empty()) user->require(wanted, database);
+  }
+  [[nodiscard]] bool sees(const std::string& database) const {
+    return user == nullptr || database.empty() || user->privileges_on(database) != 0;
+  }
+
+  [[nodiscard]] bool sees_user(const std::string& name) const {
+    return user == nullptr || user->name == name || user->may(kMayAdminister);
+  }
+
   [[nodiscard]] ExpressionPtr new_column(DataType type, std::string name) {
     return make_column(next_column++, std::move(type), std::move(name));
   }

@@ -11,10 +11,10 @@
 #include "base/text.h"
 #include "functions/cast.h"
 #include "functions/function.h"
+#include "plan/matchers.h"
 #include "plan/subqueries.h"
 #include "plan/table_binder.h"
 #include "plan/window_binder.h"
-#include "plan/matchers.h"
 
 namespace tallystick {
 namespace {
@@ -157,7 +157,8 @@ ExpressionPtr ExpressionBinder::bind_unaliased(const sql::Expression& expression
       return bind_parameter(expression);
     case Kind::kStar:
       context_.fail_at(expression.position, ErrorCode::kSyntaxError,
-                       "* can stand only in the list of SELECT, in count(*), or in a function that is no aggregate.");
+                       "* can stand only in the list of SELECT, in count(*), or in a function that "
+                       "is no aggregate.");
     case Kind::kSubquery:
       return bind_scalar_subquery(expression, *this, context_);
     case Kind::kCall:

@@ -40,14 +40,49 @@ std::optional<BoundSelect> bind_stored_table(const sql::Expression& name, BindCo
     return std::nullopt;
   TablePtr table;
   try {
+    context.require(kMayRead, {name.qualifier, name.name});
     table = context.get_table({name.qualifier, name.name});
-    if (table->about->engine == Engine::kNone) table = context.get_table(table->about->target);
+    if (table->about->engine == Engine::kNone) {
+      context.require(kMayRead, table->about->target);
+      table = context.get_table(table->about->target);
+    }
   } catch (const Error& error) {
     context.fail_at(name.position, error.code(), error.what());
   }
   return table->about->engine == Engine::kView
              ? bind_stored_query(*table->about, table->about->query, {}, context)
              : bind_read({table}, context);
+}
+
+/// The conditions that additional_table_filters has for a table.
+std::vector<std::string> filters_for(const TableName& name, const std::string& alias,
+                                     const BindContext& context) {
+  std::vector<std::string> conditions;
+  for (const auto& [table, condition] : table_filters(context.settings())) {
+    const bool is_current = name.database.empty() || name.database == context.settings().database;
+    if (table == name.database + '.' + name.name || (is_current && table == name.name) ||
+        (table == alias && !alias.empty()))
+      conditions.push_back(condition);
+  }
+  return conditions;
+}
+
+void add_table_filter(const std::string& text, BoundSelect& table, BindContext& context) {
+  const Override statement(context.statement,
+                           &parse_stored("SELECT 1 WHERE (" + text + "\n)", context));
+  const std::optional<sql::Expression>& condition =
+      std::get<sql::Select>(context.statement->body).where;
+  if (!condition) fail(ErrorCode::kSyntaxError, "{} is not one condition.", excerpt(text));
+  NamedValues row;
+  for (const BoundColumn& column : table.columns)
+    row.emplace_back(column.about.name, column.column);
+  ExpressionBinder binder(nullptr, context);
+  const ExpressionPtr value = binder.bind_with(*condition, row);
+  if (!binder.calls().empty() || !binder.unnests().empty() || !binder.windows().empty() ||
+      !binder.lookups().empty())
+    fail(ErrorCode::kIllegalAggregation, "The filter {} must be one value of its row.",
+         excerpt(text));
+  table.plan.add(FilterStep{as_condition(value, *condition, context)});
 }
 
 class FromBinder {
@@ -167,10 +202,19 @@ std::size_t bind_table(const sql::Table& table, BindContext& context, Scope& sco
   std::optional<BoundSelect> subquery =
       written != nullptr ? bind_named_table(*written, context)
                          : bind_subquery(*std::get<SelectPtr>(table.source), context);
-  if (!subquery) subquery = bind_stored_table(*written, context);
+  if (!subquery && written->kind == sql::Expression::Kind::kName) {
+    const TableName name = context.resolve({written->qualifier, written->name});
+    subquery = bind_stored_table(*written, context);
+    for (const std::string& condition : filters_for(name, table.alias, context)) {
+      if (!subquery) subquery = bind_whole(bind_source(*written, context), name.text(), context);
+      add_table_filter(condition, *subquery, context);
+    }
+    for (const std::string& other : {name.name, name.database + '.' + name.name})
+      scope.add_other_name(other, table.alias.empty() ? name.name : table.alias);
+  }
   const bool goes_by_name =
       table.alias.empty() && written != nullptr && written->kind == sql::Expression::Kind::kName;
-  if (scope.has_table(table.alias))
+  if (scope.has_alias(table.alias))
     fail(ErrorCode::kAmbiguousAlias, "Two tables have the alias {}.", excerpt(table.alias));
   const std::string& alias = goes_by_name ? written->name : table.alias;
   if (subquery) return scope.add_table(std::move(*subquery), alias);

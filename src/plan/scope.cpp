@@ -101,7 +101,12 @@ void Scope::replace(std::size_t entry, const ExpressionPtr& column) {
 
 bool Scope::is_sorted() const { return std::ranges::any_of(tables_, has_sort, &Table::plan); }
 
-bool Scope::has_table(const std::string& alias) const {
+const std::string& Scope::alias_for(const std::string& name) const {
+  const auto found = aliases_by_name_.find(name);
+  return found == aliases_by_name_.end() || has_alias(name) ? name : found->second;
+}
+
+bool Scope::has_alias(const std::string& alias) const {
   return !alias.empty() && std::ranges::count(tables_, alias, &Table::alias) > 0;
 }
 
@@ -123,7 +128,7 @@ std::optional<std::size_t> Scope::find(const sql::Expression& name, bool exactly
   std::vector<std::size_t> found;
   if (has_table(name.qualifier)) {
     found = candidates(name.name, exactly, [&](const Entry& entry) {
-      return entry.is_of_table && tables_[entry.table].alias == name.qualifier;
+      return entry.is_of_table && tables_[entry.table].alias == alias_for(name.qualifier);
     });
   }
   if (found.empty()) {
@@ -195,7 +200,7 @@ std::vector<std::size_t> Scope::star(const std::string& alias) const {
   if (alias.empty()) return star_;
   std::vector<std::size_t> own;
   for (std::size_t i = 0; i < entries_.size(); ++i) {
-    if (!entries_[i].about.is_virtual && tables_[entries_[i].table].alias == alias)
+    if (!entries_[i].about.is_virtual && tables_[entries_[i].table].alias == alias_for(alias))
       own.push_back(i);
   }
   return own;

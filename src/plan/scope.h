@@ -46,7 +46,12 @@ class Scope {
   void replace(std::size_t entry, const ExpressionPtr& column);
 
   [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
-  [[nodiscard]] bool has_table(const std::string& alias) const;
+  [[nodiscard]] bool has_alias(const std::string& alias) const;
+  [[nodiscard]] bool has_table(const std::string& name) const { return has_alias(alias_for(name)); }
+  /// Lets `name` stand for the table with this alias, unless another table has it.
+  void add_other_name(const std::string& name, const std::string& alias) {
+    aliases_by_name_.emplace(name, alias);
+  }
 
   /// Whether a subquery of its has ORDER BY.
   [[nodiscard]] bool is_sorted() const;
@@ -77,12 +82,14 @@ class Scope {
   };
 
   void add_entry(Entry entry);
+  [[nodiscard]] const std::string& alias_for(const std::string& name) const;
   template <typename Fits>
   [[nodiscard]] std::vector<std::size_t> candidates(const std::string& name, bool exactly,
                                                     Fits fits) const;
 
   BindContext& context_;
   std::vector<Table> tables_;
+  std::map<std::string, std::string> aliases_by_name_;
   std::vector<std::variant<Join, UnnestStep>> links_;
   std::vector<Entry> entries_;
   std::vector<std::size_t> star_;

@@ -16,6 +16,7 @@ const Settings* settings_for(const Definition& owner, BindContext& context) {
   settings.database = owner.database;
   if (owner.engine != Engine::kView) {
     settings.session_timezone = owner.time_zone;
+    settings.additional_table_filters.clear();
     settings.join_use_nulls = owner.join_use_nulls;
     settings.strict_values = settings.strict_values || owner.is_materialized();
   }
@@ -31,7 +32,9 @@ const Settings* settings_for(const Definition& owner, BindContext& context) {
 StoredScope::StoredScope(const Definition& owner, BindContext& context)
     : settings_(context.stored_settings, settings_for(owner, context)),
       parameters_(context.parameters, nullptr),
-      definitions_(context.definitions, nullptr) {}
+      definitions_(context.definitions, nullptr),
+      user_(context.user,
+            owner.engine == Engine::kView || context.checks_definitions ? context.user : nullptr) {}
 
 std::string zone_of(const Settings& settings) {
   return settings.session_timezone.empty() ? TimeZone::local_name() : settings.session_timezone;

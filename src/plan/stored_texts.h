@@ -18,6 +18,7 @@ class StoredScope {
   Override<const Settings*> settings_;
   Override<const Parameters*> parameters_;
   Override<const Definitions*> definitions_;
+  Override<const User*> user_;
 };
 
 /// The zone that times without one have under these settings.

@@ -9,13 +9,15 @@ struct SystemTable {
 
   std::string_view name;
   std::string_view structure;
-  Rows (*rows)(const VisibleTables&, const Settings&);  ///< Null for the numbers.
+  Rows (*rows)(const BindContext&);  ///< Null for the numbers.
 };
 
 [[nodiscard]] std::span<const SystemTable> system_tables();
 
 /// Those of them that show the catalog.
 [[nodiscard]] std::span<const SystemTable> catalog_tables();
+/// Those that show statements and metrics.
+[[nodiscard]] std::span<const SystemTable> activity_tables();
 
 /// Throws if there is none of this name.
 [[nodiscard]] std::unique_ptr<Source> make_system_table(const std::string& name,

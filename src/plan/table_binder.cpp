@@ -149,7 +149,6 @@ class TableBinder {
       bound_.plan.add(FilterStep{
           call("and", {call("greater", {engine_column(0), zero}),
                        call("greaterOrEquals", {column(table_.position_of(kWeightId)), zero})})});
-    
   }
 
   const TableRead& read_;

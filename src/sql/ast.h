@@ -12,6 +12,7 @@
 #include "column/vector.h"
 #include "sql/definition.h"
 #include "sql/lexer.h"
+#include "sql/privileges.h"
 
 namespace tallystick::sql {
 
@@ -265,19 +266,41 @@ struct Insert {
     std::string path;
     std::string format;
     std::string_view text;
+    bool goes_on = false;  ///< In the session's input, after the text.
   };
 
   std::variant<TableName, Expression> target;  ///< A table, or the call of a table function.
   std::vector<std::string> columns;
+  bool leaves_columns_out = false;              ///< It gives all but those.
   std::variant<Select, Expression, Data> rows;  ///< VALUES are a call of values().
+};
+
+struct ChangeUser {
+  enum class Kind : std::uint8_t { kCreate, kAlter, kDrop, kGrant, kRevoke } kind;
+  std::vector<std::string> names;
+  bool may_be_done = false;
+  std::string password;
+  Privileges privileges = 0;
+  std::string database;  ///< Empty for all.
+};
+
+struct Kill {
+  Select victims;  ///< Their query_id, user and query.
+  enum class Mode : std::uint8_t { kAsync, kSync, kTest } mode = Mode::kAsync;
 };
 
 /// Its assignments are the statement's settings.
 struct Set {};
 
 struct Statement {
+  /// Null unless it inserts rows that come in a format.
+  [[nodiscard]] const Insert::Data* data() const {
+    const auto* insert = std::get_if<Insert>(&body);
+    return insert != nullptr ? std::get_if<Insert::Data>(&insert->rows) : nullptr;
+  }
+
   std::variant<Select, Describe, Explain, Insert, Set, Create, Drop, ChangeDatabase, Rename,
-               Optimize, Alter, Maintain, Backup, ShowCreate, Exists>
+               Optimize, Alter, Maintain, Backup, ShowCreate, Exists, ChangeUser, Kill>
       body;
   /// From all its SETTINGS clauses. Those of a subquery hold for the whole statement.
   std::vector<Assignment> settings;
@@ -289,6 +312,9 @@ struct Statement {
   bool has_star = false;  ///< In the list of any SELECT.
                           /// The script that positions refer to.
   std::string_view text;
+  /// The parts of that which are the statement, and its INTO OUTFILE.
+  std::string_view own_text;
+  std::string_view outfile_text;
 };
 
 [[nodiscard]] Expression make_call(std::string function, Position position,

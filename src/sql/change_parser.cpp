@@ -35,7 +35,7 @@ template <bool kOnlyRows>
 Body drop(TokenStream& tokens, Statement&) {
   if (!kOnlyRows && tokens.accept("DATABASE"))
     return database_change(tokens, ChangeDatabase::Kind::kDrop, "IF EXISTS");
-  tokens.refuse({"DATABASE", "FUNCTION", "DICTIONARY", "USER"});
+  tokens.refuse({"DATABASE", "FUNCTION", "DICTIONARY"});
   Drop drop{.only_temporary = tokens.accept("TEMPORARY"),
             .only_view = tokens.accept("VIEW"),
             .only_rows = kOnlyRows};
@@ -152,7 +152,7 @@ Change change(TokenStream& tokens) {
 }
 
 Body alter(TokenStream& tokens, Statement&) {
-  tokens.refuse({"DATABASE", "USER", "CLUSTER"});
+  tokens.refuse({"DATABASE", "CLUSTER"});
   tokens.require("TABLE");
   Alter alter{parse_table_name(tokens)};
   if (const bool updates = tokens.accept("UPDATE"); updates || tokens.accept("DELETE")) {

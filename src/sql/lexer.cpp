@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "sql/secrets.h"
 
 namespace tallystick::sql {
 namespace {
@@ -78,6 +79,14 @@ Position end_of_number(std::string_view text, Position start) {
 
 std::string point_at(std::string_view text, Position position) {
   if (position > text.size()) return {};
+  // What is shown starts on the error's line, but its statement may have begun a little before.
+  constexpr std::size_t kLookBack = 1000;
+  const Position near = position - std::min(position, kLookBack);
+  const Position secret = start_of_secret(text.substr(near, 2 * kLookBack));
+  if (secret != kNoPosition) {
+    text = text.substr(0, near + secret);
+    position = std::min(position, text.size());
+  }
   constexpr std::size_t kContext = 60;
   const std::string_view before = text.substr(0, position);
   const Position line_start = before.rfind('\n') + 1;

@@ -8,6 +8,7 @@
 #include "sql/query_parser.h"
 #include "sql/table_statements.h"
 #include "sql/token_stream.h"
+#include "sql/user_parser.h"
 
 namespace tallystick::sql {
 
@@ -25,8 +26,10 @@ class StatementParser {
   }
 
   Statement parse() {
-    tokens_.refuse({"GRANT", "KILL", "ATTACH", "DETACH"});
-    if (tokens_.accept("SET")) {
+    tokens_.refuse({"ATTACH", "DETACH", "KILL MUTATION", "CREATE ROLE", "SET ROLE"});
+    if (std::optional<ChangeUser> change = parse_user_change(tokens_)) {
+      statement_.body = std::move(*change);
+    } else if (tokens_.accept("SET")) {
       statement_.body = Set{};
       parse_assignments(tokens_, statement_);
     } else if (tokens_.accept("INSERT")) {
@@ -63,6 +66,8 @@ class StatementParser {
       statement_.body = ShowCreate{table_of_any_kind()};
     } else if (tokens_.accept("SHOW")) {
       statement_.body = parse_show(tokens_);
+    } else if (tokens_.accept("KILL QUERY")) {
+      statement_.body = parse_kill(tokens_);
     } else if (tokens_.accept("EXISTS")) {
       statement_.body = Exists{table_of_any_kind()};
     } else {
@@ -87,11 +92,12 @@ class StatementParser {
   }
 
   void output() {
-    if (tokens_.accept("INTO OUTFILE")) {
+    if (const Position start = tokens_.peek().position; tokens_.accept("INTO OUTFILE")) {
       if (tokens_.peek().kind != TokenKind::kString || tokens_.peek().text.size() == 2)
         tokens_.fail_expecting("a path in quotes");
       statement_.outfile = tokens_.take().unquoted();
       statement_.replaces_outfile = tokens_.accept("TRUNCATE");
+      statement_.outfile_text = tokens_.text_since(start);
       tokens_.refuse({"APPEND", "AND STDOUT", "COMPRESSION"});
     }
     if (tokens_.accept("SETTINGS")) parse_assignments(tokens_, statement_);
@@ -113,9 +119,11 @@ std::optional<Statement> Parser::next() {
   while (first.is(";")) first = read_token(script_, first.position + 1);
   if (first.kind == TokenKind::kEnd) return std::nullopt;
   TokenStream tokens(script_, first.position);
+  tokens.shared.rows = rows_;
   Statement statement = StatementParser(tokens).parse();
   statement.text = script_;
   position_ = tokens.peek().position;
+  statement.own_text = script_.substr(first.position, position_ - first.position);
   return statement;
 }
 

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "sql/ast.h"
+#include "sql/token_stream.h"
 
 namespace tallystick::sql {
 
@@ -11,13 +12,15 @@ namespace tallystick::sql {
 /// The text must outlive the statements.
 class Parser {
  public:
-  explicit Parser(std::string_view script) : script_(script) {}
+  explicit Parser(std::string_view script, Rows rows = Rows::kInScript)
+      : script_(script), rows_(rows) {}
 
   /// Empty at the end of the script.
   [[nodiscard]] std::optional<Statement> next();
 
  private:
   std::string_view script_;
+  Rows rows_;
   Position position_ = 0;
 };
 

@@ -26,6 +26,13 @@ class QueryParser {
       assignment.position = tokens_.peek().position;
       assignment.name = tokens_.take_name("a setting");
       tokens_.require("=");
+      if (const Position start = tokens_.peek().position; tokens_.accept("{")) {
+        while (tokens_.peek().kind == TokenKind::kString || tokens_.sees(":") || tokens_.sees(","))
+          tokens_.take();
+        tokens_.require("}");
+        assignment.value = tokens_.text_since(start);
+        continue;
+      }
       if (tokens_.accept("-")) assignment.value = "-";
       const TokenKind kind = tokens_.peek().kind;
       if (kind == TokenKind::kEnd || kind == TokenKind::kSymbol) tokens_.fail_expecting("a value");

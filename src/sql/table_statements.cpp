@@ -40,9 +40,20 @@ std::size_t length_of_rows(std::string_view text, bool is_json) {
   return end;
 }
 
+/// After VALUES or the name of a format. Binary rows may begin with any byte, so only the rest of
+/// that line is passed over.
+Insert::Data take_all_rows(TokenStream& tokens, std::string format) {
+  std::string_view rest = tokens.text_after();
+  rest.remove_prefix(std::min(rest.find_first_not_of(" \t"), rest.size()));
+  for (const char mark : {';', '\r', '\n'}) rest.remove_prefix(rest.starts_with(mark) ? 1 : 0);
+  tokens.resume_after(rest);
+  return {.format = std::move(format), .text = rest, .goes_on = true};
+}
+
 /// After FORMAT.
 Insert::Data parse_rows(TokenStream& tokens) {
   if (tokens.peek().kind != TokenKind::kWord) tokens.fail_expecting("a format");
+  if (tokens.shared.rows != Rows::kInScript) return take_all_rows(tokens, tokens.peek().unquoted());
   Insert::Data data{.format = tokens.peek().unquoted()};
   std::string_view rest = tokens.text_after();
   if (trim(rest).empty() || trim(rest).starts_with(';')) {
@@ -58,11 +69,11 @@ Insert::Data parse_rows(TokenStream& tokens) {
 
 class Listing {
  public:
-  Listing(std::string table, std::initializer_list<const char*> columns)
+  Listing(std::string table, std::initializer_list<const char*> columns, const char* order = "name")
       : select(select_all(make_name(std::move(table), "system"))) {
     if (columns.size() > 0) select.columns.clear();
     for (const char* column : columns) select.columns.push_back(make_name(column));
-    select.order_by.push_back({make_name("name")});
+    select.order_by.push_back({make_name(order)});
   }
 
   void require(Expression condition) {
@@ -110,6 +121,16 @@ Listing list_columns(TokenStream& tokens) {
 Listing choose_listing(TokenStream& tokens) {
   if (tokens.accept("DATABASES")) return {"databases", {"name"}};
   if (tokens.accept("FUNCTIONS")) return {"functions", {}};
+  if (tokens.accept("USERS")) return {"users", {"name"}};
+  if (tokens.accept("PROCESSLIST")) return {"processes", {}, "elapsed"};
+  if (tokens.accept("GRANTS")) {
+    Listing listing("grants", {"statement"}, "database");
+    listing.require(make_call(
+        "equals", kNoPosition,
+        {make_name("user_name"), tokens.accept("FOR") ? text_literal(tokens.take_name("a user"))
+                                                      : make_call("currentUser", kNoPosition)}));
+    return listing;
+  }
   if (tokens.accept("COLUMNS") || tokens.accept("FIELDS")) return list_columns(tokens);
   if (const bool is_changed = tokens.accept("CHANGED SETTINGS");
       is_changed || tokens.accept("SETTINGS")) {
@@ -124,9 +145,9 @@ Listing choose_listing(TokenStream& tokens) {
   }
   const bool is_temporary = tokens.accept("TEMPORARY");
   if (!tokens.accept("TABLES"))
-    tokens.fail_here(
-        ErrorCode::kNotImplemented,
-        "SHOW supports only TABLES, DATABASES, COLUMNS, CREATE, FUNCTIONS and SETTINGS.");
+    tokens.fail_here(ErrorCode::kNotImplemented,
+                     "SHOW supports only TABLES, DATABASES, COLUMNS, CREATE, FUNCTIONS, SETTINGS, "
+                     "USERS, GRANTS and PROCESSLIST.");
   Listing listing("tables", {"name"});
   const bool has_database = tokens.accept("FROM") || tokens.accept("IN");
   if (has_database || is_temporary) {
@@ -157,8 +178,11 @@ Insert parse_insert(TokenStream& tokens, Statement& statement) {
     insert.target = parse_table_name(tokens);
     if (!tokens.sees("( SELECT") && !tokens.sees("( WITH") && !tokens.accept("( * )") &&
         tokens.accept("(")) {
+      insert.leaves_columns_out = tokens.accept("* EXCEPT");
+      const bool has_brackets = insert.leaves_columns_out && tokens.accept("(");
       do insert.columns.push_back(tokens.take_name("a column"));
       while (tokens.accept(","));
+      if (has_brackets) tokens.require(")");
       tokens.require(")");
     }
   }
@@ -167,8 +191,11 @@ Insert parse_insert(TokenStream& tokens, Statement& statement) {
   if (tokens.accept("SETTINGS")) parse_assignments(tokens, statement);
   if (!path.empty()) {
     insert.rows = Insert::Data{path, tokens.accept("FORMAT") ? tokens.take_name("a format") : ""};
-  } else if (tokens.sees("FORMAT Values (") ? tokens.accept("FORMAT Values")
-                                            : tokens.accept("VALUES")) {
+  } else if (tokens.shared.rows == Rows::kBeyondTheEnd && tokens.sees("VALUES")) {
+    insert.rows = take_all_rows(tokens, "Values");
+  } else if (tokens.shared.rows != Rows::kBeyondTheEnd &&
+             (tokens.accept("VALUES") ||
+              (tokens.sees("FORMAT Values (") && tokens.accept("FORMAT Values")))) {
     insert.rows = parse_values(tokens);
   } else if (tokens.accept("FORMAT")) {
     insert.rows = parse_rows(tokens);
@@ -176,6 +203,20 @@ Insert parse_insert(TokenStream& tokens, Statement& statement) {
     insert.rows = parse_select(tokens, statement);
   }
   return insert;
+}
+
+Kill parse_kill(TokenStream& tokens) {
+  tokens.refuse({"ON CLUSTER"});
+  tokens.require("WHERE");
+  Listing listing("processes", {"query_id", "user", "query"}, "elapsed");
+  listing.require(parse_expression(tokens));
+  Kill kill{std::move(listing.select)};
+  if (tokens.accept("SYNC")) {
+    kill.mode = Kill::Mode::kSync;
+  } else if (!tokens.accept("ASYNC") && tokens.accept("TEST")) {
+    kill.mode = Kill::Mode::kTest;
+  }
+  return kill;
 }
 
 Select parse_show(TokenStream& tokens) {

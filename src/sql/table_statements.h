@@ -12,5 +12,7 @@ namespace tallystick::sql {
 [[nodiscard]] Insert parse_insert(TokenStream& tokens, Statement& statement);
 /// The query on a system table that it stands for.
 [[nodiscard]] Select parse_show(TokenStream& tokens);
+/// After KILL QUERY.
+[[nodiscard]] Kill parse_kill(TokenStream& tokens);
 
 }  // namespace tallystick::sql

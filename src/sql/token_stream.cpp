@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "sql/secrets.h"
 
 namespace tallystick::sql {
 namespace {
@@ -96,6 +97,9 @@ void TokenStream::resume_after(std::string_view part) {
 }
 
 void TokenStream::fail_expecting(std::string_view what) const {
+  if (start_of_secret(text_.substr(start_, end_of_token(current_) - start_)) != kNoPosition) {
+    fail_here(ErrorCode::kSyntaxError, fmt::format("Syntax error: expected {}.", what));
+  }
   // A mistyped keyword often passes for an alias, and the error then comes one token late.
   for (const auto& [token, sought] :
        {std::pair(&current_, &sought_), std::pair(&previous_, &sought_at_previous_)}) {

@@ -18,6 +18,13 @@ inline constexpr std::size_t kDeepestSubquery = 100;
 
 struct Select;
 
+/// Where the rows of an INSERT end.
+enum class Rows : std::uint8_t {
+  kInScript,      ///< Before the next statement.
+  kToEnd,         ///< With the text.
+  kBeyondTheEnd,  ///< In the session's input, since the text is only the start of a request.
+};
+
 /// The tokens of one statement. It remembers what was looked for in vain at the current token, so
 /// that a syntax error can suggest the nearest keyword.
 class TokenStream {
@@ -57,6 +64,7 @@ class TokenStream {
 
   /// What the parsers of a statement's parts share.
   struct Shared {
+    Rows rows = Rows::kInScript;
     std::size_t nesting = 0;  ///< Of the expression being read, through its subqueries.
     std::size_t copied_nodes = 0;
     std::size_t subqueries = 0;

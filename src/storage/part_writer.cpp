@@ -14,6 +14,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <ctime>
 #include <memory>
 #include <span>
 #include <string>
@@ -170,7 +171,9 @@ class PartWriter::File {
     footer_->SetIndexLocations(parquet::IndexKind::kOffsetIndex, places.offset_index_locations);
     parquet::WriteFileMetaData(*footer_->Finish(), stream_.get());
 
-    auto part = std::make_shared<Part>(Part{.rows = rows_, .file = maker_.finish(place)});
+    auto part = std::make_shared<Part>(Part{.rows = rows_,
+                                            .time = static_cast<std::uint64_t>(std::time(nullptr)),
+                                            .file = maker_.finish(place)});
     for (std::size_t i = 0; i < sums_.size(); ++i)
       part->columns.push_back({table_.columns[i].id, table_.columns[i].type, sums_[i].bounds});
     return part;

@@ -193,15 +193,14 @@ void check_view(const TableName& name, std::optional<std::uint64_t> sample,
     auto about = std::make_shared<Definition>(*target->about);
     about->name = {"", side};
     about->projections.clear();
-    
+
     return about;
   };
   Table expected{side_named("expected")};
   Table found{side_named("found"), target->parts};
 
-  NewRows rows =
-      bind_view_rows(*view->about, {with_parts(source->about, source->parts)},
-                     *target->about, context);
+  NewRows rows = bind_view_rows(*view->about, {with_parts(source->about, source->parts)},
+                                *target->about, context);
   const Comparison comparison(rows, *target->about, view->about->outputs.size(),
                               context.settings());
   if (sample) {

@@ -112,11 +112,11 @@ void add_written(std::span<const Written> all, Snapshot& draft) {
   }
 }
 
-void commit_insert(DefinitionPtr table, Parts parts, BindContext& context) {
+bool commit_insert(DefinitionPtr table, Parts parts, BindContext& context) {
   constexpr int kMostFreeAttempts = 2;
   Catalog& catalog = context.tables.catalog_of(table->name);
   const Token token{table->id, context.settings().insert_deduplication_token};
-  if (parts.empty()) return;
+  if (parts.empty()) return true;
   for (int attempt = 0;; ++attempt) {
     const std::shared_ptr<void> hold =
         attempt >= kMostFreeAttempts ? catalog.hold_commits() : nullptr;
@@ -137,7 +137,7 @@ void commit_insert(DefinitionPtr table, Parts parts, BindContext& context) {
       return !is_repeated;
     });
     if (is_repeated) warn_of_duplicate(context);
-    if (is_made || is_repeated) return;
+    if (is_made || is_repeated) return is_made;
   }
 }
 

@@ -31,8 +31,8 @@ void feed_views(Written first, const Snapshot& snapshot, BindContext& context,
 void add_written(std::span<const Written> all, Snapshot& draft);
 
 /// Commits the parts with all that the views make of them, or nothing. The tables may have been
-/// altered since `table` was theirs.
-void commit_insert(DefinitionPtr table, Parts parts, BindContext& context);
+/// altered since `table` was theirs. False if it is skipped for its token.
+bool commit_insert(DefinitionPtr table, Parts parts, BindContext& context);
 
 /// If so, it warns that the insert is skipped.
 [[nodiscard]] bool is_duplicate(const Definition& table, const BindContext& context);

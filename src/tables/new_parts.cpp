@@ -85,6 +85,7 @@ class RowMaker final : public Stage {
         stage_.has_met_bad_value_ = true;
         throw;
       }
+      if (stage_.rows_.count != nullptr) *stage_.rows_.count += batch.rows;
       return next_->push(evaluator_.evaluate(*converted_));
     }
 

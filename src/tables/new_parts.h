@@ -12,6 +12,7 @@ namespace tallystick {
 struct NewRows {
   Query query;
   Schema given;
+  std::atomic<std::uint64_t>* count = nullptr;  ///< Gets their number.
 };
 
 /// Sorted, cut into partitions, and without projections.

@@ -52,7 +52,8 @@ def test_summing_is_exact(seed):
             chance.choice("abc"),
         ),
     )
-    definition = "CREATE TABLE t (k UInt8, x Float64, n UInt64, s String) ENGINE = SummingMergeTree ORDER BY k"
+    definition = """CREATE TABLE t (k UInt8, x Float64, n UInt64, s String)
+        ENGINE = SummingMergeTree ORDER BY k"""
     expected = [
         (k, math.fsum(row[1] for row in own), sum(row[2] for row in own), own[0][3])
         for k, own in by_key(added)
@@ -91,7 +92,8 @@ def test_collapsing_gives_what_clickhouse_gives_with_final(seed):
     script, _ = inserts(
         chance, lambda: (chance.randrange(40), chance.choice([1, -1]), next(numbers))
     )
-    definition = "CREATE TABLE t (k UInt8, sign Int8, n UInt32) ENGINE = CollapsingMergeTree(sign) ORDER BY k"
+    definition = """CREATE TABLE t (k UInt8, sign Int8, n UInt32)
+        ENGINE = CollapsingMergeTree(sign) ORDER BY k"""
     query = "SELECT * FROM t FINAL ORDER BY k"
     unmerged = "".join(one for one in script if not one.startswith("OPTIMIZE"))
     theirs = clickhouse(
@@ -109,7 +111,8 @@ def test_ranges_of_the_sort_key(engine, seed):
     script = f"""SYSTEM STOP MERGES; CREATE TABLE t (a Nullable(String), b UInt32, n UInt64)
         ENGINE = {engine} ORDER BY (a, b);"""
     for i, spread in enumerate([3, 1000, 200_000]):
-        script += f"""INSERT INTO t SELECT nullIf(toString(cityHash64(number, {seed}) % {spread}), '1'),
+        script += f"""INSERT INTO t
+            SELECT nullIf(toString(cityHash64(number, {seed}) % {spread}), '1'),
             number % 11, number + {i} FROM numbers(250000);"""
     text(script + "DELETE FROM t WHERE b = 3 AND 0", path="data")
     queries = f"""SYSTEM STOP MERGES;
@@ -125,16 +128,21 @@ def test_ranges_of_the_sort_key(engine, seed):
 
 
 ROLLUPS = """
-    CREATE TABLE t (time DateTime('Europe/Berlin'), site String, code Nullable(UInt16), x Float64, n Int32,
-        PROJECTION p (SELECT code, toDate(time), count(), avg(x), uniqExact(n) GROUP BY code, toDate(time)))
+    CREATE TABLE t (time DateTime('Europe/Berlin'), site String, code Nullable(UInt16),
+        x Float64, n Int32,
+        PROJECTION p (SELECT code, toDate(time), count(), avg(x), uniqExact(n)
+            GROUP BY code, toDate(time)))
     ENGINE = MergeTree PARTITION BY toYYYYMM(time) ORDER BY site; SYSTEM STOP MERGES;
     CREATE MATERIALIZED VIEW sums ENGINE = SummingMergeTree ORDER BY (hour, site) AS
-    SELECT toStartOfHour(time) AS hour, site, count() AS c, sum(x) AS s, sumIf(x, n > 0) AS positive,
+    SELECT toStartOfHour(time) AS hour, site, count() AS c, sum(x) AS s,
+        sumIf(x, n > 0) AS positive,
         sum(code) AS codes, maxSimpleState(n) AS most FROM t GROUP BY hour, site;
     CREATE MATERIALIZED VIEW states ENGINE = AggregatingMergeTree ORDER BY (site, code) AS
-    SELECT site, code, avgState(x) AS a, uniqExactState(n) AS u, quantileExactState(n) AS q, countState() AS c
+    SELECT site, code, avgState(x) AS a, uniqExactState(n) AS u, quantileExactState(n) AS q,
+        countState() AS c
     FROM t WHERE n != 5 GROUP BY site, code;
-    CREATE MATERIALIZED VIEW partial ORDER BY tuple() AS SELECT min(n) AS least, count() AS c FROM t WHERE code = 2;"""
+    CREATE MATERIALIZED VIEW partial ORDER BY tuple() AS
+    SELECT min(n) AS least, count() AS c FROM t WHERE code = 2;"""
 KEYS = ["site", "code", "upper(site)", "toStartOfHour(time)", "toDate(time)", "toYYYYMM(time)"]
 KEYS += ["toHour(time)", "toMonday(time)", "toStartOfMinute(time)", "toStartOfDay(time)"]
 CALLS = ["count()", "sum(x)", "sumIf(x, n > 0)", "sum(code)", "max(n)", "min(n)", "avg(x)"]

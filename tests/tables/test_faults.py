@@ -1,4 +1,4 @@
-"""Whatever call fails, and wherever the power or the process ends, a statement is whole or absent."""
+"""Whatever call fails, and wherever power or process ends, a statement is whole or absent."""
 
 import itertools
 import os
@@ -12,7 +12,8 @@ import pytest
 
 from harness import DIGEST, PROGRAM, rows, seeded, text
 
-ROWS = "SELECT number + {}, toString(number % 7), cityHash64(number) / 7, hex(cityHash64(number + 1)) FROM numbers({})"
+ROWS = """SELECT number + {}, toString(number % 7), cityHash64(number) / 7,
+    hex(cityHash64(number + 1)) FROM numbers({})"""
 TABLES = """
     CREATE TABLE t (id UInt64, k String, x Float64, note String,
         PROJECTION p (SELECT k, max(x) GROUP BY k))

@@ -46,14 +46,16 @@ def test_every_type_comes_back(count, distinct):
 
 
 LARGE = """
-    CREATE TABLE t (id UInt32, day Date, time DateTime64(3, 'UTC'), name Nullable(String) CODEC(ZSTD(3)),
+    CREATE TABLE t (id UInt32, day Date, time DateTime64(3, 'UTC'),
+        name Nullable(String) CODEC(ZSTD(3)),
         note String, x Nullable(Float64), small Int8 CODEC(NONE), price Decimal(9, 2), wide Int64)
     ENGINE = MergeTree ORDER BY id;
     INSERT INTO t SELECT number, toDate(number % 900), number, nullIf(toString(number % 50), '7'),
         hex(cityHash64(number)), if(number % 9 = 0, NULL, number / 3), number % 200 - 100,
         toDecimal32(number, 2) / 100, cityHash64(number) % 1000000000000 FROM numbers(300000)
     SETTINGS max_threads = 1"""
-SUMMARY = """SELECT count(*), sum(id), max(day), count(name), max(name), min(note), count(x), max(x),
+SUMMARY = """
+    SELECT count(*), sum(id), max(day), count(name), max(name), min(note), count(x), max(x),
     sum(small), sum(price), sum(wide) FROM {} WHERE id >= 1000"""
 
 

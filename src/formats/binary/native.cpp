@@ -10,6 +10,11 @@ namespace tallystick {
 
 namespace {
 
+/// Says that the block holds no overflow rows, and is in no bucket.
+constexpr std::string_view kBlockInfo("\1\0\2\xff\xff\xff\xff\0", 8);
+/// From this one on, a byte after each type says whether the column has a layout of its own.
+constexpr std::uint64_t kRevisionWithLayouts = 54454;
+
 // Of a LowCardinality column:
 constexpr std::uint64_t kDictionaryVersion = 1;
 constexpr std::uint64_t kHasOwnEntries = 0x200;
@@ -79,17 +84,21 @@ void put_column(const DataType& type, const Vector& flat, Bytes& out) {
 class NativeWriter final : public Writer {
  public:
   explicit NativeWriter(const WriterTarget& target)
-      : schema_(target.schema), output_(target.output) {
+      : schema_(target.schema),
+        output_(target.output),
+        revision_(target.settings.client_protocol_version) {
     std::ranges::for_each(schema_, check_wire_type);
   }
 
   void write(const Batch& batch) override {
     bytes_.clear();
+    if (revision_ > 0) bytes_.append(kBlockInfo.data(), kBlockInfo.size());
     put_count(schema_.size(), bytes_);
     put_count(batch.rows, bytes_);
     for (std::size_t i = 0; i < schema_.size(); ++i) {
       put_string(schema_[i].name, bytes_);
       put_string(schema_[i].type.name(), bytes_);
+      if (revision_ >= kRevisionWithLayouts) bytes_ += '\0';
       if (batch.rows == 0) continue;
       for (std::size_t left = dictionary_count(schema_[i].type); left > 0; --left)
         put_number(kDictionaryVersion, bytes_);
@@ -106,6 +115,7 @@ class NativeWriter final : public Writer {
  private:
   Schema schema_;
   Output& output_;
+  std::uint64_t revision_;
   Column room_;
   Bytes bytes_;
 };

@@ -1,0 +1,118 @@
+#include "engine/authorization.h"
+
+namespace tallystick {
+namespace {
+
+struct Authorizer {
+  const BindContext& context;
+
+  void require_writing() const {
+    if (context.settings().readonly != 0)
+      fail(ErrorCode::kReadOnly,
+           "This would change something, but readonly is set. Over HTTP, a GET sets it, so use "
+           "POST.");
+  }
+
+  /// An empty `database` stands for all.
+  void on_database(Privileges wanted, const std::string& database) const {
+    if (wanted != kMayRead) require_writing();
+    if (context.user != nullptr) context.user->require(wanted, database);
+  }
+
+  /// And on its target, if it is a materialized view.
+  void on_rows(Privileges wanted, const TableName& name) const {
+    if (wanted != kMayRead) require_writing();
+    context.require(wanted, name);
+    const TablePtr table = context.find_table(name);
+    if (table && table->about->is_materialized()) context.require(wanted, table->about->target);
+  }
+
+  /// For a name that is never that of a temporary table.
+  void on_home(Privileges wanted, const TableName& name) const {
+    on_database(wanted, name.database.empty() ? context.settings().database : name.database);
+  }
+
+  void on_definition(const TableName& name) const {
+    if (context.resolve(name).database != "system" && !context.sees(context.resolve(name).database))
+      context.require(kMayRead, name);
+  }
+
+  void operator()(const sql::Select&) const {}
+  void operator()(const sql::Explain&) const {}
+  void operator()(const sql::Set&) const {}
+  void operator()(const sql::Kill&) const { require_writing(); }
+  void operator()(const sql::ShowCreate& show) const { on_definition(show.table); }
+  void operator()(const sql::Exists& exists) const { on_definition(exists.table); }
+  void operator()(const sql::Optimize& optimize) const { on_rows(kMayChangeRows, optimize.table); }
+
+  void operator()(const sql::Describe& describe) const {
+    const auto* name = std::get_if<sql::Expression>(&describe.table.source);
+    if (name != nullptr && name->kind == sql::Expression::Kind::kName)
+      on_definition({name->qualifier, name->name});
+  }
+
+  void operator()(const sql::Insert& insert) const {
+    const auto* table = std::get_if<TableName>(&insert.target);
+    table != nullptr ? on_rows(kMayInsert, *table) : on_database(kMayUseFiles, "");
+  }
+
+  void operator()(const sql::Create& create) const {
+    create.is_temporary ? require_writing() : on_home(kMayAdminister, create.table);
+    if (create.like) on_rows(kMayRead, *create.like);
+    if (!create.is_materialized || !create.select) return;
+    // A view that fails would make the inserts into its source fail.
+    if (const sql::Expression* source = sql::first_table(*create.select))
+      on_rows(kMayAdminister, {source->qualifier, source->name});
+    if (create.definition.engine == Engine::kNone) on_rows(kMayInsert, create.definition.target);
+  }
+
+  void operator()(const sql::Drop& drop) const {
+    require_writing();
+    if (drop.only_rows) return on_rows(kMayChangeRows, drop.table);
+    if (!drop.only_temporary) context.require(kMayAdminister, drop.table);
+  }
+
+  void operator()(const sql::ChangeDatabase& change) const {
+    if (change.kind != sql::ChangeDatabase::Kind::kUse) on_database(kMayAdminister, change.name);
+  }
+
+  void operator()(const sql::Rename& rename) const {
+    for (const auto& [from, to] : rename.pairs) {
+      on_home(kMayAdminister, from);
+      on_home(kMayAdminister, to);
+    }
+  }
+
+  void operator()(const sql::Alter& alter) const {
+    const bool defines = std::holds_alternative<std::vector<sql::Change>>(alter.action);
+    on_rows(defines ? kMayAdminister : kMayChangeRows | kMayRead, alter.table);
+  }
+
+  void operator()(const sql::Maintain& work) const {
+    if (work.table.name.empty()) return on_database(kMayAdminister, "");
+    on_rows(work.kind <= sql::Maintain::Kind::kCheckView ? kMayRead : kMayAdminister, work.table);
+    const TablePtr view = context.find_table(work.table);
+    if (view && view->about->is_materialized()) context.require(kMayRead, view->about->source);
+  }
+
+  /// A backup takes views along, wherever they are, and may bring back any definition.
+  void operator()(const sql::Backup& backup) const {
+    on_database(backup.restores ? kMayAdminister : kMayRead | kMayUseFiles, "");
+  }
+
+  void operator()(const sql::ChangeUser& change) const {
+    const bool is_own_password = change.kind == sql::ChangeUser::Kind::kAlter &&
+                                 change.names == std::vector{context.settings().user};
+    is_own_password ? require_writing() : on_database(kMayAdminister, change.database);
+  }
+};
+
+}  // namespace
+
+void authorize(const sql::Statement& statement, const BindContext& context) {
+  const Authorizer authorizer{context};
+  if (!statement.outfile.empty()) authorizer.on_database(kMayUseFiles, "");
+  std::visit(authorizer, statement.body);
+}
+
+}  // namespace tallystick

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+#include "base/activity.h"
+#include "column/vector.h"
+
+namespace tallystick {
+
+/// Writes one line of JSON to standard error, with the time. Any thread may call it.
+void log_event(std::string_view level, std::string_view event,
+               std::initializer_list<std::pair<const char*, Value>> fields = {});
+
+void log_statement(const Activity::Record& record);
+
+}  // namespace tallystick

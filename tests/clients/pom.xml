@@ -1,0 +1,13 @@
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>tallystick</groupId>
+  <artifactId>client-tests</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>com.clickhouse</groupId>
+      <artifactId>clickhouse-jdbc</artifactId>
+      <version>0.11.2</version>
+    </dependency>
+  </dependencies>
+</project>
