@@ -110,9 +110,11 @@ void QueryContext::share_time(Clock::time_point now) {
   thread_local Clock::time_point next_yield;
   const Clock::time_point admitted = admitted_.load(std::memory_order_relaxed);
   const Clock::time_point arrival = shared_->latest_arrival();
-  if (now >= next_yield && now - 5ms > admitted && arrival > now - 1s) {
+  if (now >= next_yield && now - 5ms > admitted && arrival > std::max(admitted, now - 1s)) {
     std::this_thread::yield();
-    next_yield = Clock::now() + 100us;
+    // What kept the core for that long was no short query, and must not have it every time.
+    const Clock::duration away = Clock::now() - now;
+    next_yield = now + away + (away > 2ms ? 10 * away : 100us);
   }
   // While one thread ticks, the next tick is never.
   Clock::time_point due = next_tick_.load(std::memory_order_relaxed);
@@ -172,6 +174,11 @@ QueryScope::~QueryScope() { current_context = outer_; }
 
 void check_cancelled() {
   if (current_context != nullptr) current_context->check_cancelled();
+}
+
+const QueryContext& current_query() {
+  expect(current_context != nullptr);
+  return *current_context;
 }
 
 void count_bytes_read(std::uint64_t bytes) {

@@ -123,6 +123,9 @@ class QueryScope {
 /// Throws if this thread's statement is cancelled or out of time. Every long loop calls it.
 void check_cancelled();
 
+/// That of this thread's statement, which it must have.
+[[nodiscard]] const QueryContext& current_query();
+
 /// Adds to the progress of this thread's statement.
 void count_bytes_read(std::uint64_t bytes);
 void count_read_wait(std::chrono::nanoseconds time);

@@ -65,6 +65,8 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      "1 makes INSERT INTO FUNCTION file() replace the file."},
     {"output_format_json_quote_64bit_integers", &Settings::output_format_json_quote_64bit_integers,
      "1 writes 64-bit integers as JSON strings."},
+    {"output_format_write_statistics", &Settings::output_format_write_statistics,
+     "1 ends the format JSON with the time and the rows read. A server starts with 1."},
     {"output_format_pretty_max_rows", &Settings::output_format_pretty_max_rows,
      "The most rows that the Pretty formats show."},
     {"use_simd_decoding", &Settings::use_simd_decoding,
@@ -158,7 +160,7 @@ constexpr auto kFixed = std::to_array<std::pair<std::string_view, std::string_vi
     {"join_default_strictness", "ALL"},
     {"output_format_arrow_string_as_string", "1"},
     {"output_format_json_escape_forward_slashes", "1"},
-    {"output_format_write_statistics", "0"},
+
     {"transform_null_in", "0"},
     {"union_default_mode", "DISTINCT"},
     {"wait_for_async_insert", "1"},

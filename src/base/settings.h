@@ -40,6 +40,7 @@ struct Settings {
   std::uint64_t input_format_allow_errors_num = 0;
   bool engine_file_truncate_on_insert = false;
   bool output_format_json_quote_64bit_integers = false;
+  bool output_format_write_statistics = false;
   std::uint64_t output_format_pretty_max_rows = 1000;
 
   bool use_simd_decoding = true;

@@ -1,5 +1,6 @@
 #include "clickhouse/queries.h"
 
+#include <fmt/format.h>
 #include <charconv>
 #include "base/text.h"
 #include "clickhouse/answer.h"
@@ -52,6 +53,28 @@ bool read_up_to(const Input& input, std::size_t most, std::string& text) {
   return false;
 }
 
+/// Takes the parameters that describe a file of a form out of the request.
+ExternalTable describe_table(const std::string& name, std::string bytes, Request& request) {
+  const auto take = [&](const std::string& suffix) {
+    std::string value(request.parameter(name + suffix));
+    std::erase_if(request.parameters, [&](const auto& one) { return one.first == name + suffix; });
+    return value;
+  };
+  ExternalTable table{name, take("_format"), take("_structure"), std::move(bytes)};
+  if (table.format.empty()) table.format = "TabSeparated";
+  if (const std::string types = take("_types"); table.structure.empty()) {
+    if (types.empty())
+      fail(ErrorCode::kBadArguments, "The external table needs the parameter {}.",
+           excerpt(name + "_structure"));
+    const DataType row = DataType::parse("Tuple(" + types + ')');
+    for (std::size_t count = 0; const DataType& type : row.parts) {
+      table.structure += fmt::format("{}_{} {}", count > 0 ? ", " : "", count + 1, type.name());
+      ++count;
+    }
+  }
+  return table;
+}
+
 /// The statement of a request, which is in its parameter, its body or both.
 class RequestText {
  public:
@@ -91,20 +114,25 @@ class RequestText {
     return std::move(*statement);
   }
 
+  [[nodiscard]] std::vector<ExternalTable> take_tables() { return std::move(tables_); }
+
   /// What follows the text.
   [[nodiscard]] const Input& rest() const { return body_; }
 
  private:
-  void read_form(Request& request) const {
-    constexpr std::size_t kLargestForm = 32 << 20;
-    std::string form;
-    if (!read_up_to(body_, kLargestForm, form))
-      fail(ErrorCode::kTooManyBytes, "A form may have at most 32 MiB.");
-    std::ranges::move(parse_form(request.header("content-type"), form),
-                      std::back_inserter(request.parameters));
+  void read_form(Request& request) {
+    constexpr std::size_t kLargestForm = 256 << 20;
+    std::string bytes;
+    if (!read_up_to(body_, kLargestForm, bytes))
+      fail(ErrorCode::kTooManyBytes, "A form may have at most 256 MiB.");
+    Form form = parse_form(request.header("content-type"), bytes);
+    std::ranges::move(form.values, std::back_inserter(request.parameters));
+    for (auto& [name, content] : form.files)
+      tables_.push_back(describe_table(name, std::move(content), request));
   }
 
   Input body_;
+  std::vector<ExternalTable> tables_;
   std::string text_;
   bool is_whole_ = false;
 };
@@ -132,13 +160,14 @@ void answer_query(Exchange& exchange, const std::string& user, Sessions& session
   QueryMonitor monitor;
   Answer answer(exchange, monitor, query_id);
   try {
-    const RequestText text(exchange);
+    RequestText text(exchange);
     const sql::Statement statement = text.parse();
     std::string format = statement.format.empty()
                              ? choice_in(request, "default_format", "x-clickhouse-format")
                              : statement.format;
     if (format.empty()) format = "TabSeparated";
     Occasion occasion = occasion_of(request, query_id);
+    occasion.external_tables = text.take_tables();
     occasion.on_settings = [&](const Settings& settings) {
       answer.prepare(settings, find_format(format));
     };

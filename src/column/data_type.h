@@ -63,8 +63,9 @@ enum class TypeId : std::uint8_t {
   kFixedString,
 };
 
-inline constexpr auto kIntervalUnits = std::to_array<std::string_view>(
-    {"Second", "Minute", "Hour", "Day", "Week", "Month", "Quarter", "Year"});
+inline constexpr auto kIntervalUnits =
+    std::to_array<std::string_view>({"Second", "Minute", "Hour", "Day", "Week", "Month", "Quarter",
+                                     "Year", "Millisecond", "Microsecond", "Nanosecond"});
 
 inline constexpr int kMostDecimalDigits = 38;
 inline constexpr std::size_t kDeepestType = 32;

@@ -4,6 +4,8 @@
 #include <unordered_set>
 
 #include "base/text.h"
+#include "engine/long_values.h"
+#include "formats/generated_sources.h"
 #include "plan/table_functions.h"
 #include "tables/inserts.h"
 #include "tables/reserved_table.h"
@@ -27,6 +29,11 @@ std::shared_ptr<Source> data_source(const sql::Insert::Data& data,
           ? hold_input(input_after(data.text, input), context.settings().tmp_path)
           : hold_text(std::string(data.text));
   context.query.await_admission();
+  if (data.goes_on && structure) {
+    std::unique_ptr<ReadableFile> file = held->open("");
+    if (file->size() == 0) return make_rows_source(*structure, RowStore(types_of(*structure)));
+    if (data.has_expressions) return make_long_values(std::move(file), *structure, context);
+  }
   return make_data_source(request, std::move(held), context.query);
 }
 
@@ -85,7 +92,7 @@ void insert_into_table(const sql::Insert& insert, BindContext& context, const In
   };
   // In data, a gap stands for the default. RowBinary has none, and must be read by the very types.
   const auto* data = std::get_if<sql::Insert::Data>(&insert.rows);
-  if (data != nullptr &&
+  if (data != nullptr && !data->has_expressions &&
       (data->format.empty() || find_format(data->format).family != FormatFamily::kRowBinary)) {
     for (Field& field : given)
       field.type = field.type.or_null(field.type.can_be_null() && has_default(field));

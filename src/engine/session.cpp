@@ -123,10 +123,15 @@ void Session::execute(const sql::Statement& statement, std::string_view default_
                   : nullptr;
     const bool defines = std::holds_alternative<sql::Create>(statement.body) ||
                          std::holds_alternative<sql::Alter>(statement.body);
-    BindContext context{query,      is_served ? *confined : database_.files_,
-                        tables,     &parameters,
-                        &statement, &database_.activity_,
-                        user,       defines};
+    BindContext context{query,
+                        is_served ? *confined : database_.files_,
+                        tables,
+                        &parameters,
+                        &statement,
+                        &database_.activity_,
+                        user,
+                        defines,
+                        occasion.external_tables};
     if (!occasion.database.empty() && occasion.database != "system")
       tables.shared().require_database(occasion.database);
     authorize(statement, context);

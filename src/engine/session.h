@@ -24,6 +24,7 @@ struct Occasion {
   std::string query_id;  ///< Empty for a new one.
   std::string address;
   std::uint64_t client_protocol_version = 0;
+  std::vector<ExternalTable> external_tables;
   /// Hears of the settings before the statement starts.
   std::function<void(const Settings&)> on_settings;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/query_context.h"
 #include "base/text.h"
 #include "formats/line_writer.h"
 #include "formats/writers.h"
@@ -50,6 +51,14 @@ std::vector<std::string> with_keys(std::vector<std::string> joints, const Schema
   return joints;
 }
 
+std::string statistics() {
+  const QueryContext& query = current_query();
+  const Amounts done = query.monitor().amounts();
+  return fmt::format(
+      ",\n\n\t\"statistics\": {{\"elapsed\": {:.6f}, \"rows_read\": {}, \"bytes_read\": {}}}",
+      query.seconds(), done.rows_read, done.bytes_read);
+}
+
 /// One object with the columns, the rows, any totals and the number of rows.
 void make_document(const WriterTarget& target, LineStyle& style) {
   style.head = "{\n\t\"meta\":\n\t[";
@@ -61,8 +70,10 @@ void make_document(const WriterTarget& target, LineStyle& style) {
   style.head += "\n\t],\n\n\t\"data\":\n\t[";
   style.before_row = [](std::uint64_t row) { return row > 0 ? ",\n\t\t" : "\n\t\t"; };
   style.before_totals = "\n\t],\n\n\t\"totals\": ";
-  style.tail = [](std::uint64_t rows, bool has_totals) {
-    return fmt::format("{},\n\n\t\"rows\": {}\n}}\n", has_totals ? "" : "\n\t]", rows);
+  style.tail = [has_statistics = target.settings.output_format_write_statistics](std::uint64_t rows,
+                                                                                 bool has_totals) {
+    return fmt::format("{},\n\n\t\"rows\": {}{}\n}}\n", has_totals ? "" : "\n\t]", rows,
+                       has_statistics ? statistics() : "");
   };
 }
 

@@ -11,24 +11,32 @@ namespace {
 
 using enum TypeId;
 
-/// By the place in kIntervalUnits. One of the three is not 0.
+/// By the place in kIntervalUnits. One of the four is not 0.
 struct Length {
   std::int64_t seconds;
   std::int64_t days;
   std::int64_t months;
+  std::uint8_t digits = 0;  ///< Of a part of a second.
 };
-constexpr auto kLengths = std::to_array<Length>(
-    {{1, 0, 0}, {60, 0, 0}, {3600, 0, 0}, {0, 1, 0}, {0, 7, 0}, {0, 0, 1}, {0, 0, 3}, {0, 0, 12}});
+constexpr auto kLengths = std::to_array<Length>({{1, 0, 0},
+                                                 {60, 0, 0},
+                                                 {3600, 0, 0},
+                                                 {0, 1, 0},
+                                                 {0, 7, 0},
+                                                 {0, 0, 1},
+                                                 {0, 0, 3},
+                                                 {0, 0, 12},
+                                                 {0, 0, 0, 3},
+                                                 {0, 0, 0, 6},
+                                                 {0, 0, 0, 9}});
 
-/// The unit whose name `text` has in it.
+/// The last unit whose name `text` has in it.
 std::uint8_t unit_within(std::string_view text) {
   const std::string lower = to_lower(text);
-  const auto* unit = std::ranges::find_if(kIntervalUnits, [&](std::string_view name) {
-    return lower.find(to_lower(name)) != std::string::npos;
-  });
-  if (unit == kIntervalUnits.end())
-    fail(ErrorCode::kBadArguments, "{} is not a unit from second to year.", excerpt(text));
-  return unit - kIntervalUnits.begin();
+  for (std::size_t unit = kIntervalUnits.size(); unit-- > 0;) {
+    if (lower.find(to_lower(kIntervalUnits[unit])) != std::string::npos) return unit;
+  }
+  fail(ErrorCode::kBadArguments, "{} is not a unit from nanosecond to year.", excerpt(text));
 }
 
 ExpressionPtr interval_of(const Call& call, std::size_t argument, std::uint8_t unit) {
@@ -55,7 +63,8 @@ ExpressionPtr date_add(Call& call) {
   if (call.size() == 3) {
     const std::string& word = call.constant_string(0);
     const std::uint8_t unit = unit_within(word);
-    call.require(0, word.size() <= kIntervalUnits[unit].size() + 1, "a unit from second to year");
+    call.require(0, word.size() <= kIntervalUnits[unit].size() + 1,
+                 "a unit from nanosecond to year");
     call.arguments = {call.arguments[2], interval_of(call, 1, unit)};
   }
   call.require(1, call.type(1).is_interval(), "an interval");
@@ -104,6 +113,32 @@ Seconds first_moment_from(Seconds local, TimeZone& zone) {
   return time;
 }
 
+/// Makes the first argument a time with at least the digits of `unit`, and gives its ticks in that.
+Int128 widen_for(const Length& unit, Call& call) {
+  const DataType given = call.type(0);
+  call.require(0, given.is_time(), "a time");
+  const int digits = std::max<int>(given.scale, unit.digits);
+  call.convert(0, DataType::date_time64(digits, given.time_zone));
+  return kPowersOfTen[digits - unit.digits];
+}
+
+/// Computes the ticks of a time from its own and from a count, which is the second argument.
+template <typename Compute>
+ExpressionPtr from_ticks(Call& call, bool keeps_order, Compute compute) {
+  const DataType type = call.type(0).plain();
+  Kernel kernel = [=](const KernelInput& input, Column& out) {
+    Buffer<Int128> ticks(input.rows);
+    for (std::size_t row = 0; row < input.rows; ++row)
+      ticks[row] = compute(input.arguments[0].as<std::int64_t>()[row],
+                           input.arguments[1].as<std::int64_t>()[row]);
+    give_ticks(ticks, type, input, out);
+  };
+  return call.computed_by(type, {.kernel = std::move(kernel),
+                                 .argument_count = 2,
+                                 .may_fail = true,
+                                 .keeps_order = keeps_order});
+}
+
 ExpressionPtr to_start_of_interval(Call& call) {
   const Clock shared(call, 0, 2);
   const auto* count = std::get_if<std::int64_t>(&call.arguments[1]->value);
@@ -111,6 +146,14 @@ ExpressionPtr to_start_of_interval(Call& call) {
                call.type(1).is_interval() && count != nullptr && *count > 0 && *count < INT32_MAX,
                "a constant interval above 0");
   const Length unit = kLengths[call.type(1).scale];
+  if (unit.digits != 0) {
+    if (call.type(0).is_time())
+      call.convert(0, DataType::date_time64(call.type(0).scale, shared.zone_name()));
+    const auto step = static_cast<std::int64_t>(*count * widen_for(unit, call));
+    return from_ticks(call, true, [step](std::int64_t ticks, std::int64_t) {
+      return Int128{floor_divide(ticks, step)} * step;
+    });
+  }
   if (unit.seconds != 0) call.require(0, call.type(0).is_time(), "a time");
   DataType type = call.type(0).plain();
   if (type.is_time()) type.time_zone = shared.zone_name();
@@ -166,6 +209,9 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"toIntervalMonth", 1, 1, to_interval, kSame},
     {"toIntervalQuarter", 1, 1, to_interval, kSame},
     {"toIntervalYear", 1, 1, to_interval, kSame},
+    {"toIntervalMillisecond", 1, 1, to_interval, kSame},
+    {"toIntervalMicrosecond", 1, 1, to_interval, kSame},
+    {"toIntervalNanosecond", 1, 1, to_interval, kSame},
     {"addSeconds", 2, 2, add_units<1>, "t + INTERVAL n SECOND."},
     {"addMinutes", 2, 2, add_units<1>, kSame},
     {"addHours", 2, 2, add_units<1>, kSame},
@@ -174,6 +220,9 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"addMonths", 2, 2, add_units<1>, kSame},
     {"addQuarters", 2, 2, add_units<1>, kSame},
     {"addYears", 2, 2, add_units<1>, kSame},
+    {"addMilliseconds", 2, 2, add_units<1>, kSame},
+    {"addMicroseconds", 2, 2, add_units<1>, kSame},
+    {"addNanoseconds", 2, 2, add_units<1>, kSame},
     {"subtractSeconds", 2, 2, add_units<-1>, "t - INTERVAL n SECOND."},
     {"subtractMinutes", 2, 2, add_units<-1>, kSame},
     {"subtractHours", 2, 2, add_units<-1>, kSame},
@@ -182,6 +231,9 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"subtractMonths", 2, 2, add_units<-1>, kSame},
     {"subtractQuarters", 2, 2, add_units<-1>, kSame},
     {"subtractYears", 2, 2, add_units<-1>, kSame},
+    {"subtractMilliseconds", 2, 2, add_units<-1>, kSame},
+    {"subtractMicroseconds", 2, 2, add_units<-1>, kSame},
+    {"subtractNanoseconds", 2, 2, add_units<-1>, kSame},
     {"dateAdd date_add", 2, 3, date_add<1>, "dateAdd('day', n, t) or dateAdd(t, interval)."},
     {"dateSub date_sub", 2, 3, date_add<-1>, "The same backwards."},
     {"addDate", 2, 2, date_add<1>, "t + interval."},
@@ -197,6 +249,13 @@ ExpressionPtr add_interval(Call& call, int sign) {
     call.arguments[0] =
         call.other("toDateTime64", {call.arguments[0], make_literal(std::uint64_t{3})});
   const Length unit = kLengths[call.type(1).scale];
+  if (unit.digits != 0) {
+    const Int128 step = sign * widen_for(unit, call);
+    call.name = sign > 0 ? "plus" : "minus";
+    return from_ticks(call, false, [step](std::int64_t ticks, std::int64_t count) {
+      return ticks + count * step;
+    });
+  }
   if (unit.seconds != 0 && call.type(0).is_date())
     call.convert(0, call.type(0).id == kDate ? kDateTime : DataType::date_time64(3, ""));
   const DataType type = call.type(0).plain();

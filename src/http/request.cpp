@@ -51,7 +51,7 @@ void Request::set_target(std::string_view target) {
   }
 }
 
-Fields parse_form(std::string_view content_type, std::string_view body) {
+Form parse_form(std::string_view content_type, std::string_view body) {
   constexpr std::size_t kLongestBoundary = 70;
   constexpr std::size_t kNowhere = std::string_view::npos;
   const std::string_view boundary = attribute(content_type, "boundary");
@@ -63,19 +63,17 @@ Fields parse_form(std::string_view content_type, std::string_view body) {
   const std::size_t first = body.find(divider.substr(2));
   require(first != kNowhere);
   body.remove_prefix(first + divider.size() - 2);
-  Fields fields;
+  Form form;
   while (!body.starts_with("--")) {
     const std::size_t head_end = body.find("\r\n\r\n");
     const std::size_t end = body.find(divider, head_end);
     require(end != kNowhere && end >= head_end + 4);
     const std::string_view head = body.substr(0, head_end);
-    if (!attribute(head, "filename").empty())
-      fail(ErrorCode::kNotImplemented,
-           "External data is not supported. Insert it into a temporary table.");
-    fields.emplace_back(attribute(head, "name"), body.substr(head_end + 4, end - head_end - 4));
+    (attribute(head, "filename").empty() ? form.values : form.files)
+        .emplace_back(attribute(head, "name"), body.substr(head_end + 4, end - head_end - 4));
     body.remove_prefix(end + divider.size());
   }
-  return fields;
+  return form;
 }
 
 }  // namespace tallystick

@@ -51,7 +51,12 @@ struct Request {
   bool is_from_loopback = false;
 };
 
-/// The fields of a body of the type multipart/form-data.
-[[nodiscard]] Fields parse_form(std::string_view content_type, std::string_view body);
+struct Form {
+  Fields values;
+  Fields files;
+};
+
+/// Of a body of the type multipart/form-data.
+[[nodiscard]] Form parse_form(std::string_view content_type, std::string_view body);
 
 }  // namespace tallystick

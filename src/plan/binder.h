@@ -24,6 +24,14 @@ struct Definitions {
   const Definitions* outer;
 };
 
+/// Rows that come with a statement, which it can read by their name.
+struct ExternalTable {
+  std::string name;
+  std::string format;
+  std::string structure;
+  std::string bytes;
+};
+
 /// How the rows of a table are read.
 enum class Reading : std::uint8_t {
   kMerged,  ///< As a query sees them.
@@ -52,6 +60,8 @@ struct BindContext {
   /// The statement makes definitions, so what they read is checked too. Otherwise that was checked
   /// when they were made. A plain view always reads with the grants of its reader.
   bool checks_definitions = false;
+  /// Within a stored definition, none.
+  std::span<const ExternalTable> external_tables;
   /// Within a stored definition, those that it is bound with.
   const Settings* stored_settings = nullptr;
   /// What is read in place of the table at one place in a query.

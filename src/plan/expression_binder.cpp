@@ -296,7 +296,15 @@ ExpressionPtr ExpressionBinder::bind_parameter(const sql::Expression& parameter)
   try {
     const DataType type = DataType::parse(std::get<std::string>(parameter.value));
     if (type.nullable && given == "\\N") return make_literal({}, type);
-    return make_data_cast(make_literal(given), type, context_.settings());
+    // As a field of TabSeparated, where the strings within an array have quotes and escapes of
+    // their own.
+    std::string text;
+    for (std::string_view rest = given; !rest.empty();) {
+      const bool is_escape = !type.is_nested() && rest.size() > 1 && rest[0] == '\\';
+      if (!is_escape) text += rest[0];
+      rest.remove_prefix(is_escape ? append_unescaped(rest, text) : 1);
+    }
+    return make_data_cast(make_literal(text), type, context_.settings());
   } catch (const Error& error) {
     fail_call(error, parameter, {});
   }

@@ -14,7 +14,7 @@ bool is_whole_days(const Expression& interval) {
   const std::string_view unit = kIntervalUnits[interval.type.scale];
   const std::int64_t per_day =
       unit == "Second" ? 86'400 : (unit == "Minute" ? 1440 : (unit == "Hour" ? 24 : 1));
-  return std::get<std::int64_t>(interval.value) % per_day == 0;
+  return !unit.ends_with("second") && std::get<std::int64_t>(interval.value) % per_day == 0;
 }
 
 class FillBinder {

@@ -6,13 +6,16 @@
 
 #include "base/override.h"
 #include "base/text.h"
+#include "formats/file_source.h"
 #include "functions/cast.h"
 #include "functions/function.h"
+#include "io/held_data.h"
 #include "plan/expression_binder.h"
 #include "plan/stored_texts.h"
 #include "plan/system_tables.h"
 #include "plan/table_binder.h"
 #include "plan/table_functions.h"
+#include "sql/parser.h"
 
 namespace tallystick {
 namespace {
@@ -30,6 +33,16 @@ std::optional<BoundSelect> bind_named_table(const sql::Expression& name, BindCon
     return bind_subquery(*std::get<SelectPtr>(table->source), context);
   }
   return std::nullopt;
+}
+
+std::optional<BoundSelect> bind_external_table(const sql::Expression& name, BindContext& context) {
+  const auto table = std::ranges::find(context.external_tables, name.name, &ExternalTable::name);
+  if (!name.qualifier.empty() || table == context.external_tables.end()) return std::nullopt;
+  const FileRequest request{.pattern = "The external table " + table->name,
+                            .format = &find_format(table->format),
+                            .structure = sql::parse_structure(table->structure)};
+  return bind_whole(make_data_source(request, hold_text(table->bytes), context.query), table->name,
+                    context);
 }
 
 /// Nothing unless it is the name of a table or a view of the catalog.
@@ -204,7 +217,8 @@ std::size_t bind_table(const sql::Table& table, BindContext& context, Scope& sco
                          : bind_subquery(*std::get<SelectPtr>(table.source), context);
   if (!subquery && written->kind == sql::Expression::Kind::kName) {
     const TableName name = context.resolve({written->qualifier, written->name});
-    subquery = bind_stored_table(*written, context);
+    subquery = bind_external_table(*written, context);
+    if (!subquery) subquery = bind_stored_table(*written, context);
     for (const std::string& condition : filters_for(name, table.alias, context)) {
       if (!subquery) subquery = bind_whole(bind_source(*written, context), name.text(), context);
       add_table_filter(condition, *subquery, context);

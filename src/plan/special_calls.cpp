@@ -93,9 +93,11 @@ ExpressionPtr ExpressionBinder::bind_where(const sql::Expression& where, Express
 ExpressionPtr ExpressionBinder::bind_in(const sql::Expression& call) {
   const sql::Expression& right = call.arguments[1];
   const bool is_name = right.kind == sql::Expression::Kind::kName;
-  bool is_table = is_name && context_.find_table({right.qualifier, right.name}) != nullptr &&
-                  !aliases_.contains(right.name) &&
-                  (scope_ == nullptr || !scope_->find(right, true));
+  bool is_table =
+      is_name &&
+      (context_.find_table({right.qualifier, right.name}) != nullptr ||
+       std::ranges::count(context_.external_tables, right.name, &ExternalTable::name) > 0) &&
+      !aliases_.contains(right.name) && (scope_ == nullptr || !scope_->find(right, true));
   for (const Definitions* with = context_.definitions; is_name && with != nullptr;
        with = with->outer)
     is_table = is_table || std::ranges::count(with->tables, right.name, &sql::Table::alias) > 0;

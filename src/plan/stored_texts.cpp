@@ -34,7 +34,8 @@ StoredScope::StoredScope(const Definition& owner, BindContext& context)
       parameters_(context.parameters, nullptr),
       definitions_(context.definitions, nullptr),
       user_(context.user,
-            owner.engine == Engine::kView || context.checks_definitions ? context.user : nullptr) {}
+            owner.engine == Engine::kView || context.checks_definitions ? context.user : nullptr),
+      external_tables_(context.external_tables, {}) {}
 
 std::string zone_of(const Settings& settings) {
   return settings.session_timezone.empty() ? TimeZone::local_name() : settings.session_timezone;

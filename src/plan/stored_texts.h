@@ -19,6 +19,7 @@ class StoredScope {
   Override<const Parameters*> parameters_;
   Override<const Definitions*> definitions_;
   Override<const User*> user_;
+  Override<std::span<const ExternalTable>> external_tables_;
 };
 
 /// The zone that times without one have under these settings.

@@ -157,7 +157,7 @@ constexpr auto kTableFunctions = std::to_array<TableFunction>({
 std::span<const TableFunction> table_functions() { return kTableFunctions; }
 
 std::unique_ptr<Source> make_values_source(std::span<const sql::Expression> written, Schema schema,
-                                           BindContext& context) {
+                                           BindContext& context, std::uint64_t earlier_rows) {
   ExpressionBinder binder(nullptr, context);
   Rows rows;
   for (const sql::Expression& row : written) {
@@ -182,8 +182,8 @@ std::unique_ptr<Source> make_values_source(std::span<const sql::Expression> writ
       try {
         rows[row][i] = make_data_cast(rows[row][i], schema[i].type, context.settings());
       } catch (const Error& error) {
-        fail(error.code(), "Row {}, column {}: {}", row + 1, printable(schema[i].name),
-             error.what());
+        fail(error.code(), "Row {}, column {}: {}", earlier_rows + row + 1,
+             printable(schema[i].name), error.what());
       }
     }
   }

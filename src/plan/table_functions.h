@@ -19,7 +19,8 @@ struct TableFunction {
 
 /// Of constants, each a tuple or a single value. An empty `schema` is inferred.
 [[nodiscard]] std::unique_ptr<Source> make_values_source(std::span<const sql::Expression> written,
-                                                         Schema schema, BindContext& context);
+                                                         Schema schema, BindContext& context,
+                                                         std::uint64_t earlier_rows = 0);
 
 /// The arguments of file(path [, format [, structure]]).
 [[nodiscard]] FileRequest bind_file_request(const sql::Expression& call, BindContext& context);

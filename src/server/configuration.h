@@ -23,7 +23,7 @@ struct Configuration {
   std::uint64_t stop_seconds = 5;
   HttpLimits http;
   SharedResources::Limits queries;
-  Settings settings;
+  Settings settings{.output_format_write_statistics = true};
 };
 
 }  // namespace tallystick

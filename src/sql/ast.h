@@ -266,7 +266,8 @@ struct Insert {
     std::string path;
     std::string format;
     std::string_view text;
-    bool goes_on = false;  ///< In the session's input, after the text.
+    bool goes_on = false;          ///< In the session's input, after the text.
+    bool has_expressions = false;  ///< They are VALUES, too long to be parsed at once.
   };
 
   std::variant<TableName, Expression> target;  ///< A table, or the call of a table function.

@@ -401,7 +401,7 @@ class ExpressionParser {
       unit = interval_unit(tokens_.peek().text);
       if (unit) tokens_.take();
     }
-    if (!unit) tokens_.fail_expecting("one unit from SECOND to YEAR");
+    if (!unit) tokens_.fail_expecting("one unit from NANOSECOND to YEAR");
     return call(fmt::format("toInterval{}", *unit), position, std::move(count));
   }
 

@@ -192,7 +192,7 @@ Insert parse_insert(TokenStream& tokens, Statement& statement) {
   if (!path.empty()) {
     insert.rows = Insert::Data{path, tokens.accept("FORMAT") ? tokens.take_name("a format") : ""};
   } else if (tokens.shared.rows == Rows::kBeyondTheEnd && tokens.sees("VALUES")) {
-    insert.rows = take_all_rows(tokens, "Values");
+    insert.rows.emplace<Insert::Data>(take_all_rows(tokens, "Values")).has_expressions = true;
   } else if (tokens.shared.rows != Rows::kBeyondTheEnd &&
              (tokens.accept("VALUES") ||
               (tokens.sees("FORMAT Values (") && tokens.accept("FORMAT Values")))) {

@@ -45,7 +45,7 @@ def test_a_result_its_chart_and_its_plan(server, page):
     page.goto(f"{server.url}/play")
     run(
         page,
-        f"""CREATE TABLE `{MARKUP}` (`{MARKUP}` String, n Nullable(UInt64)); -- a comment; of two parts
+        f"""CREATE TABLE `{MARKUP}` (`{MARKUP}` String, n Nullable(UInt64)); -- one; two
         INSERT INTO `{MARKUP}` VALUES ('{MARKUP};\\t', 18446744073709551615), ('b', NULL);
         SELECT * FROM `{MARKUP}` ORDER BY n;""",
     )

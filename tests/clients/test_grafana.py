@@ -9,7 +9,8 @@ BLOCK_INFO = b"\x01\x00\x02\xff\xff\xff\xff\x00"
 ROWS = """SELECT toDateTime(1700000000 + number * 7) AS time, toString(number % 3) AS host,
     number AS ms FROM numbers(100)"""
 PANELS = [
-    """SELECT toStartOfInterval(toDateTime(time), INTERVAL 20 second) AS t, host, avg(ms) FROM "hits"
+    """SELECT toStartOfInterval(toDateTime(time), INTERVAL 20 second) AS t, host, avg(ms)
+    FROM "hits"
     WHERE time >= toDateTime(1700000100) AND time <= toDateTime(1700000500) GROUP BY t, host
     ORDER BY t, host""",
     """SELECT toStartOfInterval(toDateTime64(time, 3), INTERVAL 500 millisecond) AS t, count()

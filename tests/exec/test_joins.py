@@ -127,3 +127,14 @@ def test_a_condition_on_a_key_prunes_the_other_side():
 def test_queries_that_double_through_with_are_refused():
     steps = [f"t{i + 1} AS (SELECT * FROM t{i} UNION ALL SELECT * FROM t{i})" for i in range(40)]
     fails(f"WITH t0 AS (SELECT 1), {', '.join(steps)} SELECT * FROM t40", "at most 10000 queries")
+
+
+@pytest.mark.parametrize("kind", ["INNER", "LEFT", "LEFT SEMI", "LEFT ANTI", "FULL"])
+@pytest.mark.parametrize("key", ["number * {}", "nullIf(toString(number * {}), '21')"])
+def test_a_large_table_in_which_few_rows_find_a_match(kind, key):
+    """Such a one has a Bloom filter before it."""
+    left, right = (
+        f"(SELECT {key.format(step)} AS k, number AS n FROM numbers({count}))"
+        for step, count in [(7, 600_000), (3, 200_000)]
+    )
+    assert_same_rows(f"SELECT count(), sum(l.n), sum(r.n) FROM {left} AS l {kind} JOIN {right} AS r ON l.k = r.k")

@@ -7,6 +7,7 @@ def each(names, *arguments):
 
 INTEGERS = "UInt8 UInt16 UInt32 UInt64 Int8 Int16 Int32 Int64".split()
 UNITS = "Second Minute Hour Day Week Month Quarter Year".split()
+SMALL_UNITS = ["Millisecond", "Microsecond", "Nanosecond"]
 HASHES = "cityHash64 sipHash64 xxHash32 xxHash64 xxh3"
 BIG = "toInt128(w) * w * i"
 UUID = "lower(hex(MD5(s)))"
@@ -116,6 +117,9 @@ DATES = [
     *(f"toWeek(d, {mode})" for mode in range(8)),
     *(f"{x} + toInterval{unit}(u)" for unit in UNITS for x in "dtm"),
     *(f"{verb}{unit}s({x}, u)" for verb in ("add", "subtract") for unit in UNITS for x in "dtm"),
+    *(f"{x} + toInterval{unit}(u)" for unit in SMALL_UNITS for x in "tm"),
+    *(f"{verb}{unit}s(m, u)" for verb in ("add", "subtract") for unit in SMALL_UNITS),
+    *(f"toStartOfInterval(m, INTERVAL 7 {unit})" for unit in SMALL_UNITS),
     *(f"toStartOfInterval(t, INTERVAL {n} {unit})" for unit in UNITS for n in (1, 5)),
     *(f"toStartOfInterval({x}, INTERVAL 2 {unit})" for unit in UNITS[3:] for x in "dm"),
     *(f"dateTrunc('{unit.lower()}', t)" for unit in UNITS),

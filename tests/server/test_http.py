@@ -47,6 +47,12 @@ def test_where_the_query_stands(server):
     )
     kind = {"Content-Type": "multipart/form-data; boundary=edge"}
     assert server.text(form + "--edge--\r\n", headers=kind) == "a;\\r\\nb\n"
+    table = (
+        '--edge\r\nContent-Disposition: form-data; name="x"; filename="a"\r\n\r\n1\n2\n\r\n--edge--'
+    )
+    query = "SELECT sum(_1), 2 IN x FROM x"
+    assert server.rows(table, headers=kind, query=query, x_types="UInt8") == [(3, 1)]
+    server.fails(table, 36, "x_structure", headers=kind, query=query)
     server.fails(form, 36, "multipart", headers=kind)
     server.fails("", 62, "empty")
     server.fails("SELECT 1; SELECT 2", 62, "one statement")
@@ -75,7 +81,9 @@ def test_formats_databases_and_parameters(server):
 
 def test_every_format_goes_out_and_in(server):
     server.run(TABLE)
-    for name, is_input in rows("SELECT name, is_input FROM system.formats WHERE is_output"):
+    for name, is_input in rows(
+        "SELECT name, is_input FROM system.formats WHERE is_output AND name NOT LIKE '%AsString'"
+    ):
         reply = server.send(
             f"SELECT toUInt32(number + 10) AS n, 'a b' AS s FROM numbers(3) FORMAT {name}"
         )
@@ -93,7 +101,8 @@ def test_large_inserts(server):
     pieces = (data[at : at + 70_001] for at in range(0, len(data), 70_001))
     reply = server.send(pieces, query="INSERT INTO t FORMAT TSV")
     assert json.loads(reply.headers["X-ClickHouse-Summary"])["written_rows"] == "300000"
-    server.text("INSERT INTO t VALUES " + ",".join(f"({n}, 'x{n}')" for n in range(300_000)))
+    server.text("INSERT INTO t VALUES " + ",".join(f"({n}, 'x' || '{n}')" for n in range(300_000)))
+    server.fails("INSERT INTO t VALUES " + "(1, ')'), " * 200_000 + "(-1, '')", 321, "Row 200001")
     server.text("INSERT INTO t (* EXCEPT (s)) VALUES (1 + 1)")
     server.text("INSERT INTO t FORMAT TSV\n")
     server.fails(data + b"-1\tx\n", 72, "line 300001", query="INSERT INTO t FORMAT TSV")

@@ -55,7 +55,7 @@ def test_malformed_requests():
     [
         (b"GET /", b"a" * 60_000, 431),
         (b"GET / HTTP/1.1\r\n", b"A: b\r\n" * 10_000, 431),
-        (CHUNKED + b"1;", b"a" * 60_000, 431),
+        (CHUNKED + b"1;", b"a" * 60_000, 400),
         (CHUNKED, b"8000\r\n" + b"1\n" * 0x4000 + b"\r\n", 413),
     ],
     ids=["line", "headers", "extension", "body"],
@@ -144,7 +144,8 @@ def test_too_many_connections():
 
 
 def test_queries_share_the_memory():
-    groups = "SELECT count() FROM (SELECT toString(number) AS k, count() FROM numbers(2000000) GROUP BY k)"
+    groups = """SELECT count()
+        FROM (SELECT toString(number) AS k, count() FROM numbers(2000000) GROUP BY k)"""
     with Server("limits.memory = '150M'") as server, ThreadPoolExecutor(8) as pool:
         assert list(pool.map(server.text, [groups] * 8)) == ["2000000\n"] * 8
         server.fails(
