@@ -67,7 +67,7 @@ TALLYSTICK_RECORD(Projection, name, query, id)
 
 TALLYSTICK_RECORD(Definition, columns, engine, engine_columns, partition_by, order_by, primary_keys,
                   expiries, projections, comment, query, target, id, name, time_zone,
-                  join_use_nulls, database, key, last_id, source, outputs)
+                  join_use_nulls, database, key, last_id, index, source, outputs)
 TALLYSTICK_RECORD(Bounds, least, greatest, nulls)
 TALLYSTICK_RECORD(FileRecord, name, size, checksum, index_offset, index_size, index_checksum)
 TALLYSTICK_RECORD(Part::StoredColumn, id, type, bounds)
@@ -145,6 +145,12 @@ std::string user_record(const User& user) { return sealed(user); }
 
 User read_user_record(std::string_view record, std::string_view place) {
   return unsealed(record, place).get<User>();
+}
+
+std::string note_record(const std::string& text) { return sealed(text); }
+
+std::string read_note_record(std::string_view record, std::string_view place) {
+  return unsealed(record, place).get<std::string>();
 }
 
 std::string Manifest::record() const { return sealed(*this); }

@@ -12,6 +12,9 @@
 
 namespace tallystick {
 
+/// What a front keeps that belongs to no table, such as index templates, by name.
+using Notes = std::map<std::string, std::string>;
+
 /// All databases and tables at one moment. Copies share what they do not change.
 struct Snapshot {
   /// Null if there is none.
@@ -40,6 +43,7 @@ struct Snapshot {
   std::set<std::string> databases = {"default"};
   std::map<TableName, TablePtr> tables;
   std::shared_ptr<const Users> users = first_users();
+  std::shared_ptr<const Notes> notes = std::make_shared<const Notes>();
   std::uint64_t last_number = 0;  ///< Among the ids of tables and the orders of parts.
 };
 

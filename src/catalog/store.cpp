@@ -32,6 +32,7 @@ constexpr std::array kSchema = {
     "CREATE TABLE IF NOT EXISTS tokens (table_id BIGINT, token BLOB, time BIGINT NOT NULL, PRIMARY "
     "KEY (table_id, token))",
     "CREATE TABLE IF NOT EXISTS users (name BLOB PRIMARY KEY, record BLOB NOT NULL)",
+    "CREATE TABLE IF NOT EXISTS notes (name BLOB PRIMARY KEY, record BLOB NOT NULL)",
     "CREATE INDEX IF NOT EXISTS tokens_by_time ON tokens (time)",
 };
 
@@ -100,6 +101,11 @@ Snapshot Store::load() {
     users[std::string(bytes_of(row[0]))] = read_user_record(bytes_of(row[1]), place);
   });
   snapshot.users = std::make_shared<const Users>(std::move(users));
+  Notes notes;
+  sql().run("SELECT name, record FROM notes", {}, [&](Row row) {
+    notes[std::string(bytes_of(row[0]))] = read_note_record(bytes_of(row[1]), place);
+  });
+  snapshot.notes = std::make_shared<const Notes>(std::move(notes));
   std::map<SqlConnection::Cell, Table> tables;
   sql().run("SELECT record FROM tables", {}, [&](Row row) {
     const Table table = read_table_record(bytes_of(row[0]), place);
@@ -205,6 +211,11 @@ void Store::write_tables(const Snapshot& before, const Snapshot& after, Naming& 
     sql().run("DELETE FROM users");
     for (const auto& [name, user] : *after.users)
       sql().run("INSERT INTO users VALUES ($1, $2)", {name, user_record(user)});
+  }
+  if (before.notes != after.notes) {
+    sql().run("DELETE FROM notes");
+    for (const auto& [name, text] : *after.notes)
+      sql().run("INSERT INTO notes VALUES ($1, $2)", {name, note_record(text)});
   }
   auto old_tables = by_id(before);
   for (const auto [id, table] : by_id(after)) {

@@ -65,6 +65,8 @@ struct Definition : sql::Definition {
   std::string database;
   std::vector<std::uint32_t> key;  ///< The columns of ORDER BY.
   std::uint32_t last_id = 0;       ///< Of its columns and projections.
+  /// Of an Elasticsearch index: its mapping, settings and aliases, as JSON.
+  std::string index;
 
   // Of a materialized view:
   TableName source;

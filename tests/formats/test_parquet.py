@@ -1,6 +1,7 @@
 import datetime
 import decimal
 import random
+import re
 from pathlib import Path
 
 import duckdb
