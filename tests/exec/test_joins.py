@@ -137,4 +137,6 @@ def test_a_large_table_in_which_few_rows_find_a_match(kind, key):
         f"(SELECT {key.format(step)} AS k, number AS n FROM numbers({count}))"
         for step, count in [(7, 600_000), (3, 200_000)]
     )
-    assert_same_rows(f"SELECT count(), sum(l.n), sum(r.n) FROM {left} AS l {kind} JOIN {right} AS r ON l.k = r.k")
+    assert_same_rows(
+        f"SELECT count(), sum(l.n), sum(r.n) FROM {left} AS l {kind} JOIN {right} AS r ON l.k = r.k"
+    )

@@ -158,7 +158,13 @@ def test_row_groups_are_pruned(condition, groups):
 def test_pages_are_pruned_by_their_index_or_their_headers(version, has_index):
     numbers = [None if n % 97 == 0 else n for n in range(200_000)]
     table = pa.table({"n": numbers, "s": [f"k{n % 1000}" for n in range(200_000)]})
-    pq.write_table(table, "a.parquet", data_page_size=4096, data_page_version=version, write_page_index=has_index)
+    pq.write_table(
+        table,
+        "a.parquet",
+        data_page_size=4096,
+        data_page_version=version,
+        write_page_index=has_index,
+    )
     sql = "SELECT n, s FROM 'a.parquet' WHERE intDiv(n, 10) = 15000"
     assert rows(sql) == [(n, f"k{n % 1000}") for n in range(150_000, 150_010) if n % 97]
     sql = "SELECT n, s FROM 'a.parquet' WHERE n BETWEEN 150000 AND 150009 OR n = 3"
