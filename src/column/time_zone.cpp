@@ -18,7 +18,7 @@ struct TimeZone::Rules {
 TimeZone::TimeZone(const std::string& name) {
   // The library would take a path too, and open it.
   const bool is_name = !name.starts_with('/') && std::ranges::all_of(name, [](char c) {
-    return is_letter(c) || is_digit(c) || c == '/' || c == '_' || c == '+' || c == '-';
+    return is_letter(c) || is_digit(c) || c == '/' || c == '_' || c == '+' || c == '-' || c == ':';
   });
   absl::TimeZone zone;
   if (name.empty()) {

@@ -15,6 +15,8 @@
 #include "functions/evaluator.h"
 #include "functions/library.h"
 #include "functions/wide_integers.h"
+#include "column/encoding.h"
+#include "functions/function.h"
 
 namespace tallystick {
 namespace {
@@ -387,6 +389,11 @@ ExpressionPtr make_default_for_null(const ExpressionPtr& value, const DataType& 
 
 ExpressionPtr make_widened(const ExpressionPtr& value, const DataType& type,
                            const Settings& settings) {
+  // A field of an index becomes an array when a document gives it several values.
+  if (type.is_array() && !value->type.is_array() && !value->type.is_nothing()) {
+    const ExpressionPtr one = make_widened(make_call("assumeNotNull", {value}, settings), type.parts[0], settings);
+    return make_call("if", {make_call("isNull", {value}, settings), make_literal(default_value(type), type), make_call("array", {one}, settings)}, settings);
+  }
   return make_cast(value, type,
                    common_type(type, value->type) ? CastMode::kImplicit : CastMode::kExact,
                    settings);

@@ -30,6 +30,7 @@ FunctionFamily url_functions();
 FunctionFamily address_functions();
 FunctionFamily date_parsing_functions();
 FunctionFamily digest_functions();
+FunctionFamily searching_functions();
 FunctionFamily simple_json_functions();
 FunctionFamily system_functions();
 FunctionFamily unicode_functions();

@@ -40,7 +40,8 @@ std::string_view Request::parameter(std::string_view name) const {
 
 void Request::set_target(std::string_view target) {
   const std::size_t mark = std::min(target.find('?'), target.size());
-  append_percent_decoded(target.substr(0, mark), path);
+  sent_path = target.substr(0, mark);
+  append_percent_decoded(sent_path, path);
   for (const auto part :
        target.substr(std::min(mark + 1, target.size())) | std::views::split('&')) {
     const std::string_view field(part.begin(), part.end());

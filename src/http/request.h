@@ -45,6 +45,7 @@ struct Request {
 
   std::string method;
   std::string path;
+  std::string sent_path;  ///< Still with its escapes.
   Fields parameters;
   std::map<std::string, std::string, std::less<>> headers;
   std::string address;

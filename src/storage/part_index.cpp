@@ -70,6 +70,7 @@ void BoundsSum::add(const Bounds& more, std::uint64_t rows) {
 
 ValueRange to_range(const Bounds& bounds, std::uint64_t rows, const DataType& stored,
                     const DataType& wanted, const Settings& settings) {
+  if (wanted.is_array() && !stored.is_array()) return {nullptr, nullptr, false, false};
   ValueRange range{nullptr, nullptr, bounds.nulls > 0, bounds.nulls == rows};
   if (is_null(bounds.least) || !stored.can_be_null()) return range;
   const auto literal = [&](const Value& value) {

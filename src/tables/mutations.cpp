@@ -18,6 +18,7 @@
 #include "storage/table_source.h"
 #include "tables/definitions.h"
 #include "tables/merges.h"
+#include "tables/deletions.h"
 
 namespace tallystick {
 namespace {
@@ -41,31 +42,6 @@ TablePtr settled(ReservedTable& reserved, const RowChange& change) {
     if (PartPtr part = merge_partition(reserved, partition)) parts.push_back(std::move(part));
   }
   return with_parts(table->about, parts);
-}
-
-std::map<std::string, RowSet, std::less<>> find_rows(const RowChange& change, const TablePtr& table,
-                                                     BindContext& context) {
-  std::map<std::string, RowSet, std::less<>> found;
-  std::array<Column, 2> rooms;
-  for_each_batch(to_query(change.find({{"_part", "_part_offset"}}, table)), context,
-                 [&](const Batch& batch) {
-                   const auto* parts = flatten(batch.columns[0], rooms[0]).as<std::string_view>();
-                   const auto* offsets = flatten(batch.columns[1], rooms[1]).as<std::uint64_t>();
-                   RowSet* rows = nullptr;
-                   for (std::size_t row = 0; row < batch.rows; ++row) {
-                     if (row == 0 || parts[row].data() != parts[row - 1].data())
-                       rows = &found[std::string(parts[row])];
-                     rows->add(offsets[row]);
-                   }
-                 });
-  return found;
-}
-
-PartPtr with_deleted(const Part& part, const RowSet& rows) {
-  auto copy = std::make_shared<Part>(part);
-  copy->deleted = std::make_shared<const RowSet>(rows);
-  copy->projections.clear();
-  return copy;
 }
 
 NewRows updated_rows(const sql::Mutation& mutation, const TablePtr& found, BindContext& context) {
@@ -109,23 +85,9 @@ void change_rows(ReservedTable& reserved, const RowChange& change) {
   if (change.replace)
     change.replace(with_parts(reserved.about(), {}));  // It fails alike with and without rows.
   const TablePtr table = settled(reserved, change);
-  const auto found = find_rows(change, table, context);
-  Parts old;
-  Parts fresh;
-  Parts only_found;
+  auto [old, fresh, only_found] = Deletion(*table, find_rows(to_query(change.find({{"_part", "_part_offset"}}, table)), context));
   std::map<std::string, std::uint64_t> last_orders;
-  for (const PartPtr& part : table->parts) {
-    last_orders[part->partition] = part->order;
-    const auto rows = found.find(part->name());
-    if (rows == found.end()) continue;
-    old.push_back(part);
-    RowSet others = rows->second;
-    others.invert(part->rows);
-    only_found.push_back(with_deleted(*part, others));
-    RowSet deleted = rows->second;
-    if (part->deleted) deleted.add(*part->deleted);
-    if (deleted.size() < part->rows) fresh.push_back(with_deleted(*part, deleted));
-  }
+  for (const PartPtr& part : table->parts) last_orders[part->partition] = part->order;
   if (change.replace && !old.empty()) {
     for (const PartPtr& written :
          write_parts(change.replace(with_parts(table->about, only_found)), table->about, context)) {
