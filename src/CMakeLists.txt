@@ -31,6 +31,7 @@ layer(engine OpenSSL::Crypto)
 layer(http   OpenSSL::SSL simdutf::simdutf)
 target_include_directories(tallystick_http SYSTEM PRIVATE ${BEAST_FOLDER})
 layer(clickhouse ${LZ4_LIBRARY} ${ZSTD_LIBRARY})
+layer(elastic absl::flat_hash_map nlohmann_json::nlohmann_json simdjson::simdjson simdutf::simdutf)
 layer(server tallystick_console nlohmann_json::nlohmann_json prometheus-cpp::core tomlplusplus::tomlplusplus)
 layer(cli CURL::libcurl ${EDIT_LIBRARY} nlohmann_json::nlohmann_json)
 

@@ -51,13 +51,14 @@ class Server:
         self.start()
 
     def start(self):
-        flags = ["--path=data", f"--http-port={self.port}", "--config=server.toml"]
+        flags = ["--path=data", f"--http-port={self.port}", "--es-port=0", "--config=server.toml"]
         with open("server.log", "w") as log:
             self.process = subprocess.Popen([PROGRAM, "server", *flags], stderr=log)
         wait_for(lambda: '"ready"' in self.log() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log()
         self.url = json.loads(self.log().splitlines()[0])["url"]
         self.port = int(self.url.rsplit(":", 1)[1])
+        self.es_url = json.loads(self.log().splitlines()[0])["es_url"]
 
     def __enter__(self):
         return self

@@ -112,7 +112,7 @@ struct ClientCommand {
 struct ServerCommand {
   explicit ServerCommand(CLI::App& program)
       : command(add_command(program, "server",
-                            "Serve ClickHouse's HTTP interface and the web console.")) {
+                            "Serve ClickHouse's and Elasticsearch's clients, and the web console.")) {
     command.add_option("--path", path, "The folder that keeps the tables.")->type_name("DIR");
     command
         .add_option("--listen-host", host,
@@ -122,7 +122,7 @@ struct ServerCommand {
         ->type_name("PORT");
     command
         .add_option("--es-port", elastic_port,
-                    "Is kept for Elasticsearch's API. Nothing listens there.")
+                    "For Elasticsearch's API: 9200 unless given. 0 is any free one.")
         ->type_name("PORT");
     command.add_option("--config", file, "A TOML file. The flags go before it.")->type_name("FILE");
   }
@@ -133,6 +133,7 @@ struct ServerCommand {
     configuration.path = path.value_or(configuration.path);
     configuration.listen_host = host.value_or(configuration.listen_host);
     if (port) configuration.http_port = *port;
+if (elastic_port) configuration.es_port = *elastic_port;
     run_server(configuration);
   }
 
@@ -141,7 +142,7 @@ struct ServerCommand {
   std::optional<std::string> path;
   std::optional<std::string> host;
   std::optional<std::uint16_t> port;
-  std::uint16_t elastic_port = 0;
+  std::optional<std::uint16_t> elastic_port;
 };
 
 int run(int argc, char** argv) {

@@ -91,7 +91,8 @@ std::string_view calendar_unit(std::string_view text) {
 
 std::int64_t date_of(const Json& json, const DateFormat& format, const std::string& zone, std::int64_t now, bool rounds_up) {
   const std::string text = text_of(json);
-  if (text.starts_with("now")) return with_math(now, text.substr(3), zone, rounds_up);
+  if (text.starts_with("now") && now == kNoNow) illegal("A transform cannot use [now], since its groups would go stale.");
+if (text.starts_with("now")) return with_math(now, text.substr(3), zone, rounds_up);
   const std::size_t bars = text.find("||");
   TimeZone clock(zone);
   const std::optional time = json.is_number() ? format.parse_number(text, &clock, rounds_up)

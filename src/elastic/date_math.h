@@ -8,6 +8,9 @@
 
 namespace tallystick::elastic {
 
+/// Stands for `now` in what outlasts its request, and so cannot use that.
+inline constexpr std::int64_t kNoNow = INT64_MIN;
+
 /// In milliseconds since 1970.
 [[nodiscard]] std::int64_t time_now();
 

@@ -322,6 +322,10 @@ std::optional<Mapping> Documents::changed_mapping() const {
   return mapping;
 }
 
+bool Documents::has_large_numbers() const {
+return std::ranges::any_of(builder_->slots, [](const auto& one) { return one.second.has_large; });
+}
+
 NewRows Documents::rows(BindContext& context) const {
   Schema schema = {{"_id", TypeId::kString}, {"_version", TypeId::kUInt64}, {"_source", TypeId::kString}};
   std::vector<const Slot*> slots;

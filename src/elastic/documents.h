@@ -28,7 +28,9 @@ class Documents {
   [[nodiscard]] Schema changed_columns() const;
   /// Nothing if it is as it was.
   [[nodiscard]] std::optional<Mapping> changed_mapping() const;
-  /// For the table with those changes.
+  /// Whether any whole number would be lost if its column became a Float64.
+[[nodiscard]] bool has_large_numbers() const;
+/// For the table with those changes.
   [[nodiscard]] NewRows rows(BindContext& context) const;
 
  private:

@@ -14,9 +14,9 @@
 namespace tallystick::elastic {
 namespace {
 
-Json convert(simdjson::dom::element element, std::size_t depth) {
+Json convert(simdjson::dom::element element, std::size_t levels_left) {
   using enum simdjson::dom::element_type;
-  if (depth > kDeepestJson) malformed("JSON may be nested at most {} deep.", kDeepestJson);
+  if (levels_left == 0) malformed("JSON may be nested at most {} deep.", kDeepestJson);
   Json json;
   if (element.type() == OBJECT) {
     const simdjson::dom::object object = element.get_object().value_unsafe();
@@ -25,13 +25,13 @@ Json convert(simdjson::dom::element element, std::size_t depth) {
     std::unordered_set<std::string_view> keys;
     for (const auto [key, value] : object) {
       if (!keys.insert(key).second) malformed("Duplicate field {}.", marked(key));
-      add_member(json, std::string(key), convert(value, depth + 1));
+      add_member(json, std::string(key), convert(value, levels_left - 1));
     }
   }
   if (element.type() == ARRAY) {
     const simdjson::dom::array array = element.get_array().value_unsafe();
     json = Json::array();
-    for (const simdjson::dom::element item : array) json.push_back(convert(item, depth + 1));
+    for (const simdjson::dom::element item : array) json.push_back(convert(item, levels_left - 1));
   }
   if (element.type() == STRING) json = element.get_string().value_unsafe();
   if (element.type() == INT64) json = element.get_int64().value_unsafe();
@@ -43,13 +43,13 @@ Json convert(simdjson::dom::element element, std::size_t depth) {
 
 }  // namespace
 
-Json parse_json(std::string_view text) {
+Json parse_json(std::string_view text, std::size_t deepest) {
   if (trim(text).empty()) return Json::object();
   simdjson::dom::parser parser;
   simdjson::dom::element root;
   if (const simdjson::error_code error = parser.parse(text.begin(), text.size()).get(root))
     malformed("This is not valid JSON: {}. {}", marked(text), simdjson::error_message(error));
-  return convert(root, 0);
+  return convert(root, deepest);
 }
 
 std::string dump(const Json& json, bool is_pretty) {

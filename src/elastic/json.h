@@ -17,7 +17,7 @@ using Json = nlohmann::ordered_json;
 inline constexpr std::size_t kDeepestJson = 100;
 
 /// An empty object for an empty text.
-[[nodiscard]] Json parse_json(std::string_view text);
+[[nodiscard]] Json parse_json(std::string_view text, std::size_t deepest = kDeepestJson);
 [[nodiscard]] std::string dump(const Json& json, bool is_pretty = false);
 /// A string in quotes. Bytes that are not UTF-8 become U+FFFD.
 void write_text(std::string_view text, std::string& out);

@@ -21,6 +21,10 @@ void log_event(std::string_view level, std::string_view event,
   std::fputs((line.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n').c_str(), stderr);
 }
 
+void log_refusal(const Request& request, const std::exception& error) {
+log_event("warning", "refused", {{"address", request.address}, {"code", static_cast<std::uint64_t>(as_error(error).code())}, {"error", error.what()}});
+}
+
 void log_statement(const Activity::Record& record) {
   const auto& error = record.error;
   log_event(!error ? "info" : (error->code() == ErrorCode::kLogicalError ? "error" : "warning"),

@@ -5,6 +5,7 @@
 #include <utility>
 #include "base/activity.h"
 #include "column/vector.h"
+#include "http/request.h"
 
 namespace tallystick {
 
@@ -12,6 +13,7 @@ namespace tallystick {
 void log_event(std::string_view level, std::string_view event,
                std::initializer_list<std::pair<const char*, Value>> fields = {});
 
+void log_refusal(const Request& request, const std::exception& error);
 void log_statement(const Activity::Record& record);
 
 }  // namespace tallystick

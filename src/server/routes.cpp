@@ -36,10 +36,7 @@ void Routes::answer(Exchange& exchange) {
 }
 
 void Routes::refuse(Exchange& exchange, const std::exception& error) {
-  log_event("warning", "refused",
-            {{"address", exchange.request.address},
-             {"code", static_cast<std::uint64_t>(as_error(error).code())},
-             {"error", error.what()}});
+  log_refusal(exchange.request, error);
   answer_error(exchange, error);
 }
 

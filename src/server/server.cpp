@@ -8,6 +8,7 @@
 #include "base/version.h"
 #include "server/log.h"
 #include "server/routes.h"
+#include "elastic/front.h"
 
 namespace tallystick {
 namespace {
@@ -39,18 +40,40 @@ bool is_signalled_within(const sigset_t& signals, std::chrono::milliseconds time
 }
 
 /// Gives the running statements their time, or until another signal, and then cancels them.
-void drain(const Listener& listener, Database& database, std::chrono::seconds grace,
+void drain(const std::function<std::size_t()>& connection_count, Database& database, std::chrono::seconds grace,
            const sigset_t& endings) {
   constexpr std::chrono::seconds kTimeToCancel(3);
-  for (Clock::time_point end = Clock::now() + grace; listener.connection_count() > 0;) {
+  for (Clock::time_point end = Clock::now() + grace; connection_count() > 0;) {
     if (is_signalled_within(endings, std::chrono::milliseconds(10)))
       end = std::min(end, Clock::now());
     if (Clock::now() >= end) database.activity().cancel_all();
     if (Clock::now() < end + kTimeToCancel) continue;
     // Whatever is acknowledged is on disk, so a client that has stalled need not be waited for.
-    log_event("info", "stopped", {{"cut_connections", listener.connection_count()}});
+    log_event("info", "stopped", {{"cut_connections", connection_count()}});
     std::_Exit(0);
   }
+}
+
+std::unique_ptr<Listener> listen(const Configuration& configuration, std::uint64_t port) {
+  return std::make_unique<Listener>(configuration.listen_host, static_cast<int>(port), configuration.http,
+      configuration.certificate.empty() ? std::nullopt : std::make_optional<TlsIdentity>(configuration.certificate, configuration.key));
+}
+
+/// Null if none is asked for and the usual one is taken, as by a second server on one machine.
+std::unique_ptr<Listener> listen_for_elastic(const Configuration& configuration) {
+  constexpr std::uint64_t kUsualPort = 9200;
+  if (configuration.es_port != Configuration::kNoPort) return listen(configuration, configuration.es_port);
+  try {
+    return listen(configuration, kUsualPort);
+  } catch (const Error& error) {
+    log_event("warning", "no_es_port", {{"message", error.what()}});
+    return nullptr;
+  }
+}
+
+std::string url_of(const Configuration& configuration, const Listener& listener) {
+  const std::string& host = configuration.listen_host;
+  return fmt::format("{}://{}:{}", configuration.certificate.empty() ? "http" : "https", host.find(':') == std::string::npos ? host : '[' + host + ']', listener.port());
 }
 
 }  // namespace
@@ -70,10 +93,8 @@ void run_server(const Configuration& configuration) {
                               configuration.user_files.empty() ? configuration.path + "/user_files"
                                                                : configuration.user_files,
                               log});
-    Listener listener(
-        configuration.listen_host, static_cast<int>(configuration.http_port), configuration.http,
-        has_tls ? std::make_optional<TlsIdentity>(configuration.certificate, configuration.key)
-                : std::nullopt);
+    const std::unique_ptr<Listener> own = listen(configuration, configuration.http_port);
+Listener& listener = *own;
     if (!listener.is_only_loopback() && !database.has_any_password())
       fail(ErrorCode::kBadArguments,
            "To listen on {}, some user needs a password. Set one first:\n  tallystick local --path "
@@ -84,21 +105,22 @@ void run_server(const Configuration& configuration) {
                 {{"message", "Passwords and rows cross the network as plain text."}});
     Sessions sessions(database, configuration.settings);
     Routes routes(database, sessions, listener);
-    listener.start(routes);
-    const std::string& host = configuration.listen_host;
-    log_event("info", "ready",
-              {{"url", fmt::format("{}://{}:{}", has_tls ? "https" : "http",
-                                   host.find(':') == std::string::npos ? host : '[' + host + ']',
-                                   listener.port())},
+    elastic::Front front(database, configuration.settings, configuration.es_version, log_refusal);
+const std::unique_ptr<Listener> second = listen_for_elastic(configuration);
+listener.start(routes);
+if (second) second->start(front);
+log_event("info", "ready", {{"url", url_of(configuration, listener)}, {"es_url", second ? url_of(configuration, *second) : ""},
                {"path", configuration.path},
                {"version", std::string(kOwnVersion)}});
     do {
       database.activity().add_sample(database.measure());
       sessions.sweep();
+front.sweep();
     } while (!is_signalled_within(endings, std::chrono::seconds(1)));
     log_event("info", "stopping");
     listener.stop();
-    drain(listener, database, std::chrono::seconds(configuration.stop_seconds), endings);
+if (second) second->stop();
+drain([&] { return listener.connection_count() + (second ? second->connection_count() : 0); }, database, std::chrono::seconds(configuration.stop_seconds), endings);
   }
   log_event("info", "stopped");
 }
