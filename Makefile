@@ -27,8 +27,8 @@ test: build-release setup-test
 	build/release/bin/unit_tests --gtest_brief=1
 	$(PYTHON) -m pytest -n auto -m 'not services' $(TESTS)
 
-test-services: all setup-test setup-services
-	$(PYTHON) -m pytest -n auto -m services $(TESTS)
+test-services: all setup-test setup-services setup-opensearch
+	$(PYTHON) -m pytest -n auto --dist loadgroup -m services $(TESTS)
 
 lint: configure-release setup-lint setup-test setup-web
 	$(PYTHON) tools/check_layers.py
@@ -48,7 +48,7 @@ format: setup-lint setup-test setup-web
 docs: build-release
 	build/release/bin/print_reference > docs/reference.md
 
-bench: all setup-bench
+bench: all setup-bench setup-opensearch
 	.toolchain/bench/bin/python bench/run.py $(WORKLOAD)
 
 soak: fuzz soak-sanitized soak-threads soak-seeds soak-server
@@ -62,8 +62,8 @@ soak-threads: configure-threads
 	$(CMAKE) --build --preset threads
 	build/threads/bin/unit_tests --gtest_filter='Tables.*'
 
-soak-seeds: build-release setup-test
-	TALLYSTICK_ROUNDS=$(ROUNDS) KILLS=35 $(PYTHON) -m pytest -n auto -m seeded
+soak-seeds: build-release setup-test setup-opensearch
+	TALLYSTICK_ROUNDS=$(ROUNDS) KILLS=35 $(PYTHON) -m pytest -n auto --dist loadgroup -m seeded
 
 soak-server: all setup-test
 	LOAD_SECONDS=600 $(PYTHON) -m pytest -s tests/server/test_load.py

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "serving")
+pytest.register_assert_rewrite("harness", "serving", "searching")
 os.environ["TZ"] = "UTC"
 
 
@@ -18,3 +18,10 @@ def server():
 
     with Server() as running:
         yield running
+
+
+@pytest.fixture
+def es(server):
+    from searching import Api
+
+    return Api(server.es_url)
