@@ -36,6 +36,11 @@ endif()
 add_compile_definitions(
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE)")
 
+# Code outside the inner loops compiles in half the time so.
+function(optimise_lightly target)
+  target_compile_options(${target} PRIVATE $<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:-O1>)
+endfunction()
+
 add_subdirectory(web)
 add_subdirectory(src)
 add_subdirectory(tests)

@@ -1,5 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(unit_tests ${sources})
+optimise_lightly(unit_tests)
+target_precompile_headers(unit_tests PRIVATE ../src/base/precompiled.h <gtest/gtest.h>)
 target_include_directories(unit_tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(unit_tests PRIVATE tallystick_engine Arrow::arrow_shared GTest::gtest_main hwy::hwy)
 

@@ -19,7 +19,9 @@ class Api:
         connection = http.client.HTTPConnection(self.url.removeprefix("http://"), timeout=300)
         try:
             usual = {"Content-Type": "application/json", **self.headers, **(headers or {})}
-            connection.request(method, path, text.encode() if isinstance(text, str) else text, usual)
+            connection.request(
+                method, path, text.encode() if isinstance(text, str) else text, usual
+            )
             response = connection.getresponse()
             return response.status, response.headers, response.read()
         finally:
@@ -48,7 +50,9 @@ class Api:
 
     def load(self, index, documents, first=0):
         """Their ids are their positions."""
-        items = [x for i, one in enumerate(documents, first) for x in ({"index": {"_id": str(i)}}, one)]
+        items = [
+            x for i, one in enumerate(documents, first) for x in ({"index": {"_id": str(i)}}, one)
+        ]
         answer = self(f"POST /{index}/_bulk?refresh=true", lines(items))
         assert not answer["errors"], [one for one in answer["items"] if "error" in one["index"]][:3]
 

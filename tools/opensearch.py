@@ -53,7 +53,13 @@ def running(heap: str = "512m") -> Iterator[str]:
         }
         user = NOBODY if os.getuid() == 0 else None
         process = subprocess.Popen(
-            [f"{folder}/bin/opensearch"], cwd=folder, env=environment, user=user, group=user, stdout=log, stderr=log
+            [f"{folder}/bin/opensearch"],
+            cwd=folder,
+            env=environment,
+            user=user,
+            group=user,
+            stdout=log,
+            stderr=log,
         )
         url = f"http://127.0.0.1:{port}"
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -111,8 +111,9 @@ struct ClientCommand {
 
 struct ServerCommand {
   explicit ServerCommand(CLI::App& program)
-      : command(add_command(program, "server",
-                            "Serve ClickHouse's and Elasticsearch's clients, and the web console.")) {
+      : command(
+            add_command(program, "server",
+                        "Serve ClickHouse's and Elasticsearch's clients, and the web console.")) {
     command.add_option("--path", path, "The folder that keeps the tables.")->type_name("DIR");
     command
         .add_option("--listen-host", host,
@@ -133,7 +134,7 @@ struct ServerCommand {
     configuration.path = path.value_or(configuration.path);
     configuration.listen_host = host.value_or(configuration.listen_host);
     if (port) configuration.http_port = *port;
-if (elastic_port) configuration.es_port = *elastic_port;
+    if (elastic_port) configuration.es_port = *elastic_port;
     run_server(configuration);
   }
 

@@ -20,8 +20,14 @@ struct Unit {
   int months = 0;
 };
 
-constexpr auto kUnits = std::to_array<Unit>({{"second", 1000}, {"minute", 60'000}, {"hour", 3'600'000},
-    {"day", kDay}, {"week", 7 * kDay}, {"month", 30 * kDay, 1}, {"quarter", 91 * kDay, 3}, {"year", 365 * kDay, 12}});
+constexpr auto kUnits = std::to_array<Unit>({{"second", 1000},
+                                             {"minute", 60'000},
+                                             {"hour", 3'600'000},
+                                             {"day", kDay},
+                                             {"week", 7 * kDay},
+                                             {"month", 30 * kDay, 1},
+                                             {"quarter", 91 * kDay, 3},
+                                             {"year", 365 * kDay, 12}});
 
 /// The least time after `low` for which `holds`, as it does for `high`.
 template <typename Test>
@@ -42,11 +48,15 @@ TimeBuckets::TimeBuckets(std::string_view interval, const std::string& zone, std
   if (!is_fixed_) {
     length_ = unit->length;
     months_ = unit->months;
-  } else if (std::string_view(std::from_chars(interval.begin(), interval.end(), length_).ptr, interval.end()) != "ms") {
+  } else if (std::string_view(std::from_chars(interval.begin(), interval.end(), length_).ptr,
+                              interval.end()) != "ms") {
     length_ = 0;
   }
   if (length_ <= 0 || length_ > kLongest || offset < -kLongest || offset > kLongest)
-    fail(ErrorCode::kBadArguments, "The interval {} must be a unit from 'second' to 'year', or a length such as '500ms'. It and the offset must be under 10,000 years.", excerpt(interval));
+    fail(ErrorCode::kBadArguments,
+         "The interval {} must be a unit from 'second' to 'year', or a length such as '500ms'. It "
+         "and the offset must be under 10,000 years.",
+         excerpt(interval));
   inverse_ = 1 / static_cast<double>(length_);
   is_even_ = zone == "UTC" && (is_fixed_ || length_ <= kDay);
 }
@@ -73,14 +83,17 @@ std::int64_t TimeBuckets::local_start_of(std::int64_t time) {
   const std::int64_t local = round_down(time + offset);
   if (zone_offset(local - offset) == offset) return local - offset;
   // The clocks have changed since. A bucket whose start they have skipped starts then.
-  const std::int64_t change = first_time(local - offset, time, [&](std::int64_t at) { return zone_offset(at) == offset; });
-  return is_fixed_ && local >= change + zone_offset(change - 1) ? change : local_start_of(change - 1);
+  const std::int64_t change =
+      first_time(local - offset, time, [&](std::int64_t at) { return zone_offset(at) == offset; });
+  return is_fixed_ && local >= change + zone_offset(change - 1) ? change
+                                                                : local_start_of(change - 1);
 }
 
 std::int64_t TimeBuckets::after(std::int64_t start) {
   const std::int64_t guess = start + length_;
   if (is_even_ || (start_of(guess) == guess && start_of(guess - 1) == start)) return guess;
-  return first_time(start, guess + length_ + 2 * kDay, [&](std::int64_t at) { return start_of(at) > start; });
+  return first_time(start, guess + length_ + 2 * kDay,
+                    [&](std::int64_t at) { return start_of(at) > start; });
 }
 
 }  // namespace tallystick

@@ -28,7 +28,8 @@ class TimeBuckets {
  private:
   /// A division of integers would take several times as long.
   [[nodiscard]] std::int64_t round_down(std::int64_t time) const {
-    const std::int64_t near = static_cast<std::int64_t>(static_cast<double>(time) * inverse_) * length_;
+    const std::int64_t near =
+        static_cast<std::int64_t>(static_cast<double>(time) * inverse_) * length_;
     return near + (time - near >= length_ ? length_ : 0) - (near > time ? length_ : 0);
   }
   [[nodiscard]] std::int64_t local_start_of(std::int64_t time);

@@ -9,7 +9,8 @@ namespace tallystick::elastic {
 void add_aggregations(const Json& aggregations, Level& level);
 
 /// Makes one node from its options, which the caller finishes. `type` is its name in a request.
-using MakeAggregation = std::unique_ptr<Aggregation>(std::string_view type, Options& options, Level& parent);
+using MakeAggregation = std::unique_ptr<Aggregation>(std::string_view type, Options& options,
+                                                     Level& parent);
 
 // One file for each group of kinds. aggregations.cpp lists them.
 MakeAggregation make_terms;

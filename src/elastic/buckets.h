@@ -46,7 +46,8 @@ class BucketOrder {
 
   /// From one object or a list of them. Null leaves the rules as they are.
   void read(const Json& order);
-  /// Finds the metrics, once the level has its children. Returns whether its own grouping has them all.
+  /// Finds the metrics, once the level has its children. Returns whether its own grouping has them
+  /// all.
   bool bind(Level& level);
   [[nodiscard]] bool precedes(const Level& level, BucketId left, BucketId right) const;
   /// For the SQL that is shown.
@@ -63,7 +64,9 @@ class Steps {
 
   [[nodiscard]] Value start_of(const Value& value);
   [[nodiscard]] Value after(const Value& start);
-  [[nodiscard]] double length() const { return times ? static_cast<double>(times->length()) : interval_; }
+  [[nodiscard]] double length() const {
+    return times ? static_cast<double>(times->length()) : interval_;
+  }
   /// Of `extended_bounds` or `hard_bounds`, rounded. Either may be NULL.
   [[nodiscard]] std::pair<Value, Value> read_bounds(const Json& bounds, std::int64_t now);
 
@@ -79,6 +82,7 @@ class Steps {
 };
 
 /// Takes `field` and `missing`. Throws unless they are numbers, dates or booleans.
-[[nodiscard]] Values numbers_in(Options& options, Rows& rows, Kind usual = Kind::kDouble, std::int64_t grain = 0);
+[[nodiscard]] Values numbers_in(Options& options, Rows& rows, Kind usual = Kind::kDouble,
+                                std::int64_t grain = 0);
 
 }  // namespace tallystick::elastic

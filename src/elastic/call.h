@@ -31,11 +31,13 @@ struct Call {
   /// Of the URL. Empty if it is absent.
   [[nodiscard]] std::string parameter(std::string_view name) const;
   [[nodiscard]] bool flag(std::string_view name) const {
- return parameters.contains(name) && (parameter(name).empty() || flag_of(parameter(name)));
-}
+    return parameters.contains(name) && (parameter(name).empty() || flag_of(parameter(name)));
+  }
   [[nodiscard]] const std::string& user() const { return context.settings().user; }
   /// Milliseconds so far.
-  [[nodiscard]] std::int64_t took() const { return static_cast<std::int64_t>(context.query.seconds() * 1000); }
+  [[nodiscard]] std::int64_t took() const {
+    return static_cast<std::int64_t>(context.query.seconds() * 1000);
+  }
 
   /// The indices that {index} names, as the URL's parameters say.
   [[nodiscard]] std::vector<Target> targets() const { return targets(part("index"), parameters); }
@@ -58,6 +60,7 @@ struct Call {
 };
 
 /// The member that clients check for failed shards.
-inline constexpr std::string_view kShards = R"("_shards":{"total":1,"successful":1,"skipped":0,"failed":0})";
+inline constexpr std::string_view kShards =
+    R"("_shards":{"total":1,"successful":1,"skipped":0,"failed":0})";
 
 }  // namespace tallystick::elastic

@@ -12,17 +12,22 @@ namespace {
 using simdjson::dom::element;
 using enum simdjson::dom::element_type;
 
-std::optional<Form> form_if(bool holds, Form form = Form::kPlain) { return holds ? std::optional(form) : std::nullopt; }
+std::optional<Form> form_if(bool holds, Form form = Form::kPlain) {
+  return holds ? std::optional(form) : std::nullopt;
+}
 
 std::string text_in(element given) {
   if (given.is_string()) return std::string(given.get_string().value_unsafe());
-  return given.type() == DOUBLE ? java_text(given.get_double().value_unsafe()) : simdjson::minify(given);
+  return given.type() == DOUBLE ? java_text(given.get_double().value_unsafe())
+                                : simdjson::minify(given);
 }
 
 double number_in(element given, const Property& property) {
   if (given.is_number()) return given.get_double().value_unsafe();
   const Json& coerces = member(property.declared, "coerce");
-  const double number = given.is_string() && (coerces.is_null() || flag_of(coerces)) ? number_of(text_in(given)) : NAN;
+  const double number = given.is_string() && (coerces.is_null() || flag_of(coerces))
+                            ? number_of(text_in(given))
+                            : NAN;
   if (!std::isfinite(number)) illegal("It is not a number.");
   return number;
 }
@@ -35,11 +40,13 @@ Cell whole_cell(element given, const Property& property, bool may_widen) {
   if (!is_plain) {
     const double number = number_in(given, property);
     if (given.is_string()) whole = parse_integer(trim(text_in(given)));
-    if (!whole && may_widen && number != std::floor(number)) return {number, form_if(given.is_number(), Form::kDouble)};
+    if (!whole && may_widen && number != std::floor(number))
+      return {number, form_if(given.is_number(), Form::kDouble)};
     if (!whole && number != std::floor(number)) illegal("It has a fraction, which would be lost.");
     if (!whole) whole = static_cast<Int128>(std::clamp(number, -1e30, 1e30));
   }
-  if (!dispatch_integer(property.type.physical(), [&]<typename T>() { return fits<T>(*whole); })) illegal("It is out of range.");
+  if (!dispatch_integer(property.type.physical(), [&]<typename T>() { return fits<T>(*whole); }))
+    illegal("It is out of range.");
   return {static_cast<std::int64_t>(*whole), form_if(is_plain)};
 }
 
@@ -47,7 +54,8 @@ Cell real_cell(element given, const Property& property) {
   const double number = number_in(given, property);
   double kept = number;
   const bool is_float = property.kind == Kind::kFloat;
-  if (is_float && std::abs(number) > std::numeric_limits<float>::max()) illegal("It is out of range.");
+  if (is_float && std::abs(number) > std::numeric_limits<float>::max())
+    illegal("It is out of range.");
   if (is_float) kept = static_cast<float>(number);
   if (const Json& factor = member(property.declared, "scaling_factor"); !factor.is_null())
     kept = std::floor(number * number_of(factor) + 0.5) * (1 / number_of(factor));
@@ -65,11 +73,16 @@ Cell real_cell(element given, const Property& property) {
 Form likely_form(std::size_t length) {
   using enum Form;
   switch (length) {
-    case 24: return kMilliseconds;
-    case 23: return kLocalMilliseconds;
-    case 20: return kSeconds;
-    case 19: return kLocalSeconds;
-    default: return kDay;
+    case 24:
+      return kMilliseconds;
+    case 23:
+      return kLocalMilliseconds;
+    case 20:
+      return kSeconds;
+    case 19:
+      return kLocalSeconds;
+    default:
+      return kDay;
   }
 }
 
@@ -79,7 +92,8 @@ Cell date_cell(element given, const Property& property) {
   const std::string_view text = given.is_string() ? given.get_string().value_unsafe() : spelt;
   const std::optional time = given.is_number() ? format.parse_number(text) : format.parse(text);
   if (!time) illegal("It is no date in the format {}.", marked(format.text()));
-  if (!given.is_string()) return {*time, form_if(given.type() == INT64 && given.get_int64().value_unsafe() == *time)};
+  if (!given.is_string())
+    return {*time, form_if(given.type() == INT64 && given.get_int64().value_unsafe() == *time)};
   const Form likely = likely_form(text.size());
   if (format_of(likely, property).print(*time) == text) return {*time, likely};
   return {*time, form_if(format.print(*time) == text, Form::kOwnFormat)};
@@ -89,13 +103,16 @@ Cell date_cell(element given, const Property& property) {
 
 Cell to_cell(element given, const Property& property, bool may_widen, Arena& room) {
   if (property.kind <= Kind::kText)
-    return {given.is_string() ? given.get_string().value_unsafe() : room.copy(text_in(given)), form_if(given.is_string())};
+    return {given.is_string() ? given.get_string().value_unsafe() : room.copy(text_in(given)),
+            form_if(given.is_string())};
   if (property.kind == Kind::kWhole) return whole_cell(given, property, may_widen);
   if (property.kind == Kind::kDate) return date_cell(given, property);
   if (is_numeric(property.kind)) return real_cell(given, property);
-  if (property.kind == Kind::kBoolean && given.is_bool()) return {std::int64_t{given.get_bool().value_unsafe()}, Form::kPlain};
+  if (property.kind == Kind::kBoolean && given.is_bool())
+    return {std::int64_t{given.get_bool().value_unsafe()}, Form::kPlain};
   const std::string text = text_in(given);
-  if (property.kind == Kind::kBoolean) return {std::int64_t{!text.empty() && flag_of(text)}, std::nullopt};
+  if (property.kind == Kind::kBoolean)
+    return {std::int64_t{!text.empty() && flag_of(text)}, std::nullopt};
   const Spelling spelling(Kind::kAddress);
   const Value address = spelling.read(text, 0);
   return {room.copy(std::get<std::string>(address)), form_if(spelling.text(address) == text)};

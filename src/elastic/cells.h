@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 #include <variant>
-#include "elastic/shapes.h"
 #include "base/buffer.h"
+#include "elastic/shapes.h"
 
 namespace tallystick::elastic {
 
@@ -20,6 +20,7 @@ struct Cell {
 
 /// Throws a Refusal if the field cannot have it. A field of whole numbers that `may_widen` gets a
 /// double for a fraction.
-[[nodiscard]] Cell to_cell(simdjson::dom::element given, const Property& property, bool may_widen, Arena& room);
+[[nodiscard]] Cell to_cell(simdjson::dom::element given, const Property& property, bool may_widen,
+                           Arena& room);
 
 }  // namespace tallystick::elastic

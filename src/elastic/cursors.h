@@ -33,9 +33,12 @@ class Cursors {
   static constexpr std::size_t kMost = 500;
 
   /// Returns its id. `keep_alive` is a time such as "5m".
-  [[nodiscard]] std::string open(Cursor cursor, const std::string& user, const std::string& keep_alive);
-  /// Throws if it has ended. A scroll is nobody else's while the result lives. An empty `keep_alive` stays as it was.
-  [[nodiscard]] std::shared_ptr<Cursor> take(const std::string& id, const std::string& user, const std::string& keep_alive, bool is_scroll);
+  [[nodiscard]] std::string open(Cursor cursor, const std::string& user,
+                                 const std::string& keep_alive);
+  /// Throws if it has ended. A scroll is nobody else's while the result lives. An empty
+  /// `keep_alive` stays as it was.
+  [[nodiscard]] std::shared_ptr<Cursor> take(const std::string& id, const std::string& user,
+                                             const std::string& keep_alive, bool is_scroll);
   /// "_all" stands for all of this user and kind. Returns the ids that it has closed.
   std::vector<std::string> close(const std::string& id, const std::string& user, bool is_scroll);
   /// Ends those whose time is up, so that the parts which only they have kept can go.

@@ -36,8 +36,11 @@ constexpr auto kNamedPatterns = std::to_array<std::pair<std::string_view, std::s
     {"year_month_day", "yyyy-MM-dd"},
 });
 
-constexpr auto kMonths = std::to_array<std::string_view>({"January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"});
-constexpr auto kDays = std::to_array<std::string_view>({"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"});
+constexpr auto kMonths =
+    std::to_array<std::string_view>({"January", "February", "March", "April", "May", "June", "July",
+                                     "August", "September", "October", "November", "December"});
+constexpr auto kDays = std::to_array<std::string_view>(
+    {"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"});
 constexpr auto kHalves = std::to_array<std::string_view>({"AM", "PM"});
 
 std::vector<Piece> pieces_of(std::string_view pattern) {
@@ -56,7 +59,8 @@ std::vector<Piece> pieces_of(std::string_view pattern) {
     } else if (std::string_view("yMdHhamsSEXxZ").find(c) != std::string_view::npos) {
       pieces.push_back({c, 1});
     } else {
-      illegal("The date format {} is not supported, because of {}.", marked(pattern), marked({&c, 1}));
+      illegal("The date format {} is not supported, because of {}.", marked(pattern),
+              marked({&c, 1}));
     }
   }
   return pieces;
@@ -70,9 +74,13 @@ class Reader {
   }
 
   bool read_iso() {
-    if (!digits(4, 4, date_.year) || (skip('-') && !digits(2, 2, date_.month)) || (skip('-') && !digits(2, 2, date_.day))) return false;
+    if (!digits(4, 4, date_.year) || (skip('-') && !digits(2, 2, date_.month)) ||
+        (skip('-') && !digits(2, 2, date_.day)))
+      return false;
     if (!skip('T')) return true;
-    if (!digits(2, 2, hour_) || (skip(':') && !digits(2, 2, minute_)) || (skip(':') && !digits(2, 2, second_))) return false;
+    if (!digits(2, 2, hour_) || (skip(':') && !digits(2, 2, minute_)) ||
+        (skip(':') && !digits(2, 2, second_)))
+      return false;
     return ((!skip('.') && !skip(',')) || fraction()) && (text_.empty() || offset());
   }
 
@@ -80,31 +88,47 @@ class Reader {
     const int most = std::max(piece.count, 2);
     int unused = 0;
     switch (piece.count == 0 ? 0 : piece.letter) {
-      case 0: return skip(piece.letter);
+      case 0:
+        return skip(piece.letter);
       case 'y':
         if (piece.count != 2) return digits(piece.count, 4, date_.year);
         date_.year = 2000;
         return digits(2, 2, unused) && (date_.year += unused) > 0;
-      case 'M': return piece.count > 2 ? name(kMonths, piece.count, date_.month) : digits(piece.count, 2, date_.month);
-      case 'd': return digits(piece.count, most, date_.day);
-      case 'H': case 'h': return digits(piece.count, most, hour_);
-      case 'm': return digits(piece.count, most, minute_);
-      case 's': return digits(piece.count, most, second_);
-      case 'S': return fraction();
-      case 'E': return name(kDays, piece.count, unused);
-      case 'a': return name(kHalves, 4, half_);
-      default: return offset();
+      case 'M':
+        return piece.count > 2 ? name(kMonths, piece.count, date_.month)
+                               : digits(piece.count, 2, date_.month);
+      case 'd':
+        return digits(piece.count, most, date_.day);
+      case 'H':
+      case 'h':
+        return digits(piece.count, most, hour_);
+      case 'm':
+        return digits(piece.count, most, minute_);
+      case 's':
+        return digits(piece.count, most, second_);
+      case 'S':
+        return fraction();
+      case 'E':
+        return name(kDays, piece.count, unused);
+      case 'a':
+        return name(kHalves, 4, half_);
+      default:
+        return offset();
     }
   }
 
   /// Nothing if there is more text, or no such time.
   std::optional<std::int64_t> finish(TimeZone* zone) const {
-    if (!text_.empty() || date_.year < 1 || date_.month < 1 || date_.month > 12 || hour_ > 23 || minute_ > 59 || second_ > 59) return std::nullopt;
+    if (!text_.empty() || date_.year < 1 || date_.month < 1 || date_.month > 12 || hour_ > 23 ||
+        minute_ > 59 || second_ > 59)
+      return std::nullopt;
     const std::int64_t day = to_days(date_);
     if (date_.day < 1 || (date_.day > 28 && to_civil(day).day != date_.day)) return std::nullopt;
     const int hour = half_ == 0 ? hour_ : hour_ % 12 + (half_ - 1) * 12;
     const std::int64_t local = day * kSecondsPerDay + hour * 3600 + minute_ * 60 + second_;
-    return (offset_ || zone == nullptr ? local - offset_.value_or(0) : to_unix(local, *zone)) * 1000 + millisecond_;
+    return (offset_ || zone == nullptr ? local - offset_.value_or(0) : to_unix(local, *zone)) *
+               1000 +
+           millisecond_;
   }
 
  private:
@@ -122,7 +146,8 @@ class Reader {
 
   bool digits(int fewest, int most, int& number) {
     int count = 0;
-    for (number = 0; count < most && !text_.empty() && is_digit(text_[0]); ++count, text_.remove_prefix(1))
+    for (number = 0; count < most && !text_.empty() && is_digit(text_[0]);
+         ++count, text_.remove_prefix(1))
       number = number * 10 + (text_[0] - '0');
     return count >= fewest;
   }
@@ -130,7 +155,8 @@ class Reader {
   bool fraction() {
     const std::size_t before = text_.size();
     if (!digits(1, 9, millisecond_)) return false;
-    millisecond_ = static_cast<int>(millisecond_ * kPowersOfTen[9 - (before - text_.size())] / 1'000'000);
+    millisecond_ =
+        static_cast<int>(millisecond_ * kPowersOfTen[9 - (before - text_.size())] / 1'000'000);
     return true;
   }
 
@@ -140,7 +166,9 @@ class Reader {
     const int sign = skip('-') ? -1 : (skip('+') ? 1 : 0);
     int hours = 0;
     int minutes = 0;
-    if (sign == 0 || !digits(2, 2, hours) || ((skip(':') || (!text_.empty() && is_digit(text_[0]))) && !digits(2, 2, minutes))) return false;
+    if (sign == 0 || !digits(2, 2, hours) ||
+        ((skip(':') || (!text_.empty() && is_digit(text_[0]))) && !digits(2, 2, minutes)))
+      return false;
     offset_ = sign * (hours * 3600 + minutes * 60);
     return hours <= 18 && minutes < 60;
   }
@@ -172,7 +200,8 @@ std::optional<std::int64_t> parse_count(std::string_view text, std::int64_t unit
   const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
   const double time = std::floor(count * static_cast<double>(unit) + (unit > 1 ? 0.001 : 0));
   if (error != std::errc() || end != text.end() || !(std::abs(time) < 1e15)) return std::nullopt;
-  return static_cast<std::int64_t>(time) + (rounds_up && text.find('.') == std::string_view::npos ? unit - 1 : 0);
+  return static_cast<std::int64_t>(time) +
+         (rounds_up && text.find('.') == std::string_view::npos ? unit - 1 : 0);
 }
 
 std::optional<std::int64_t> if_in_range(std::optional<std::int64_t> time) {
@@ -181,7 +210,8 @@ std::optional<std::int64_t> if_in_range(std::optional<std::int64_t> time) {
 
 void append_number(std::int64_t number, int width, std::string& out) {
   const fmt::format_int digits(number);
-  out.append(std::max(width - static_cast<int>(digits.size()), 0), '0').append(digits.data(), digits.size());
+  out.append(std::max(width - static_cast<int>(digits.size()), 0), '0')
+      .append(digits.data(), digits.size());
 }
 
 void append_offset(std::int64_t seconds, Piece piece, std::string& out) {
@@ -200,24 +230,33 @@ void append_offset(std::int64_t seconds, Piece piece, std::string& out) {
 
 DateFormat::DateFormat(std::string_view text) : text_(text) {
   constexpr std::size_t kLongest = 500;
-  if (text.empty() || text.size() > kLongest) illegal("A date format must have from 1 to {} bytes.", kLongest);
+  if (text.empty() || text.size() > kLongest)
+    illegal("A date format must have from 1 to {} bytes.", kLongest);
   for (const std::string& whole : split(text, "||")) {
-    const std::string_view name = std::string_view(whole).substr(whole.starts_with("strict_") ? 7 : 0);
-    const auto* named = std::ranges::find(kNamedPatterns, name, [](const auto& one) { return one.first; });
+    const std::string_view name =
+        std::string_view(whole).substr(whole.starts_with("strict_") ? 7 : 0);
+    const auto* named =
+        std::ranges::find(kNamedPatterns, name, [](const auto& one) { return one.first; });
     Form& form = forms_.emplace_back();
     form.unit = name == "epoch_millis" ? 1 : (name == "epoch_second" ? 1000 : 0);
-    form.is_iso = name.starts_with("date_optional_time") || name == "dateOptionalTime" || name == "iso8601";
-    if (form.unit == 0) form.pieces = pieces_of(form.is_iso ? kIsoPattern : (named != kNamedPatterns.end() ? named->second : whole));
+    form.is_iso =
+        name.starts_with("date_optional_time") || name == "dateOptionalTime" || name == "iso8601";
+    if (form.unit == 0)
+      form.pieces = pieces_of(
+          form.is_iso ? kIsoPattern : (named != kNamedPatterns.end() ? named->second : whole));
   }
 }
 
-std::optional<std::int64_t> DateFormat::parse(std::string_view text, TimeZone* zone, bool rounds_up) const {
+std::optional<std::int64_t> DateFormat::parse(std::string_view text, TimeZone* zone,
+                                              bool rounds_up) const {
   for (const Form& form : forms_) {
     Reader reader(text, rounds_up);
     std::optional<std::int64_t> time;
     if (form.unit != 0) {
       time = parse_count(text, form.unit, rounds_up);
-    } else if (form.is_iso ? reader.read_iso() : std::ranges::all_of(form.pieces, [&](Piece piece) { return reader.read(piece); })) {
+    } else if (form.is_iso ? reader.read_iso() : std::ranges::all_of(form.pieces, [&](Piece piece) {
+                 return reader.read(piece);
+               })) {
       time = reader.finish(zone);
     }
     if (time) return if_in_range(time);
@@ -225,14 +264,18 @@ std::optional<std::int64_t> DateFormat::parse(std::string_view text, TimeZone* z
   return std::nullopt;
 }
 
-std::optional<std::int64_t> DateFormat::parse_number(std::string_view text, TimeZone* zone, bool rounds_up) const {
+std::optional<std::int64_t> DateFormat::parse_number(std::string_view text, TimeZone* zone,
+                                                     bool rounds_up) const {
   const auto count = std::ranges::find_if(forms_, &Form::unit);
-  return count != forms_.end() ? if_in_range(parse_count(text, count->unit, rounds_up)) : parse(text, zone, rounds_up);
+  return count != forms_.end() ? if_in_range(parse_count(text, count->unit, rounds_up))
+                               : parse(text, zone, rounds_up);
 }
 
 std::string DateFormat::print(std::int64_t time, TimeZone* zone) const {
   const Form& form = forms_[0];
-  if (form.unit != 0) return time % form.unit == 0 ? std::to_string(time / form.unit) : fmt::to_string(static_cast<double>(time) / 1000);
+  if (form.unit != 0)
+    return time % form.unit == 0 ? std::to_string(time / form.unit)
+                                 : fmt::to_string(static_cast<double>(time) / 1000);
   const std::int64_t second = floor_divide(time, 1000);
   const std::int64_t local = zone != nullptr ? zone->to_local(second) : second;
   const std::int64_t day = floor_divide(local, kSecondsPerDay);
@@ -242,18 +285,42 @@ std::string DateFormat::print(std::int64_t time, TimeZone* zone) const {
   for (const auto [letter, count] : form.pieces) {
     const std::size_t name_length = count < 4 ? 3 : 9;
     switch (count == 0 ? 0 : letter) {
-      case 0: out += letter; break;
-      case 'y': append_number(count == 2 ? date.year % 100 : date.year, count, out); break;
-      case 'M': count > 2 ? void(out += kMonths[date.month - 1].substr(0, name_length)) : append_number(date.month, count, out); break;
-      case 'd': append_number(date.day, count, out); break;
-      case 'H': append_number(clock / 3600, count, out); break;
-      case 'h': append_number((clock / 3600 + 11) % 12 + 1, count, out); break;
-      case 'm': append_number(clock / 60 % 60, count, out); break;
-      case 's': append_number(clock % 60, count, out); break;
-      case 'S': append_number((time - second * 1000) * kPowersOfTen[count] / 1000, count, out); break;
-      case 'E': out += kDays[day_of_week(day) - 1].substr(0, name_length); break;
-      case 'a': out += kHalves[clock / (kSecondsPerDay / 2)]; break;
-      default: append_offset(local - second, {letter, count}, out);
+      case 0:
+        out += letter;
+        break;
+      case 'y':
+        append_number(count == 2 ? date.year % 100 : date.year, count, out);
+        break;
+      case 'M':
+        count > 2 ? void(out += kMonths[date.month - 1].substr(0, name_length))
+                  : append_number(date.month, count, out);
+        break;
+      case 'd':
+        append_number(date.day, count, out);
+        break;
+      case 'H':
+        append_number(clock / 3600, count, out);
+        break;
+      case 'h':
+        append_number((clock / 3600 + 11) % 12 + 1, count, out);
+        break;
+      case 'm':
+        append_number(clock / 60 % 60, count, out);
+        break;
+      case 's':
+        append_number(clock % 60, count, out);
+        break;
+      case 'S':
+        append_number((time - second * 1000) * kPowersOfTen[count] / 1000, count, out);
+        break;
+      case 'E':
+        out += kDays[day_of_week(day) - 1].substr(0, name_length);
+        break;
+      case 'a':
+        out += kHalves[clock / (kSecondsPerDay / 2)];
+        break;
+      default:
+        append_offset(local - second, {letter, count}, out);
     }
   }
   return out;

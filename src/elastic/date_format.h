@@ -17,9 +17,12 @@ class DateFormat {
   explicit DateFormat(std::string_view text = "strict_date_optional_time||epoch_millis");
 
   /// With `rounds_up`, what is missing of the time of day is the last that it can be.
-  [[nodiscard]] std::optional<std::int64_t> parse(std::string_view text, TimeZone* zone = nullptr, bool rounds_up = false) const;
+  [[nodiscard]] std::optional<std::int64_t> parse(std::string_view text, TimeZone* zone = nullptr,
+                                                  bool rounds_up = false) const;
   /// For a number of JSON, which is a count since 1970 if any of the formats is.
-  [[nodiscard]] std::optional<std::int64_t> parse_number(std::string_view text, TimeZone* zone = nullptr, bool rounds_up = false) const;
+  [[nodiscard]] std::optional<std::int64_t> parse_number(std::string_view text,
+                                                         TimeZone* zone = nullptr,
+                                                         bool rounds_up = false) const;
   /// In the first of the formats.
   [[nodiscard]] std::string print(std::int64_t time, TimeZone* zone = nullptr) const;
 
@@ -33,8 +36,8 @@ class DateFormat {
 
  private:
   struct Form {
-    bool is_iso = false;       ///< It reads any start of a time of ISO 8601.
-    std::int64_t unit = 0;     ///< Of a count since 1970.
+    bool is_iso = false;    ///< It reads any start of a time of ISO 8601.
+    std::int64_t unit = 0;  ///< Of a count since 1970.
     std::vector<Piece> pieces;
   };
 

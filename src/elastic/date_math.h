@@ -25,6 +25,8 @@ inline constexpr std::int64_t kNoNow = INT64_MIN;
 
 /// Reads a date, "now-1d/d" or "2024-01-01||+1M". With `rounds_up`, what is rounded or left out
 /// gives its last millisecond.
-[[nodiscard]] std::int64_t date_of(const Json& json, const DateFormat& format, const std::string& zone, std::int64_t now, bool rounds_up = false);
+[[nodiscard]] std::int64_t date_of(const Json& json, const DateFormat& format,
+                                   const std::string& zone, std::int64_t now,
+                                   bool rounds_up = false);
 
 }  // namespace tallystick::elastic

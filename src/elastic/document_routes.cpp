@@ -14,16 +14,19 @@ using enum Write::Action;
 void check_id(Write& write, bool is_given) {
   constexpr std::size_t kLongest = 512;
   if (write.id.size() > kLongest || (write.id.empty() && (is_given || write.action >= kUpdate)))
-    write.error.emplace(400, "action_request_validation_exception", fmt::format("An id must have from 1 to {} bytes.", kLongest));
+    write.error.emplace(400, "action_request_validation_exception",
+                        fmt::format("An id must have from 1 to {} bytes.", kLongest));
 }
 
 Write read_action(std::string_view line, const std::string& usual_index) {
   const Json json = parse_json(line);
   const auto& [name, about] = only_member(json, "action");
   const auto* known = std::ranges::find(Write::kActionNames, name);
-  if (known == Write::kActionNames.end()) illegal("Expected one of [create, delete, index, update] but found {}.", marked(name));
+  if (known == Write::kActionNames.end())
+    illegal("Expected one of [create, delete, index, update] but found {}.", marked(name));
   Options options(about, name);
-  Write write{static_cast<Write::Action>(known - Write::kActionNames.begin()), options.text("_index", usual_index), options.text("_id")};
+  Write write{static_cast<Write::Action>(known - Write::kActionNames.begin()),
+              options.text("_index", usual_index), options.text("_id")};
   options.ignore("_type retry_on_conflict routing");
   options.choice("pipeline", {"_none", ""});
   options.choice("require_alias", {"false"});
@@ -33,7 +36,8 @@ Write read_action(std::string_view line, const std::string& usual_index) {
   return write;
 }
 
-std::vector<Write> read_bulk(std::string_view rest, const std::string& usual_index, Reservation& room) {
+std::vector<Write> read_bulk(std::string_view rest, const std::string& usual_index,
+                             Reservation& room) {
   std::size_t number = 0;
   const auto next_line = [&] {
     const std::string_view line = rest.substr(0, rest.find('\n'));
@@ -48,7 +52,8 @@ std::vector<Write> read_bulk(std::string_view rest, const std::string& usual_ind
     // Also for its part of the answer.
     if (writes.size() % 64 == 0) room.grow(64 * 4 * sizeof(Write));
     try {
-      writes.push_back(line == std::exchange(previous, line) ? Write(writes.back()) : read_action(line, usual_index));
+      writes.push_back(line == std::exchange(previous, line) ? Write(writes.back())
+                                                             : read_action(line, usual_index));
       if (writes.back().action != kDelete && rest.empty()) illegal("No document follows it.");
     } catch (const Refusal& refusal) {
       illegal("Malformed action/metadata line [{}]. {}", number, refusal.what());
@@ -73,7 +78,8 @@ void write_outcome(const Write& write, std::string& out) {
     return;
   }
   (out += R"(,"_version":)") += fmt::format_int(write.version).c_str();
-  ((out += R"(,"result":")") += write.result) += R"(","_shards":{"total":1,"successful":1,"failed":0})";
+  ((out += R"(,"result":")") += write.result) +=
+      R"(","_shards":{"total":1,"successful":1,"failed":0})";
 }
 
 std::uint64_t delete_from(Target target, const Json& query, const Call& call) {
@@ -83,7 +89,9 @@ std::uint64_t delete_from(Target target, const Json& query, const Call& call) {
   target.table = reserved.table();
   target.index = call.shared.targets.of(reserved.about());
   Rows rows({target}, call.context, time_now());
-  const sql::Select select = rows.over_all({.columns = {sql::make_name("_part"), sql::make_name("_part_offset")}, .where = rows.condition(query)});
+  const sql::Select select =
+      rows.over_all({.columns = {sql::make_name("_part"), sql::make_name("_part_offset")},
+                     .where = rows.condition(query)});
   const FoundRows found = find_rows(bind_select(select, call.context), call.context);
   if (!found.empty()) replace_rows(reserved, found, {});
   std::uint64_t count = 0;
@@ -99,7 +107,9 @@ void bulk(Call& call) {
   carry_out(writes, call);
   std::string& out = call.out.text;
   // Shippers search the text for these two, in this order.
-  out = fmt::format(R"({{"took":{},"errors":{},"items":[)", call.took(), std::ranges::any_of(writes, [](const Write& one) { return one.error.has_value(); }));
+  out = fmt::format(
+      R"({{"took":{},"errors":{},"items":[)", call.took(),
+      std::ranges::any_of(writes, [](const Write& one) { return one.error.has_value(); }));
   for (const Write& write : writes) {
     ((call.out.next() += "{\"") += Write::kActionNames[static_cast<int>(write.action)]) += "\":";
     write_outcome(write, out);
@@ -110,8 +120,13 @@ void bulk(Call& call) {
 
 void write_document(Call& call) {
   const std::string verb = split(call.request.sent_path, "/")[2];
-  const bool creates = Options(call.parameters, "index").choice("op_type", {"index", "create"}) == 1 || verb == "_create";
-  Write write{call.request.method == "DELETE" ? kDelete : (verb == "_update" ? kUpdate : (creates ? kCreate : kIndex)), call.part("index"), call.part("id"), call.body};
+  const bool creates =
+      Options(call.parameters, "index").choice("op_type", {"index", "create"}) == 1 ||
+      verb == "_create";
+  Write write{call.request.method == "DELETE"
+                  ? kDelete
+                  : (verb == "_update" ? kUpdate : (creates ? kCreate : kIndex)),
+              call.part("index"), call.part("id"), call.body};
   check_id(write, false);
   carry_out({&write, 1}, call);
   if (write.error) throw Refusal(*write.error);
@@ -126,15 +141,19 @@ void get_document(Call& call) {
   const std::string id = call.part("id");
   const std::string_view wanted = id;
   const SourceFilter filter(member(with_parameters(Json::object(), call.parameters), "_source"));
-  const auto found = call.shared.ids.find(*target.index, target.table, {&wanted, 1}, filter.is_wanted, call.context);
-  const std::string source = found.empty() || !filter.is_wanted ? "" : filter.apply(found.begin()->second.source);
+  const auto found = call.shared.ids.find(*target.index, target.table, {&wanted, 1},
+                                          filter.is_wanted, call.context);
+  const std::string source =
+      found.empty() || !filter.is_wanted ? "" : filter.apply(found.begin()->second.source);
   if (split(call.request.sent_path, "/")[2] == "_source") {
-    if (source.empty()) refuse(404, "resource_not_found_exception", "Document not found {}", marked(id));
+    if (source.empty())
+      refuse(404, "resource_not_found_exception", "Document not found {}", marked(id));
     call.out.text = source;
     return;
   }
   call.out.status = found.empty() ? 404 : 200;
-  call.out.text = fmt::format(R"({{"_index":{},"_id":{},"found":{})", as_json(target.index->name), as_json(id), !found.empty());
+  call.out.text = fmt::format(R"({{"_index":{},"_id":{},"found":{})", as_json(target.index->name),
+                              as_json(id), !found.empty());
   if (!found.empty()) call.out.next("_version") += std::to_string(found.begin()->second.version);
   if (!source.empty()) call.out.next("_source") += source;
   call.out.text += '}';
@@ -155,8 +174,18 @@ void delete_by_query(Call& call) {
   }
   std::uint64_t count = 0;
   for (const Target& target : targets) count += delete_from(target, query, call);
-  call.answer({{"took", call.took()}, {"timed_out", false}, {"total", count}, {"deleted", count}, {"batches", count > 0 ? 1 : 0}, {"version_conflicts", 0}, {"noops", 0},
-               {"retries", {{"bulk", 0}, {"search", 0}}}, {"throttled_millis", 0}, {"requests_per_second", -1.0}, {"throttled_until_millis", 0}, {"failures", Json::array()}});
+  call.answer({{"took", call.took()},
+               {"timed_out", false},
+               {"total", count},
+               {"deleted", count},
+               {"batches", count > 0 ? 1 : 0},
+               {"version_conflicts", 0},
+               {"noops", 0},
+               {"retries", {{"bulk", 0}, {"search", 0}}},
+               {"throttled_millis", 0},
+               {"requests_per_second", -1.0},
+               {"throttled_until_millis", 0},
+               {"failures", Json::array()}});
 }
 
 }  // namespace tallystick::elastic

@@ -41,7 +41,9 @@ struct Slot {
   bool wants_array = false;
   bool wants_double = false;
 
-  [[nodiscard]] DataType column_type() const { return is_array ? DataType::array(type) : type.or_null(); }
+  [[nodiscard]] DataType column_type() const {
+    return is_array ? DataType::array(type) : type.or_null();
+  }
 
   void push(const Cell& cell, std::uint32_t row) {
     rows.push_back(row);
@@ -59,7 +61,8 @@ struct Slot {
 
   void widen() {
     Column doubles(Physical::kFloat64);
-    for (const std::int64_t whole : std::span(values.view().as<std::int64_t>(), values.size())) doubles.push(static_cast<double>(whole));
+    for (const std::int64_t whole : std::span(values.view().as<std::int64_t>(), values.size()))
+      doubles.push(static_cast<double>(whole));
     values = std::move(doubles);
     type = TypeId::kFloat64;
   }
@@ -69,7 +72,8 @@ struct Slot {
     const Vector all = values.view();
     std::size_t next = std::ranges::lower_bound(rows, wanted[0]) - rows.begin();
     const std::size_t last = next + wanted.size() - 1;
-    if (!is_array && wanted.back() - wanted[0] == last - next && last < rows.size() && rows[last] == wanted.back())
+    if (!is_array && wanted.back() - wanted[0] == last - next && last < rows.size() &&
+        rows[last] == wanted.back())
       return out.append(all.slice(next, wanted.size()));
     Bytes bytes;
     for (const std::uint32_t row : wanted) {
@@ -91,7 +95,8 @@ struct Slot {
 
 class Documents::Builder {
  public:
-  Builder(IndexPtr own_index, WhyFixed why_fixed) : index(std::move(own_index)), why_fixed_(std::move(why_fixed)) {
+  Builder(IndexPtr own_index, WhyFixed why_fixed)
+      : index(std::move(own_index)), why_fixed_(std::move(why_fixed)) {
     const Json& dynamic = index->mapping.option("dynamic");
     root_.dynamic = dynamic.is_null() ? "true" : text_of(dynamic);
   }
@@ -138,17 +143,22 @@ class Documents::Builder {
   void give_property(Slot& slot, const Property* property) {
     const ColumnDefinition* column = index->column(slot.path);
     if (property != nullptr && property->has_own_column()) {
-      if (column != nullptr && (column->kind != ColumnKind::kOrdinary || (column->type != property->type.or_null() && column->type != DataType::array(property->type))))
-        bad_document("The column {} is {}, but a document needs {} or an array.", marked(slot.path), column->type.name(), property->type.or_null().name());
+      if (column != nullptr && (column->kind != ColumnKind::kOrdinary ||
+                                (column->type != property->type.or_null() &&
+                                 column->type != DataType::array(property->type))))
+        bad_document("The column {} is {}, but a document needs {} or an array.", marked(slot.path),
+                     column->type.name(), property->type.or_null().name());
       slot.type = property->type;
       slot.values.reset(slot.type.physical());
       slot.is_array = column != nullptr && column->type.is_array();
-    } else if (property != nullptr && (property->column != slot.path || property->type_name() == "alias")) {
+    } else if (property != nullptr &&
+               (property->column != slot.path || property->type_name() == "alias")) {
       bad_document("A document cannot give {}, which stands for another field.", marked(slot.path));
     }
     slot.property = property;
     slot.column = column;
-    if (property != nullptr && property->declared.contains("dynamic")) slot.dynamic = text_of(property->declared["dynamic"]);
+    if (property != nullptr && property->declared.contains("dynamic"))
+      slot.dynamic = text_of(property->declared["dynamic"]);
   }
 
   Slot& slot_in(const Slot& outer, std::string_view key) {
@@ -162,12 +172,15 @@ class Documents::Builder {
 
   /// By dynamic mapping. False if it is to stay in `_source` alone.
   bool map(Slot& slot, const std::function<Json()>& first_value) {
-    if (slot.property != nullptr) return slot.property->kind != Kind::kOther && slot.property->kind != Kind::kSummary;
+    if (slot.property != nullptr)
+      return slot.property->kind != Kind::kOther && slot.property->kind != Kind::kSummary;
     if (slot.dynamic == "strict")
-      refuse(400, "strict_dynamic_mapping_exception", "mapping set to strict, dynamic introduction of {} is not allowed", marked(slot.path));
+      refuse(400, "strict_dynamic_mapping_exception",
+             "mapping set to strict, dynamic introduction of {} is not allowed", marked(slot.path));
     if (slot.dynamic == "false") return false;
     const Json& limit = index->setting("mapping.total_fields.limit");
-    if (const double most = limit.is_null() ? 1000 : number_of(limit); static_cast<double>(index->mapping.all().size() + added.size()) >= most)
+    if (const double most = limit.is_null() ? 1000 : number_of(limit);
+        static_cast<double>(index->mapping.all().size() + added.size()) >= most)
       illegal("Limit of total fields [{}] has been exceeded by {}.", most, marked(slot.path));
     Guess guess = guess_field(index->mapping, slot.path, first_value());
     added.emplace_back(slot.path, std::move(guess.declared)).is_guessed = guess.is_guess;
@@ -178,29 +191,37 @@ class Documents::Builder {
   bool map_object(Slot& slot) {
     if (!map(slot, [] { return Json::object(); })) return false;
     if (slot.property->kind != Kind::kObject)
-      bad_document("failed to parse field {} of type {}: it cannot be an object.", marked(slot.path), marked(slot.property->type_name()));
+      bad_document("failed to parse field {} of type {}: it cannot be an object.",
+                   marked(slot.path), marked(slot.property->type_name()));
     return true;
   }
 
   /// Follows the dots of a key. Null if they lead into what is not mapped.
   Slot* follow(Slot& outer, std::string_view key, std::uint64_t object) {
     auto known = outer.inner.find(key);
-    if (known == outer.inner.end() || (known->second.first->property == nullptr && key.find('.') != std::string_view::npos)) {
+    if (known == outer.inner.end() ||
+        (known->second.first->property == nullptr && key.find('.') != std::string_view::npos)) {
       Slot* slot = &outer;
       std::string_view rest = key;
-      for (std::size_t dot = 0; (dot = rest.find('.')) != std::string_view::npos; rest.remove_prefix(dot + 1)) {
+      for (std::size_t dot = 0; (dot = rest.find('.')) != std::string_view::npos;
+           rest.remove_prefix(dot + 1)) {
         slot = &slot_in(*slot, rest.substr(0, dot));
         if (!map_object(*slot)) return nullptr;
       }
       known = outer.inner.try_emplace(key, &slot_in(*slot, rest), 0).first;
     }
-    if (std::exchange(known->second.second, object) == object) bad_document("failed to parse: Duplicate field {}", marked(key));
+    if (std::exchange(known->second.second, object) == object)
+      bad_document("failed to parse: Duplicate field {}", marked(key));
     return known->second.first;
   }
 
-  void keep_as_written(element given, char mark) { write_text(mark + simdjson::minify(given), shape_); }
+  void keep_as_written(element given, char mark) {
+    write_text(mark + simdjson::minify(given), shape_);
+  }
 
-  void close(char bracket) { shape_.back() == ',' ? shape_.back() = bracket : (shape_ += bracket).back(); }
+  void close(char bracket) {
+    shape_.back() == ',' ? shape_.back() = bracket : (shape_ += bracket).back();
+  }
 
   void read_object(element given, Slot& outer, std::size_t depth) {
     const std::uint64_t number = ++objects_;
@@ -217,8 +238,11 @@ class Documents::Builder {
   }
 
   void read(element given, Slot& slot, std::size_t depth, bool is_listed) {
-    if (depth >= kDeepestJson) bad_document("A document may be nested at most {} deep.", kDeepestJson);
-    if (given.is_object()) return map_object(slot) ? read_object(given, slot, depth) : keep_as_written(given, kHasNoValue);
+    if (depth >= kDeepestJson)
+      bad_document("A document may be nested at most {} deep.", kDeepestJson);
+    if (given.is_object())
+      return map_object(slot) ? read_object(given, slot, depth)
+                              : keep_as_written(given, kHasNoValue);
     if (given.is_array()) {
       const simdjson::dom::array array = given.get_array().value_unsafe();
       shape_ += '[';
@@ -229,19 +253,24 @@ class Documents::Builder {
       return close(']');
     }
     if (given.is_null()) return read_null(slot, is_listed);
-    if (!map(slot, [&] { return parse_json(simdjson::minify(given)); })) return keep_as_written(given, kHasNoValue);
-    if (slot.property->kind == Kind::kObject) bad_document("The field {} is an object, but has a concrete value here.", marked(slot.path));
+    if (!map(slot, [&] { return parse_json(simdjson::minify(given)); }))
+      return keep_as_written(given, kHasNoValue);
+    if (slot.property->kind == Kind::kObject)
+      bad_document("The field {} is an object, but has a concrete value here.", marked(slot.path));
     const std::optional cell = convert(given, slot);
     if (cell) note(slot, *cell, is_listed);
-    cell && cell->form ? void(shape_ += static_cast<char>('0' + static_cast<int>(*cell->form))) : keep_as_written(given, cell ? kHasValue : kHasNoValue);
+    cell && cell->form ? void(shape_ += static_cast<char>('0' + static_cast<int>(*cell->form)))
+                       : keep_as_written(given, cell ? kHasValue : kHasNoValue);
   }
 
   void read_null(Slot& slot, bool is_listed) {
-    if (slot.property == nullptr || !slot.property->has_own_column() || member(slot.property->declared, "null_value").is_null()) {
+    if (slot.property == nullptr || !slot.property->has_own_column() ||
+        member(slot.property->declared, "null_value").is_null()) {
       shape_ += "null";
       return;
     }
-    Cell cell = to_cell(other_parser_.parse(dump(slot.property->declared["null_value"])).value(), *slot.property, false, room_);
+    Cell cell = to_cell(other_parser_.parse(dump(slot.property->declared["null_value"])).value(),
+                        *slot.property, false, room_);
     if (auto* text = std::get_if<std::string_view>(&cell.value)) *text = room_.copy(*text);
     note(slot, cell, is_listed);
     shape_ += fmt::format("\"{}null\"", kHasValue);
@@ -251,34 +280,46 @@ class Documents::Builder {
   std::optional<Cell> convert(element given, const Slot& slot) {
     const Property& property = *slot.property;
     try {
-      return to_cell(given, property, property.is_guessed && property.type == TypeId::kInt64, room_);
+      return to_cell(given, property, property.is_guessed && property.type == TypeId::kInt64,
+                     room_);
     } catch (const Refusal& refusal) {
       const Json& own = member(property.declared, "ignore_malformed");
       const Json& ignores = own.is_null() ? index->setting("mapping.ignore_malformed") : own;
       if (!ignores.is_null() && flag_of(ignores)) return std::nullopt;
-      bad_document("failed to parse field {} of type {} with the value {}. {}", marked(slot.path), marked(property.type_name()), marked(simdjson::minify(given)), refusal.what());
+      bad_document("failed to parse field {} of type {} with the value {}. {}", marked(slot.path),
+                   marked(property.type_name()), marked(simdjson::minify(given)), refusal.what());
     }
   }
 
   void require_free(const Slot& slot, bool to_double) const {
-    const std::string reason = to_double && slot.has_large ? "it has whole numbers that a double cannot hold" : (slot.column != nullptr ? why_fixed_(*slot.column, to_double) : "");
-    if (!reason.empty()) bad_document("The field {} cannot take {}, since {}.", marked(slot.path), to_double ? "a fraction" : "several values", reason);
+    const std::string reason =
+        to_double && slot.has_large
+            ? "it has whole numbers that a double cannot hold"
+            : (slot.column != nullptr ? why_fixed_(*slot.column, to_double) : "");
+    if (!reason.empty())
+      bad_document("The field {} cannot take {}, since {}.", marked(slot.path),
+                   to_double ? "a fraction" : "several values", reason);
   }
 
   void note(Slot& slot, Cell cell, bool is_listed) {
     const bool is_another = std::exchange(slot.document, document_) == document_;
     if (!is_another) slot.wants_array = slot.wants_double = false;
-    if (!slot.is_array && !slot.wants_array && (is_another || (is_listed && slot.column == nullptr))) {
+    if (!slot.is_array && !slot.wants_array &&
+        (is_another || (is_listed && slot.column == nullptr))) {
       require_free(slot, false);
       slot.wants_array = true;
     }
-    if (slot.type == TypeId::kInt64 && !slot.wants_double && std::holds_alternative<double>(cell.value)) {
+    if (slot.type == TypeId::kInt64 && !slot.wants_double &&
+        std::holds_alternative<double>(cell.value)) {
       require_free(slot, true);
       slot.wants_double = true;
     }
     const auto* whole = std::get_if<std::int64_t>(&cell.value);
-    if (whole != nullptr && slot.property->kind == Kind::kWhole && (slot.wants_double || slot.type.is_float()) && (*whole > kLargestExact || *whole < -kLargestExact))
-      bad_document("The field {} has fractions, and a double cannot hold {}.", marked(slot.path), *whole);
+    if (whole != nullptr && slot.property->kind == Kind::kWhole &&
+        (slot.wants_double || slot.type.is_float()) &&
+        (*whole > kLargestExact || *whole < -kLargestExact))
+      bad_document("The field {} has fractions, and a double cannot hold {}.", marked(slot.path),
+                   *whole);
     cells_.emplace_back(&slot, cell);
   }
 
@@ -294,17 +335,21 @@ class Documents::Builder {
   Arena room_;
 };
 
-Documents::Documents(IndexPtr index, WhyFixed why_fixed) : builder_(std::make_unique<Builder>(std::move(index), std::move(why_fixed))) {}
+Documents::Documents(IndexPtr index, WhyFixed why_fixed)
+    : builder_(std::make_unique<Builder>(std::move(index), std::move(why_fixed))) {}
 Documents::~Documents() = default;
 
-std::uint32_t Documents::add(std::string_view id, std::uint64_t version, std::string_view json) { return builder_->add(id, version, json); }
+std::uint32_t Documents::add(std::string_view id, std::uint64_t version, std::string_view json) {
+  return builder_->add(id, version, json);
+}
 
 void Documents::drop(std::uint32_t number) { builder_->is_dropped[number] = 1; }
 
 Schema Documents::changed_columns() const {
   Schema changed;
   for (const auto& [path, slot] : builder_->slots) {
-    if (!slot.rows.empty() && (slot.column == nullptr || slot.column->type != slot.column_type())) changed.push_back({path, slot.column_type()});
+    if (!slot.rows.empty() && (slot.column == nullptr || slot.column->type != slot.column_type()))
+      changed.push_back({path, slot.column_type()});
   }
   return changed;
 }
@@ -312,7 +357,8 @@ Schema Documents::changed_columns() const {
 std::optional<Mapping> Documents::changed_mapping() const {
   if (builder_->added.empty() && changed_columns().empty()) return std::nullopt;
   Mapping mapping = builder_->index->mapping;
-  for (const Property& property : builder_->added) mapping.put(property.path, property.declared, property.is_guessed);
+  for (const Property& property : builder_->added)
+    mapping.put(property.path, property.declared, property.is_guessed);
   for (const auto& [path, slot] : builder_->slots) {
     if (slot.rows.empty() || slot.type == slot.property->type) continue;
     Json declared = slot.property->declared;
@@ -323,11 +369,12 @@ std::optional<Mapping> Documents::changed_mapping() const {
 }
 
 bool Documents::has_large_numbers() const {
-return std::ranges::any_of(builder_->slots, [](const auto& one) { return one.second.has_large; });
+  return std::ranges::any_of(builder_->slots, [](const auto& one) { return one.second.has_large; });
 }
 
 NewRows Documents::rows(BindContext& context) const {
-  Schema schema = {{"_id", TypeId::kString}, {"_version", TypeId::kUInt64}, {"_source", TypeId::kString}};
+  Schema schema = {
+      {"_id", TypeId::kString}, {"_version", TypeId::kUInt64}, {"_source", TypeId::kString}};
   std::vector<const Slot*> slots;
   for (const auto& [path, slot] : builder_->slots) {
     if (slot.rows.empty()) continue;
@@ -341,7 +388,8 @@ NewRows Documents::rows(BindContext& context) const {
   RowStore store(types_of(schema));
   std::vector<Column> columns = columns_for(types_of(schema));
   for (Batch batch; store.size() < kept.size();) {
-    const auto wanted = std::span(kept).subspan(store.size(), std::min(kBatchRows, kept.size() - store.size()));
+    const auto wanted =
+        std::span(kept).subspan(store.size(), std::min(kBatchRows, kept.size() - store.size()));
     for (Column& column : columns) column.clear();
     columns[0].gather(builder_->ids.view(), wanted);
     columns[1].gather(builder_->versions.view(), wanted);
@@ -351,7 +399,8 @@ NewRows Documents::rows(BindContext& context) const {
     batch.rows = wanted.size();
     store.append(batch);
   }
-  return {to_query(bind_whole(make_rows_source(schema, std::move(store)), "documents", context)), schema};
+  return {to_query(bind_whole(make_rows_source(schema, std::move(store)), "documents", context)),
+          schema};
 }
 
 }  // namespace tallystick::elastic

@@ -29,8 +29,8 @@ class Documents {
   /// Nothing if it is as it was.
   [[nodiscard]] std::optional<Mapping> changed_mapping() const;
   /// Whether any whole number would be lost if its column became a Float64.
-[[nodiscard]] bool has_large_numbers() const;
-/// For the table with those changes.
+  [[nodiscard]] bool has_large_numbers() const;
+  /// For the table with those changes.
   [[nodiscard]] NewRows rows(BindContext& context) const;
 
  private:

@@ -16,7 +16,8 @@ Progress after(Progress progress, std::string_view key) {
     Progress next;
     for (auto [path, done] : progress) {
       for (; done < path->size() && (*path)[done] == "**"; ++done) next.emplace(path, done);
-      if (done == path->size() || matches((*path)[done], name)) next.emplace(path, std::min(done + 1, path->size()));
+      if (done == path->size() || matches((*path)[done], name))
+        next.emplace(path, std::min(done + 1, path->size()));
     }
     progress = std::move(next);
   }
@@ -25,12 +26,16 @@ Progress after(Progress progress, std::string_view key) {
 
 /// Returns whether it is to stay.
 bool prune(Json& json, const Progress& progress, bool includes) {
-  if (std::ranges::any_of(progress, [](const auto& one) { return one.second == one.first->size(); })) return includes;
+  if (std::ranges::any_of(progress,
+                          [](const auto& one) { return one.second == one.first->size(); }))
+    return includes;
   if (progress.empty() || !json.is_structured()) return !includes;
   Json kept(json.type());
   for (const auto& item : json.items()) {
-    if (!prune(item.value(), json.is_object() ? after(progress, item.key()) : progress, includes)) continue;
-    json.is_object() ? add_member(kept, item.key(), std::move(item.value())) : kept.push_back(std::move(item.value()));
+    if (!prune(item.value(), json.is_object() ? after(progress, item.key()) : progress, includes))
+      continue;
+    json.is_object() ? add_member(kept, item.key(), std::move(item.value()))
+                     : kept.push_back(std::move(item.value()));
   }
   json = std::move(kept);
   return !includes || !json.empty();
@@ -44,7 +49,8 @@ Json filtered(Json answer, std::string_view paths) {
   for (const bool includes : {false, true}) {
     std::vector<Path> own;
     for (const std::string& path : split(paths, ",")) {
-      if (trim(path).starts_with('-') != includes) own.push_back(split(trim(path).substr(includes ? 0 : 1), "."));
+      if (trim(path).starts_with('-') != includes)
+        own.push_back(split(trim(path).substr(includes ? 0 : 1), "."));
     }
     Progress start;
     for (const Path& path : own) start.emplace(&path, 0);

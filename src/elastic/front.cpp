@@ -16,14 +16,18 @@ constexpr std::size_t kMostBytesOfIds = 512 << 20;
 /// The whole body of a request. It counts toward a limit on those of all requests.
 class Body {
  public:
-  Body(Exchange& exchange, std::size_t most, std::atomic<std::size_t>& total) : counted_(nullptr, [this, &total](void*) { total -= bytes_; }) {
+  Body(Exchange& exchange, std::size_t most, std::atomic<std::size_t>& total)
+      : counted_(nullptr, [this, &total](void*) { total -= bytes_; }) {
     constexpr std::size_t kMostOfAll = 1 << 30;
     const Input input = body_of(exchange);
     for (std::size_t size = 0; size == text_.size();) {
-      if (size > most) fail(ErrorCode::kTooManyBytes, "This request's body may have at most {}.", readable_size(static_cast<double>(most)));
+      if (size > most)
+        fail(ErrorCode::kTooManyBytes, "This request's body may have at most {}.",
+             readable_size(static_cast<double>(most)));
       const std::size_t more = std::min(std::max<std::size_t>(size, 4096), most + 1 - size);
       bytes_ += more;
-      if ((total += more) > kMostOfAll) fail(ErrorCode::kTooManyQueries, "The server holds too many requests. Try again later.");
+      if ((total += more) > kMostOfAll)
+        fail(ErrorCode::kTooManyQueries, "The server holds too many requests. Try again later.");
       text_.resize(size + more);
       size += fill_from(input, std::span(text_).subspan(size)).size();
       size_ = size;
@@ -44,7 +48,8 @@ void add_product(Exchange& exchange) { exchange.add_header("X-Elastic-Product", 
 void answer_error(Exchange& exchange, const std::exception& error) {
   const Refusal refusal = Refusal::of(error);
   add_product(exchange);
-  if (refusal.status() == 401) exchange.add_header("WWW-Authenticate", R"(Basic realm="Tallystick", charset="UTF-8")");
+  if (refusal.status() == 401)
+    exchange.add_header("WWW-Authenticate", R"(Basic realm="Tallystick", charset="UTF-8")");
   exchange.respond(refusal.status(), Reply().content_type, refusal.body());
 }
 
@@ -89,19 +94,25 @@ void run(const Route& route, Call& call, Sender& sender) {
   Reservation room(call.body.size());
   std::size_t counted = 0;
   call.out.send = [&](std::string& text) {
-    if (is_reshaped) return room.grow(kGrowth * (text.size() - std::exchange(counted, text.size())));
+    if (is_reshaped)
+      return room.grow(kGrowth * (text.size() - std::exchange(counted, text.size())));
     sender.send(std::string_view(text).substr(0, text.size() - 1));
     text.erase(0, text.size() - 1);
   };
   route.handler(call);
   if (is_reshaped && call.out.content_type == Reply().content_type)
-    call.out.text = dump(filtered(parse_json(call.out.text, 4 * kDeepestJson), paths), is_pretty) + (is_pretty ? "\n" : "");
+    call.out.text = dump(filtered(parse_json(call.out.text, 4 * kDeepestJson), paths), is_pretty) +
+                    (is_pretty ? "\n" : "");
 }
 
 }  // namespace
 
-Front::Front(Database& database, Settings settings, std::string version, std::function<void(const Request&, const std::exception&)> on_refusal)
-    : database_(database), settings_(std::move(settings)), on_refusal_(std::move(on_refusal)), shared_(new Shared{.version = std::move(version), .ids = IdIndex(kMostBytesOfIds)}) {}
+Front::Front(Database& database, Settings settings, std::string version,
+             std::function<void(const Request&, const std::exception&)> on_refusal)
+    : database_(database),
+      settings_(std::move(settings)),
+      on_refusal_(std::move(on_refusal)),
+      shared_(new Shared{.version = std::move(version), .ids = IdIndex(kMostBytesOfIds)}) {}
 
 Front::~Front() = default;
 
@@ -113,24 +124,32 @@ void Front::answer(Exchange& exchange) {
   Json parts;
   const Route& route = find_route(request, parts);
   Json parameters = Json::object();
-  for (const auto& [name, value] : request.parameters) parameters[name] = value.empty() ? Json() : Json(value);
+  for (const auto& [name, value] : request.parameters)
+    parameters[name] = value.empty() ? Json() : Json(value);
   const bool has_documents = route.kind == "Insert";
   const Body body(exchange, has_documents ? 100 << 20 : 16 << 20, bytes_of_bodies_);
 
   std::atomic deadline = Call::Clock::time_point::max();
   QueryMonitor monitor;
   monitor.tick = [&] {
-    if (exchange.has_client_left()) fail(ErrorCode::kCancelled, "The request was cancelled, since its client has gone.");
-    if (Call::Clock::now() > deadline.load()) fail(ErrorCode::kTimeoutExceeded, "The search has run past its [timeout].");
+    if (exchange.has_client_left())
+      fail(ErrorCode::kCancelled, "The request was cancelled, since its client has gone.");
+    if (Call::Clock::now() > deadline.load())
+      fail(ErrorCode::kTimeoutExceeded, "The search has run past its [timeout].");
   };
-  std::string text = fmt::format("{} {} {}", request.method, request.path, has_documents ? "" : body.text().substr(0, Activity::kLongestText));
+  std::string text =
+      fmt::format("{} {} {}", request.method, request.path,
+                  has_documents ? "" : body.text().substr(0, Activity::kLongestText));
   Reply reply;
   Sender sender(exchange, reply);
   try {
-    Session(database_, std::move(settings), {}).perform(route.kind, std::move(text), monitor, {.address = request.address}, [&](BindContext& context) {
-      Call call{request, parts, parameters, body.text(), context, *shared_, reply, deadline};
-      run(route, call, sender);
-    });
+    Session(database_, std::move(settings), {})
+        .perform(route.kind, std::move(text), monitor, {.address = request.address},
+                 [&](BindContext& context) {
+                   Call call{request, parts,    parameters, body.text(),
+                             context, *shared_, reply,      deadline};
+                   run(route, call, sender);
+                 });
   } catch (const std::exception& error) {
     // Without a commit the connection is cut, which is all that can still tell the client.
     if (!sender.has_begun()) answer_error(exchange, error);

@@ -11,8 +11,10 @@ struct Shared;
 /// Answers Elasticsearch's API.
 class Front : public tallystick::Front {
  public:
-  /// `version` is the release that clients are told. `on_refusal` hears of each request that fails before it is a statement.
-  Front(Database& database, Settings settings, std::string version, std::function<void(const Request&, const std::exception&)> on_refusal);
+  /// `version` is the release that clients are told. `on_refusal` hears of each request that fails
+  /// before it is a statement.
+  Front(Database& database, Settings settings, std::string version,
+        std::function<void(const Request&, const std::exception&)> on_refusal);
   ~Front() override;
 
   void answer(Exchange& exchange) override;

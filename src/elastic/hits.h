@@ -31,7 +31,10 @@ class Hits {
   /// Nothing for a row that is of no bucket.
   using BucketOf = std::function<std::optional<std::uint32_t>(const Batch&, std::size_t row)>;
   /// The first `count` hits of each bucket. The columns of `select` are the buckets' keys.
-  [[nodiscard]] std::vector<std::vector<Hit>> find(sql::Select select, std::size_t count, std::size_t bucket_count, const BucketOf& bucket_of, const std::string& purpose);
+  [[nodiscard]] std::vector<std::vector<Hit>> find(sql::Select select, std::size_t count,
+                                                   std::size_t bucket_count,
+                                                   const BucketOf& bucket_of,
+                                                   const std::string& purpose);
 
   /// The members `max_score` and `hits`.
   static void write(std::span<const Hit> hits, bool is_sorted, Reply& out);
@@ -53,7 +56,8 @@ class Hits {
   [[nodiscard]] Term place() const;
   [[nodiscard]] std::optional<Term> from_place_on(const Target& target) const;
   void write_fields(const Index& index, const SourceReader& reader, std::string& out) const;
-  [[nodiscard]] BudgetString text_of_hit(const Index& index, SourceReader& reader, std::span<const Value> sort) const;
+  [[nodiscard]] BudgetString text_of_hit(const Index& index, SourceReader& reader,
+                                         std::span<const Value> sort) const;
 
   Rows& rows_;
   std::vector<Key> keys_;

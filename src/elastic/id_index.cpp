@@ -22,19 +22,24 @@ std::uint64_t hash_of(std::string_view id) {
 }
 
 /// With `rows` in the place of the table of `select`.
-void run_over(const sql::Select& select, const TablePtr& rows, BindContext& context, const std::function<void(const Batch&)>& visit) {
-  const Override stand_in(context.stand_in, {&std::get<Term>(select.from.value().source), TableRead{rows}});
+void run_over(const sql::Select& select, const TablePtr& rows, BindContext& context,
+              const std::function<void(const Batch&)>& visit) {
+  const Override stand_in(context.stand_in,
+                          {&std::get<Term>(select.from.value().source), TableRead{rows}});
   run_select(select, context, visit);
 }
 
 void append_digits(std::uint64_t number, int count, std::string& out) {
-  constexpr std::string_view kDigits = "-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz";
+  constexpr std::string_view kDigits =
+      "-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz";
   while (count-- > 0) out += kDigits[number >> (6 * count) & 63];
 }
 
 }  // namespace
 
-std::shared_ptr<const IdIndex::Entries> IdIndex::entries_of(const DefinitionPtr& table, const Part& part, BindContext& context) {
+std::shared_ptr<const IdIndex::Entries> IdIndex::entries_of(const DefinitionPtr& table,
+                                                            const Part& part,
+                                                            BindContext& context) {
   {
     const std::scoped_lock lock(mutex_);
     if (const auto found = parts_.find(part.file); found != parts_.end()) return found->second;
@@ -45,46 +50,62 @@ std::shared_ptr<const IdIndex::Entries> IdIndex::entries_of(const DefinitionPtr&
   const Reservation room(part.rows * sizeof(std::uint64_t));
   const auto entries = std::make_shared<Entries>();
   entries->reserve(part.rows);
-  run_over({.columns = {sql::make_name("_id"), sql::make_name("_part_offset")}, .from = sql::Table{sql::make_name(table->name.name)}}, with_parts(table, {whole}), context, [&](const Batch& batch) {
-    for (std::size_t row = 0; row < batch.rows; ++row)
-      entries->push_back(hash_of(batch.columns[0].as<std::string_view>()[row]) | batch.columns[1].as<std::uint64_t>()[row]);
-  });
+  run_over({.columns = {sql::make_name("_id"), sql::make_name("_part_offset")},
+            .from = sql::Table{sql::make_name(table->name.name)}},
+           with_parts(table, {whole}), context, [&](const Batch& batch) {
+             for (std::size_t row = 0; row < batch.rows; ++row)
+               entries->push_back(hash_of(batch.columns[0].as<std::string_view>()[row]) |
+                                  batch.columns[1].as<std::uint64_t>()[row]);
+           });
   std::ranges::sort(*entries);
   const std::scoped_lock lock(mutex_);
   std::size_t rows = entries->size();
-  std::erase_if(parts_, [&](const auto& one) { return one.first.expired() || (rows += one.second->size()) * sizeof(std::uint64_t) > most_bytes_; });
+  std::erase_if(parts_, [&](const auto& one) {
+    return one.first.expired() ||
+           (rows += one.second->size()) * sizeof(std::uint64_t) > most_bytes_;
+  });
   return parts_[part.file] = entries;
 }
 
-Term IdIndex::candidates(const Table& table, std::span<const std::string_view> ids, BindContext& context) {
+Term IdIndex::candidates(const Table& table, std::span<const std::string_view> ids,
+                         BindContext& context) {
   std::vector<std::string_view> sorted(ids.begin(), ids.end());
   std::ranges::sort(sorted);
   const std::uint32_t column = table.about->columns[table.about->position_of("_id")].id;
   Terms ways;
   for (const PartPtr& part : table.parts) {
     std::span<const std::string_view> possible = sorted;
-    if (const Part::StoredColumn* stored = part->find(column); stored != nullptr && !is_null(stored->bounds.least))
-      possible = {std::ranges::lower_bound(possible, std::get<std::string>(stored->bounds.least)), std::ranges::upper_bound(possible, std::get<std::string>(stored->bounds.greatest))};
+    if (const Part::StoredColumn* stored = part->find(column);
+        stored != nullptr && !is_null(stored->bounds.least))
+      possible = {
+          std::ranges::lower_bound(possible, std::get<std::string>(stored->bounds.least)),
+          std::ranges::upper_bound(possible, std::get<std::string>(stored->bounds.greatest))};
     if (possible.empty()) continue;
     const std::shared_ptr<const Entries> entries = entries_of(table.about, *part, context);
     Terms rows;
     for (const std::string_view id : possible) {
       const std::uint64_t hash = hash_of(id);
-      for (auto at = std::ranges::lower_bound(*entries, hash); at != entries->end() && (*at & kHashBits) == hash; ++at)
+      for (auto at = std::ranges::lower_bound(*entries, hash);
+           at != entries->end() && (*at & kHashBits) == hash; ++at)
         rows.push_back(call("toUInt64", {literal(*at & UINT32_MAX)}));
     }
-    ways.push_back(all_of({call("equals", {sql::make_name("_part"), literal(part->name())}), is_among(sql::make_name("_part_offset"), std::move(rows))}));
+    ways.push_back(all_of({call("equals", {sql::make_name("_part"), literal(part->name())}),
+                           is_among(sql::make_name("_part_offset"), std::move(rows))}));
   }
   return any_of(std::move(ways));
 }
 
-std::map<std::string, Found, std::less<>> IdIndex::find(const Index& index, const TablePtr& table, std::span<const std::string_view> ids, bool wants_sources, BindContext& context) {
+std::map<std::string, Found, std::less<>> IdIndex::find(const Index& index, const TablePtr& table,
+                                                        std::span<const std::string_view> ids,
+                                                        bool wants_sources, BindContext& context) {
   std::map<std::string, Found, std::less<>> all;
   if (ids.empty()) return all;
   const bool is_own = index.takes_documents();
   Terms listed;
-  for (const std::string_view id : is_own ? ids.first(0) : ids) listed.push_back(literal(std::string(id)));
-  const Term condition = is_own ? candidates(*table, ids, context) : is_among(index.id(), std::move(listed));
+  for (const std::string_view id : is_own ? ids.first(0) : ids)
+    listed.push_back(literal(std::string(id)));
+  const Term condition =
+      is_own ? candidates(*table, ids, context) : is_among(index.id(), std::move(listed));
   if (condition.kind == Term::Kind::kBool) return all;
   SourceReader reader(index, wants_sources);
   sql::Select select{.from = sql::Table{index.table_name()}, .where = condition};
@@ -99,7 +120,9 @@ std::map<std::string, Found, std::less<>> IdIndex::find(const Index& index, cons
       found.version = reader.version();
       found.source.clear();
       if (wants_sources) reader.write_source(found.source);
-      if (is_own) found.places.emplace_back(batch.columns[0].as<std::string_view>()[row], batch.columns[1].as<std::uint64_t>()[row]);
+      if (is_own)
+        found.places.emplace_back(batch.columns[0].as<std::string_view>()[row],
+                                  batch.columns[1].as<std::uint64_t>()[row]);
     }
   };
   is_own ? run_over(select, table, context, take) : run_select(select, context, take);

@@ -25,14 +25,18 @@ class IdIndex {
   /// Past `most_bytes` it forgets parts, and reads them again when they are needed.
   explicit IdIndex(std::size_t most_bytes) : most_bytes_(most_bytes) {}
 
-  [[nodiscard]] std::map<std::string, Found, std::less<>> find(const Index& index, const TablePtr& table, std::span<const std::string_view> ids, bool wants_sources, BindContext& context);
+  [[nodiscard]] std::map<std::string, Found, std::less<>> find(
+      const Index& index, const TablePtr& table, std::span<const std::string_view> ids,
+      bool wants_sources, BindContext& context);
 
  private:
   /// The upper half of an id's hash, and its row.
   using Entries = std::vector<std::uint64_t>;
 
-  [[nodiscard]] std::shared_ptr<const Entries> entries_of(const DefinitionPtr& table, const Part& part, BindContext& context);
-  [[nodiscard]] Term candidates(const Table& table, std::span<const std::string_view> ids, BindContext& context);
+  [[nodiscard]] std::shared_ptr<const Entries> entries_of(const DefinitionPtr& table,
+                                                          const Part& part, BindContext& context);
+  [[nodiscard]] Term candidates(const Table& table, std::span<const std::string_view> ids,
+                                BindContext& context);
 
   std::size_t most_bytes_;
   std::mutex mutex_;

@@ -9,7 +9,8 @@ Term normal_form(Term value, const DataType& type) {
   if (type.is_date()) return call("toDateTime64", {std::move(value), literal(3L), literal("UTC")});
   if (type.id == TypeId::kIpv4) return call("toIPv6", {std::move(value)});
   if (type.is_decimal()) return call("toFloat64", {std::move(value)});
-  const bool is_normal = type.is_number() || type.is_time() || type.id == TypeId::kString || type.id == TypeId::kIpv6;
+  const bool is_normal =
+      type.is_number() || type.is_time() || type.id == TypeId::kString || type.id == TypeId::kIpv6;
   return is_normal ? value : call("toString", {std::move(value)});
 }
 
@@ -34,7 +35,8 @@ Term FieldValues::any(const Change& test) const {
 FieldValues FieldValues::changed(const Change& change) const {
   if (!is_array) return {change(term)};
   Term each = change(element());
-  return {each.kind == Term::Kind::kName ? term : call("arrayMap", {lambda(std::move(each)), term}), true};
+  return {each.kind == Term::Kind::kName ? term : call("arrayMap", {lambda(std::move(each)), term}),
+          true};
 }
 
 Term FieldValues::exists() const { return call(is_array ? "notEmpty" : "isNotNull", {term}); }
@@ -44,23 +46,33 @@ Term FieldValues::as_array() const {
   return call("if", {exists(), call("array", {call("assumeNotNull", {term})}), call("array")});
 }
 
-Term milliseconds(Term date) { return call("toUnixTimestamp64Milli", {call("toDateTime64", {std::move(date), literal(3L)})}); }
+Term milliseconds(Term date) {
+  return call("toUnixTimestamp64Milli", {call("toDateTime64", {std::move(date), literal(3L)})});
+}
 
-Index::Index(DefinitionPtr definition) : about(std::move(definition)), name(index_name(about->name)), stored(parse_json(about->index)) {
-  if (stored.value("version", 0) > kVersion) illegal("The index {} was made by a later release of Tallystick.", marked(name));
+Index::Index(DefinitionPtr definition)
+    : about(std::move(definition)),
+      name(index_name(about->name)),
+      stored(parse_json(about->index)) {
+  if (stored.value("version", 0) > kVersion)
+    illegal("The index {} was made by a later release of Tallystick.", marked(name));
   mapping = Mapping(member(stored, "mapping"));
   stored.erase("mapping");
   for (const ColumnDefinition& own : about->columns) {
     if (own.kind == ColumnKind::kHidden) continue;
     columns_[own.name] = &own;
-    if (own.name == "_id" || own.name == "_doc_count" || (!stored.empty() && (own.name == "_version" || own.name == "_source"))) continue;
+    if (own.name == "_id" || own.name == "_doc_count" ||
+        (!stored.empty() && (own.name == "_version" || own.name == "_source")))
+      continue;
     const Property* declared = mapping.find(own.name);
     const Property* around = mapping.find(own.name.substr(0, own.name.rfind('.')));
-    if (declared != nullptr ? !fits(*declared, own.type) : around == nullptr || around->kind != Kind::kSummary)
+    if (declared != nullptr ? !fits(*declared, own.type)
+                            : around == nullptr || around->kind != Kind::kSummary)
       mapping.put(own.name, Property::declaration_for(own.type));
   }
   for (const auto& [path, property] : mapping.all()) {
-    for (const std::string& other : names_of(member(property.declared, "copy_to"))) copied_to_.insert(other);
+    for (const std::string& other : names_of(member(property.declared, "copy_to")))
+      copied_to_.insert(other);
   }
 }
 
@@ -73,19 +85,28 @@ FieldValues Index::stored_values(const ColumnDefinition& column) {
   FieldValues values{sql::make_name(column.name), column.type.is_array()};
   const DataType& type = values.is_array ? column.type.parts[0] : column.type;
   if (values.is_array && type.nullable)
-    values.term = call("arrayMap", {lambda(call("assumeNotNull", {element()})), call("arrayFilter", {lambda(call("isNotNull", {element()})), values.term})});
+    values.term = call(
+        "arrayMap", {lambda(call("assumeNotNull", {element()})),
+                     call("arrayFilter", {lambda(call("isNotNull", {element()})), values.term})});
   return values.changed([&](Term value) { return normal_form(std::move(value), type); });
 }
 
 std::optional<IndexField> Index::field(const std::string& path) const {
-  if (path == "_id" || path == "_index") return IndexField{{path == "_id" ? id() : literal(name)}, &own_property(path)};
+  if (path == "_id" || path == "_index")
+    return IndexField{{path == "_id" ? id() : literal(name)}, &own_property(path)};
   const Property* property = mapping.find(path);
-  if (property != nullptr && property->type_name() == "alias") property = mapping.find(text_of(member(property->declared, "path")));
-  const auto refuse_it = [&](std::string_view reason) { illegal("The field {} cannot be searched: {}.", marked(path), reason); };
-  if (copied_to_.contains(property != nullptr ? property->column : path)) refuse_it("[copy_to] is not supported");
-  for (std::size_t dot = 0; property == nullptr && (dot = path.find('.', dot + 1)) != std::string::npos;) {
+  if (property != nullptr && property->type_name() == "alias")
+    property = mapping.find(text_of(member(property->declared, "path")));
+  const auto refuse_it = [&](std::string_view reason) {
+    illegal("The field {} cannot be searched: {}.", marked(path), reason);
+  };
+  if (copied_to_.contains(property != nullptr ? property->column : path))
+    refuse_it("[copy_to] is not supported");
+  for (std::size_t dot = 0;
+       property == nullptr && (dot = path.find('.', dot + 1)) != std::string::npos;) {
     const Property* around = mapping.find(std::string_view(path).substr(0, dot));
-    if (around != nullptr && around->kind == Kind::kOther && !around->refusal.empty()) refuse_it(around->refusal);
+    if (around != nullptr && around->kind == Kind::kOther && !around->refusal.empty())
+      refuse_it(around->refusal);
   }
   if (property == nullptr) return std::nullopt;
   if (property->kind == Kind::kSummary && column(property->path + ".max") != nullptr)
@@ -94,19 +115,27 @@ std::optional<IndexField> Index::field(const std::string& path) const {
   if (property->kind >= Kind::kObject) return std::nullopt;
   const ColumnDefinition* own = column(property->column);
   FieldValues values = own != nullptr ? stored_values(*own) : FieldValues{null_of(property->type)};
-  if (const Json& constant = member(property->declared, "value"); !constant.is_null()) values = {literal(text_of(constant))};
+  if (const Json& constant = member(property->declared, "value"); !constant.is_null())
+    values = {literal(text_of(constant))};
   if (property->ignore_above != UINT64_MAX) {
-    const auto is_short = [&](Term text) { return call("lessOrEquals", {call("lengthUTF8", {std::move(text)}), literal(property->ignore_above)}); };
-    values.term = values.is_array ? call("arrayFilter", {lambda(is_short(element())), values.term}) : call("if", {is_short(values.term), values.term, literal({})});
+    const auto is_short = [&](Term text) {
+      return call("lessOrEquals",
+                  {call("lengthUTF8", {std::move(text)}), literal(property->ignore_above)});
+    };
+    values.term = values.is_array ? call("arrayFilter", {lambda(is_short(element())), values.term})
+                                  : call("if", {is_short(values.term), values.term, literal({})});
   }
-  if (property->lowercases) values = values.changed([](Term text) { return call("lowerUTF8", {std::move(text)}); });
+  if (property->lowercases)
+    values = values.changed([](Term text) { return call("lowerUTF8", {std::move(text)}); });
   return IndexField{values, property};
 }
 
 std::vector<std::string> Index::paths(std::string_view pattern) const {
   std::vector<std::string> found;
   for (const auto& [path, property] : mapping.all()) {
-    if (property.kind < Kind::kSummary && property.refusal.empty() && column(property.column) != nullptr && !copied_to_.contains(property.column) && matches(pattern, path))
+    if (property.kind < Kind::kSummary && property.refusal.empty() &&
+        column(property.column) != nullptr && !copied_to_.contains(property.column) &&
+        matches(pattern, path))
       found.push_back(path);
   }
   return found;
@@ -114,8 +143,11 @@ std::vector<std::string> Index::paths(std::string_view pattern) const {
 
 Term Index::id() const {
   if (const ColumnDefinition* own = column("_id"))
-    return own->type.plain() == TypeId::kString ? sql::make_name("_id") : call("toString", {sql::make_name("_id")});
-  if (has_places()) return call("concat", {sql::make_name("_part"), literal("-"), call("toString", {sql::make_name("_part_offset")})});
+    return own->type.plain() == TypeId::kString ? sql::make_name("_id")
+                                                : call("toString", {sql::make_name("_id")});
+  if (has_places())
+    return call("concat", {sql::make_name("_part"), literal("-"),
+                           call("toString", {sql::make_name("_part_offset")})});
   Terms values;
   for (const auto& [own_name, own] : columns_) {
     if (!own->type.is_state()) values.push_back(sql::make_name(own->name));
@@ -124,8 +156,11 @@ Term Index::id() const {
 }
 
 bool Index::takes_documents() const {
-  const auto has = [&](std::string_view own, TypeId type) { return column(own) != nullptr && column(own)->type == type; };
-  return !stored.empty() && about->engine == Engine::kMergeTree && has("_id", TypeId::kString) && has("_version", TypeId::kUInt64) && has("_source", TypeId::kString);
+  const auto has = [&](std::string_view own, TypeId type) {
+    return column(own) != nullptr && column(own)->type == type;
+  };
+  return !stored.empty() && about->engine == Engine::kMergeTree && has("_id", TypeId::kString) &&
+         has("_version", TypeId::kUInt64) && has("_source", TypeId::kString);
 }
 
 std::string index_name(const TableName& table) {

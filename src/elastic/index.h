@@ -1,15 +1,15 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 #include "catalog/table.h"
 #include "elastic/mapping.h"
 #include "elastic/terms.h"
-#include <set>
-#include <map>
 
 namespace tallystick::elastic {
 
@@ -27,7 +27,8 @@ struct FieldValues {
   bool is_array = false;
 };
 
-/// A field of an index. Strings are String, dates some DateTime, addresses IPv6, and decimals Float64.
+/// A field of an index. Strings are String, dates some DateTime, addresses IPv6, and decimals
+/// Float64.
 struct IndexField : FieldValues {
   const Property* property = nullptr;
 };
@@ -35,7 +36,8 @@ struct IndexField : FieldValues {
 /// The milliseconds since 1970 of a date's term.
 [[nodiscard]] Term milliseconds(Term date);
 
-/// A table or a view, as this API sees it. Columns that its mapping lacks are mapped by their types.
+/// A table or a view, as this API sees it. Columns that its mapping lacks are mapped by their
+/// types.
 class Index {
  public:
   /// Of the JSON in Definition::index.
@@ -53,14 +55,18 @@ class Index {
   [[nodiscard]] static FieldValues stored_values(const ColumnDefinition& column);
   /// The `_id` of a row, which is made up if the table has no such column.
   [[nodiscard]] Term id() const;
-  [[nodiscard]] Term table_name() const { return sql::make_name(about->name.name, about->name.database); }
+  [[nodiscard]] Term table_name() const {
+    return sql::make_name(about->name.name, about->name.database);
+  }
 
   /// Whether its rows are those of its parts, so that each has a place.
   [[nodiscard]] bool has_places() const { return about->takes_rows() && !about->merges_rows(); }
   /// Whether this API has made it, and so can write to it.
   [[nodiscard]] bool takes_documents() const;
   /// Without "index." before its name. Null if it is not set.
-  [[nodiscard]] const Json& setting(std::string_view setting_name) const { return member(member(stored, "settings"), setting_name); }
+  [[nodiscard]] const Json& setting(std::string_view setting_name) const {
+    return member(member(stored, "settings"), setting_name);
+  }
   [[nodiscard]] const Json& aliases() const { return member(stored, "aliases"); }
 
   DefinitionPtr about;

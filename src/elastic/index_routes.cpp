@@ -11,9 +11,11 @@ namespace tallystick::elastic {
 namespace {
 
 /// Runs `change` for each index of the request, with nobody else changing it.
-void change_each(const Call& call, const std::function<void(const Index&, ReservedTable&)>& change) {
+void change_each(const Call& call,
+                 const std::function<void(const Index&, ReservedTable&)>& change) {
   const std::vector<Target> targets = call.targets();
-  for (const Target& target : targets) require_change(kMayAdminister, target.index->about->name, call.context);
+  for (const Target& target : targets)
+    require_change(kMayAdminister, target.index->about->name, call.context);
   for (const Target& target : targets) {
     const auto lock = call.shared.lock(*target.index);
     ReservedTable reserved(*target.index->about, call.context);
@@ -43,14 +45,16 @@ class AliasChanges {
         has_any = true;
       }
     }
-    if (must_exist && !has_any) refuse(404, "aliases_not_found_exception", "aliases {} missing", marked(pattern));
+    if (must_exist && !has_any)
+      refuse(404, "aliases_not_found_exception", "aliases {} missing", marked(pattern));
   }
 
   void commit() const {
     std::deque<ReservedTable> reserved;
     std::vector<DefinitionPtr> changed;
     for (const auto& [id, steps] : steps_) {
-      const IndexPtr index = call_.shared.targets.of(reserved.emplace_back(*steps.first, call_.context).about());
+      const IndexPtr index =
+          call_.shared.targets.of(reserved.emplace_back(*steps.first, call_.context).about());
       Json stored = index->stored;
       for (const auto& [alias, about] : steps.second) {
         stored["aliases"][alias] = about;
@@ -62,10 +66,13 @@ class AliasChanges {
     }
     call_.context.tables.shared_catalog().commit([&](Draft& draft) {
       for (std::size_t i = 0; i < changed.size(); ++i) {
-        if (draft.get(*changed[i])->about != reserved[i].about()) illegal("An index was renamed meanwhile, so nothing is done. Try again.");
+        if (draft.get(*changed[i])->about != reserved[i].about())
+          illegal("An index was renamed meanwhile, so nothing is done. Try again.");
         draft.edit(changed[i]->name).about = changed[i];
         for (const auto& [alias, about] : steps_.at(changed[i]->id).second) {
-          if (!about.is_null() && draft.find(table_named(alias))) refuse(400, "invalid_alias_name_exception", "Invalid alias name {}, an index has that name", marked(alias));
+          if (!about.is_null() && draft.find(table_named(alias)))
+            refuse(400, "invalid_alias_name_exception",
+                   "Invalid alias name {}, an index has that name", marked(alias));
         }
       }
       return true;
@@ -76,7 +83,8 @@ class AliasChanges {
  private:
   std::vector<Target> find(const std::string& indices) {
     if (indices.empty()) illegal("One of [index] or [indices] is required");
-    const std::vector<Target> targets = call_.shared.targets.resolve(indices, call_.context, {.allows_none = false});
+    const std::vector<Target> targets =
+        call_.shared.targets.resolve(indices, call_.context, {.allows_none = false});
     for (const Target& target : targets) {
       require_change(kMayAdminister, target.index->about->name, call_.context);
       steps_[target.index->about->id].first = target.index->about;
@@ -86,16 +94,22 @@ class AliasChanges {
 
   const Call& call_;
   /// By the id of a table: it, and aliases with what they become, which is null for nothing.
-  std::map<std::uint64_t, std::pair<DefinitionPtr, std::vector<std::pair<std::string, Json>>>> steps_;
+  std::map<std::uint64_t, std::pair<DefinitionPtr, std::vector<std::pair<std::string, Json>>>>
+      steps_;
 };
 
 void drop_indices(const Call& call, bool of_streams) {
   std::vector<IndexPtr> indices;
   for (const std::string& name : split(call.part("index"), ",")) {
     // They would also find the tables that SQL has made.
-    if (name == "_all" || name.find('*') != std::string::npos) illegal("Wildcard expressions or all indices are not allowed");
+    if (name == "_all" || name.find('*') != std::string::npos)
+      illegal("Wildcard expressions or all indices are not allowed");
     for (const Target& target : call.targets(name, call.parameters)) {
-      if (target.index->name != name) illegal("The provided expression {} matches an alias, specify the corresponding concrete indices instead.", marked(name));
+      if (target.index->name != name)
+        illegal(
+            "The provided expression {} matches an alias, specify the corresponding concrete "
+            "indices instead.",
+            marked(name));
       if (of_streams && !target.index->stored.contains("stream")) fail_for_missing(name);
       require_change(kMayAdminister, target.index->about->name, call.context);
       indices.push_back(target.index);
@@ -124,7 +138,8 @@ void delete_index(Call& call) { drop_indices(call, false); }
 void change_stream(Call& call) {
   if (call.request.method == "DELETE") return drop_indices(call, true);
   const Blueprint blueprint = blueprint_for(call.part("index"), call.context);
-  if (!blueprint.stored.contains("stream")) illegal("no matching index template found for data stream {}", marked(call.part("index")));
+  if (!blueprint.stored.contains("stream"))
+    illegal("no matching index template found for data stream {}", marked(call.part("index")));
   create_index(call.part("index"), blueprint, call);
   call.acknowledge();
 }
@@ -132,7 +147,8 @@ void change_stream(Call& call) {
 void put_mapping(Call& call) {
   const Json body = parse_json(call.body);
   change_each(call, [&](const Index& index, ReservedTable& reserved) {
-    if (!index.takes_documents()) illegal("The mapping of {} follows its columns. Change those with SQL.", marked(index.name));
+    if (!index.takes_documents())
+      illegal("The mapping of {} follows its columns. Change those with SQL.", marked(index.name));
     Mapping mapping = index.mapping;
     mapping.merge(body, false);
     change_index(reserved, index.stored, mapping, missing_columns(mapping, *index.about));
@@ -159,14 +175,16 @@ void change_aliases(Call& call) {
     if (kind != "add" && kind != "remove") illegal("The action {} is not supported.", marked(kind));
     Json about = given;
     const auto take = [&](const char* one, const char* several) {
-      const std::vector<std::string> names = names_of(member(given, given.contains(one) ? one : several));
+      const std::vector<std::string> names =
+          names_of(member(given, given.contains(one) ? one : several));
       if (names.empty()) illegal("One of [{}] or [{}] is required", one, several);
       about.erase(given.contains(one) ? one : several);
       return names;
     };
     const std::string indices = fmt::to_string(fmt::join(take("index", "indices"), ","));
     for (const std::string& alias : take("alias", "aliases"))
-      kind == "add" ? changes.add(indices, alias, about) : changes.remove(indices, alias, Options(about, kind).flag("must_exist", true));
+      kind == "add" ? changes.add(indices, alias, about)
+                    : changes.remove(indices, alias, Options(about, kind).flag("must_exist", true));
   }
   options.finish();
   changes.commit();
@@ -175,7 +193,8 @@ void change_aliases(Call& call) {
 void change_alias(Call& call) {
   AliasChanges changes(call);
   for (const std::string& alias : split(call.part("name"), ","))
-    call.request.method == "DELETE" ? changes.remove(call.part("index"), alias, true) : changes.add(call.part("index"), alias, parse_json(call.body));
+    call.request.method == "DELETE" ? changes.remove(call.part("index"), alias, true)
+                                    : changes.add(call.part("index"), alias, parse_json(call.body));
   changes.commit();
 }
 
@@ -187,7 +206,8 @@ void refresh(Call& call) {
 void force_merge(Call& call) {
   for (const Target& target : call.targets()) {
     require_change(kMayAdminister, target.index->about->name, call.context);
-    if (target.index->about->is_merge_tree()) optimize_table({target.index->about->name}, call.context);
+    if (target.index->about->is_merge_tree())
+      optimize_table({target.index->about->name}, call.context);
   }
   refresh(call);
 }

@@ -1,5 +1,6 @@
 #include "elastic/json.h"
 
+#include <fmt/ranges.h>
 #include <simdjson.h>
 #include <simdutf.h>
 #include <algorithm>
@@ -9,7 +10,6 @@
 #include <unordered_set>
 #include "base/text.h"
 #include "column/number_text.h"
-#include <fmt/ranges.h>
 
 namespace tallystick::elastic {
 namespace {
@@ -74,10 +74,13 @@ std::string as_json(std::string_view text) {
 }
 
 std::string java_text(double number) {
-  if (!std::isfinite(number)) return std::isnan(number) ? "NaN" : (number > 0 ? "Infinity" : "-Infinity");
+  if (!std::isfinite(number))
+    return std::isnan(number) ? "NaN" : (number > 0 ? "Infinity" : "-Infinity");
   const bool is_plain = number == 0 || (std::abs(number) >= 1e-3 && std::abs(number) < 1e7);
   std::array<char, 40> room{};
-  char* end = std::to_chars(room.begin(), room.end(), number, is_plain ? std::chars_format::fixed : std::chars_format::scientific).ptr;
+  char* end = std::to_chars(room.begin(), room.end(), number,
+                            is_plain ? std::chars_format::fixed : std::chars_format::scientific)
+                  .ptr;
   char* exponent = std::find(room.data(), end, 'e');
   std::string text(room.data(), exponent);
   if (text.find('.') == std::string::npos) text += ".0";
@@ -85,12 +88,14 @@ std::string java_text(double number) {
 }
 
 void write_double(double number, std::string& out) {
-  out += std::isnan(number) ? "null" : (std::isinf(number) ? as_json(java_text(number)) : java_text(number));
+  out += std::isnan(number) ? "null"
+                            : (std::isinf(number) ? as_json(java_text(number)) : java_text(number));
 }
 
 std::string text_of(const Json& json) {
   if (json.is_string()) return json.get<std::string>();
-  if (json.is_structured() || json.is_null()) malformed("{} must be a string, a number or a boolean.", marked(dump(json)));
+  if (json.is_structured() || json.is_null())
+    malformed("{} must be a string, a number or a boolean.", marked(dump(json)));
   return json.is_number_float() ? java_text(json.get<double>()) : dump(json);
 }
 
@@ -111,13 +116,15 @@ bool flag_of(const Json& json) {
 const Json::object_t& members_of(const Json& json, std::string_view what) {
   static const Json::object_t kNone;
   if (json.is_null()) return kNone;
-  if (!json.is_object()) malformed("{} must be an object, and not {}.", marked(what), marked(dump(json)));
+  if (!json.is_object())
+    malformed("{} must be an object, and not {}.", marked(what), marked(dump(json)));
   return json.get_ref<const Json::object_t&>();
 }
 
 const Json::object_t::value_type& only_member(const Json& json, std::string_view what) {
   const Json::object_t& members = members_of(json, what);
-  if (members.size() != 1) malformed("{} must have exactly one member, but is {}.", marked(what), marked(dump(json)));
+  if (members.size() != 1)
+    malformed("{} must have exactly one member, but is {}.", marked(what), marked(dump(json)));
   return members.front();
 }
 
@@ -156,7 +163,8 @@ bool matches(std::string_view pattern, std::string_view text) {
   if (star == std::string_view::npos) return pattern == text;
   if (!text.starts_with(pattern.substr(0, star))) return false;
   text.remove_prefix(star);
-  for (pattern.remove_prefix(star + 1); (star = pattern.find('*')) != std::string_view::npos; pattern.remove_prefix(star + 1)) {
+  for (pattern.remove_prefix(star + 1); (star = pattern.find('*')) != std::string_view::npos;
+       pattern.remove_prefix(star + 1)) {
     const std::size_t place = text.find(pattern.substr(0, star));
     if (place == std::string_view::npos) return false;
     text.remove_prefix(place + star);
@@ -215,7 +223,8 @@ std::size_t Options::choice(std::string_view key, std::initializer_list<std::str
   const std::string value = to_lower(text(key, *choices.begin()));
   const auto* found = std::ranges::find(choices, value);
   if (found == choices.end())
-    illegal("{}: [{}] cannot be {}. Supported: {}.", marked(what_), key, marked(value), fmt::join(choices, ", "));
+    illegal("{}: [{}] cannot be {}. Supported: {}.", marked(what_), key, marked(value),
+            fmt::join(choices, ", "));
   return found - choices.begin();
 }
 
@@ -225,7 +234,8 @@ void Options::ignore(std::string_view keys) {
 
 void Options::finish() const {
   for (std::size_t i = 0; const auto& [key, value] : members_) {
-    if (!is_asked_[i++] && !value.is_null()) malformed("{}: {} is not supported.", marked(what_), marked(key));
+    if (!is_asked_[i++] && !value.is_null())
+      malformed("{}: {} is not supported.", marked(what_), marked(key));
   }
 }
 

@@ -33,7 +33,8 @@ void write_double(double number, std::string& out);
 [[nodiscard]] double number_of(const Json& json);
 [[nodiscard]] bool flag_of(const Json& json);
 [[nodiscard]] const Json::object_t& members_of(const Json& json, std::string_view what);
-[[nodiscard]] const Json::object_t::value_type& only_member(const Json& json, std::string_view what);
+[[nodiscard]] const Json::object_t::value_type& only_member(const Json& json,
+                                                            std::string_view what);
 /// The elements of an array. Anything else is its own only one, and null has none.
 [[nodiscard]] std::span<const Json> list_of(const Json& json);
 /// Of an array, or of a string with commas.

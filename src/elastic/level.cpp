@@ -1,16 +1,18 @@
 #include "elastic/level.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <set>
 #include "base/text.h"
-#include <bit>
 
 namespace tallystick::elastic {
 namespace {
 
 void append_key(const Value& value, std::string& out) {
-  const auto append_bits = [&](auto bits) { out.append(reinterpret_cast<const char*>(&bits), sizeof(bits)); };
+  const auto append_bits = [&](auto bits) {
+    out.append(reinterpret_cast<const char*>(&bits), sizeof(bits));
+  };
   out += static_cast<char>(value.index());
   if (const auto* text = std::get_if<std::string>(&value)) {
     append_bits(static_cast<std::uint32_t>(text->size()));
@@ -18,24 +20,30 @@ void append_key(const Value& value, std::string& out) {
   }
   if (const auto* natural = std::get_if<std::uint64_t>(&value)) append_bits(*natural);
   if (const auto* whole = std::get_if<std::int64_t>(&value)) append_bits(*whole);
-  if (const auto* number = std::get_if<double>(&value)) append_bits(std::isnan(*number) ? 0x7FF8UL << 48 : std::bit_cast<std::uint64_t>(*number));
+  if (const auto* number = std::get_if<double>(&value))
+    append_bits(std::isnan(*number) ? 0x7FF8UL << 48 : std::bit_cast<std::uint64_t>(*number));
 }
 
-void start_key(BucketId parent, std::string& out) { out.assign(reinterpret_cast<const char*>(&parent), sizeof(parent)); }
+void start_key(BucketId parent, std::string& out) {
+  out.assign(reinterpret_cast<const char*>(&parent), sizeof(parent));
+}
 
 }  // namespace
 
 NumberOf Aggregation::number(const std::string& key) {
-  illegal("The aggregation {} gives no number{}.", marked(name), key.empty() ? "" : " named " + marked(key));
+  illegal("The aggregation {} gives no number{}.", marked(name),
+          key.empty() ? "" : " named " + marked(key));
 }
 
 void Plan::require_room(double more) const {
   if (static_cast<double>(buckets) + more > kMostBuckets)
-    refuse(400, "too_many_buckets_exception", "A request may make at most {} buckets.", kMostBuckets);
+    refuse(400, "too_many_buckets_exception", "A request may make at most {} buckets.",
+           kMostBuckets);
 }
 
 sql::Select Level::select() const {
-  sql::Select select = parent != nullptr && !is_global ? parent->select() : sql::Select{.where = truth(true)};
+  sql::Select select =
+      parent != nullptr && !is_global ? parent->select() : sql::Select{.where = truth(true)};
   for (const Term& array : arrays) select.joins.emplace_back(sql::ArrayJoin{false, {array}});
   select.columns.insert(select.columns.end(), keys.begin(), keys.end());
   select.where = all_of({select.where.value_or(truth(true)), all_of(conditions)});
@@ -52,7 +60,8 @@ sql::Select Level::grouping(bool of_late_cells) const {
   return plan.rows.over_all(std::move(query));
 }
 
-void Level::scan(const std::function<void(const Group&)>& visit, const std::function<void(sql::Select&)>& outline) {
+void Level::scan(const std::function<void(const Group&)>& visit,
+                 const std::function<void(sql::Select&)>& outline) {
   // With no key, there are no others to spare the work for.
   if (keys.empty() && (parent == nullptr || parent->parent == nullptr)) {
     for (Cell& one : cells) one.is_late = false;
@@ -70,7 +79,8 @@ void Level::scan(const std::function<void(const Group&)>& visit, const std::func
     const auto* group_counts = batch.columns[query.group_by.size()].as<std::uint64_t>();
     for (std::size_t row = 0; row < batch.rows; ++row) {
       const std::optional outer = first_key_ > 0 ? parent->find(batch, row) : BucketId{0};
-      if (outer && group_counts[row] > 0) visit({*outer, group_counts[row], batch, row, first_key_});
+      if (outer && group_counts[row] > 0)
+        visit({*outer, group_counts[row], batch, row, first_key_});
     }
   });
 }
@@ -90,7 +100,8 @@ void Level::load_cells(BucketId bucket, const Batch& batch, std::size_t row, boo
   for (std::size_t i = 0; i < cells.size(); ++i) {
     if (cells[i].is_late != late) continue;
     ++column;
-    cell_values_[bucket * cells.size() + i] = column->is_null(row) ? NAN : column->as<double>()[row];
+    cell_values_[bucket * cells.size() + i] =
+        column->is_null(row) ? NAN : column->as<double>()[row];
   }
 }
 
@@ -104,7 +115,8 @@ std::optional<BucketId> Level::find(const Batch& batch, std::size_t row) const {
   const std::optional outer = first_key_ > 0 ? parent->find(batch, row) : BucketId{0};
   if (!outer || keys.empty()) return outer ? std::optional(shown[*outer][0]) : std::nullopt;
   start_key(*outer, sought_);
-  for (std::size_t i = 0; i < keys.size(); ++i) append_key(value_at(batch.columns[first_key_ + i], row), sought_);
+  for (std::size_t i = 0; i < keys.size(); ++i)
+    append_key(value_at(batch.columns[first_key_ + i], row), sought_);
   const auto found = by_key_.find(sought_);
   return found != by_key_.end() ? std::optional(found->second) : std::nullopt;
 }
@@ -114,7 +126,9 @@ void Level::narrow() {
   for (std::size_t i = 0; i < keys.size() && by_key_.size() <= kMostListed; ++i) {
     std::set<Value> distinct;
     for (const auto& [key, bucket] : by_key_) {
-      if (std::isnan(to_double(keys_of(bucket)[i])) && !std::holds_alternative<std::string>(keys_of(bucket)[i])) return;
+      if (std::isnan(to_double(keys_of(bucket)[i])) &&
+          !std::holds_alternative<std::string>(keys_of(bucket)[i]))
+        return;
       distinct.insert(keys_of(bucket)[i]);
     }
     Terms listed;
@@ -126,7 +140,9 @@ void Level::narrow() {
 void Level::compute_within(bool is_narrow) {
   constexpr std::size_t kBytesOfEntry = 96;
   const bool has_late_cells = std::ranges::any_of(cells, &Cell::is_late);
-  const bool has_queries = has_late_cells || std::ranges::any_of(children, [](const auto& child) { return !child->is_pipeline && child->cells.empty(); });
+  const bool has_queries = has_late_cells || std::ranges::any_of(children, [](const auto& child) {
+                             return !child->is_pipeline && child->cells.empty();
+                           });
   for (BucketId outer = 0; has_queries && !keys.empty() && outer < shown.size(); ++outer) {
     by_key_room_.grow(shown[outer].size() * kBytesOfEntry);
     for (const BucketId bucket : shown[outer]) {
@@ -141,7 +157,8 @@ void Level::compute_within(bool is_narrow) {
     if (plan.rows.listener) plan.rows.listener(path, query);
     plan.rows.run(query, [&](const Batch& batch) {
       for (std::size_t row = 0; row < batch.rows; ++row) {
-        if (const std::optional bucket = find(batch, row); bucket && counts[*bucket] > 0) load_cells(*bucket, batch, row, true);
+        if (const std::optional bucket = find(batch, row); bucket && counts[*bucket] > 0)
+          load_cells(*bucket, batch, row, true);
       }
     });
   }
@@ -156,9 +173,11 @@ void Level::run_pipelines() {
   std::map<const Aggregation*, bool> is_done;
   const std::function<void(Aggregation&)> run = [&](Aggregation& pipeline) {
     if (!pipeline.is_pipeline || (is_done.contains(&pipeline) && is_done[&pipeline])) return;
-    if (!is_done.emplace(&pipeline, false).second) illegal("The [buckets_path] of {} leads back to it.", marked(pipeline.name));
+    if (!is_done.emplace(&pipeline, false).second)
+      illegal("The [buckets_path] of {} leads back to it.", marked(pipeline.name));
     for (const std::string& one : pipeline.paths) {
-      if (!one.starts_with("_count") && !one.starts_with("_key")) run(*step(one.substr(0, one.find('>'))).first);
+      if (!one.starts_with("_count") && !one.starts_with("_key"))
+        run(*step(one.substr(0, one.find('>'))).first);
     }
     pipeline.compute();
     is_done[&pipeline] = true;
@@ -170,27 +189,41 @@ std::pair<Aggregation*, std::string> Level::step(std::string_view element) const
   Aggregation* best = nullptr;
   for (const auto& child : children) {
     const std::size_t length = child->name.size();
-    const bool fits = element.starts_with(child->name) && (element.size() == length || element[length] == '.' || (element[length] == '[' && element.ends_with(']')));
+    const bool fits =
+        element.starts_with(child->name) && (element.size() == length || element[length] == '.' ||
+                                             (element[length] == '[' && element.ends_with(']')));
     if (fits && (best == nullptr || length > best->name.size())) best = child.get();
   }
   if (best == nullptr) illegal("No aggregation found for path {}", marked(element));
   element.remove_prefix(best->name.size());
-  return {best, std::string(element.empty() ? "" : trim(element.substr(1, element.size() - (element[0] == '[' ? 2 : 1)), "'\""))};
+  return {best,
+          std::string(
+              element.empty()
+                  ? ""
+                  : trim(element.substr(1, element.size() - (element[0] == '[' ? 2 : 1)), "'\""))};
 }
 
 NumberOf Level::number(std::string_view whole, Aggregation** first) {
-  if (whole == "_count" || whole == "doc_count") return [this](BucketId bucket) { return static_cast<double>(counts[bucket]); };
-  if (whole == "_key" && keys.size() == 1) return [this](BucketId bucket) { return to_double(keys_of(bucket)[0]); };
+  if (whole == "_count" || whole == "doc_count")
+    return [this](BucketId bucket) { return static_cast<double>(counts[bucket]); };
+  if (whole == "_key" && keys.size() == 1)
+    return [this](BucketId bucket) { return to_double(keys_of(bucket)[0]); };
   const std::size_t arrow = whole.find('>');
   const auto [child, key] = step(whole.substr(0, arrow));
   if (first != nullptr) *first = child;
   const Level* within = child->inner();
-  if (within == nullptr && arrow != std::string_view::npos) illegal("The path {} goes on after a metric.", marked(whole));
+  if (within == nullptr && arrow != std::string_view::npos)
+    illegal("The path {} goes on after a metric.", marked(whole));
   if (within == nullptr) return child->number(key);
-  if (key == "_bucket_count") return [within](BucketId bucket) { return static_cast<double>(within->shown[bucket].size()); };
+  if (key == "_bucket_count")
+    return [within](BucketId bucket) { return static_cast<double>(within->shown[bucket].size()); };
   const bool is_one = within->shape == Shape::kOne;
-  if (!is_one && key.empty()) illegal("The path {} leads to several buckets, where one number is needed.", marked(whole));
-  const NumberOf rest = child->inner()->number(arrow != std::string_view::npos ? whole.substr(arrow + 1) : (is_one && !key.empty() ? std::string_view(key) : "_count"));
+  if (!is_one && key.empty())
+    illegal("The path {} leads to several buckets, where one number is needed.", marked(whole));
+  const NumberOf rest =
+      child->inner()->number(arrow != std::string_view::npos
+                                 ? whole.substr(arrow + 1)
+                                 : (is_one && !key.empty() ? std::string_view(key) : "_count"));
   return [within, rest, is_one, wanted = key](BucketId bucket) -> std::optional<double> {
     for (const BucketId own : within->shown[bucket]) {
       if (is_one || within->key_text(own) == wanted) return rest(own);

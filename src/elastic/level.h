@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 #include "base/budget_containers.h"
+#include "column/time_buckets.h"
 #include "elastic/reply.h"
 #include "elastic/rows.h"
-#include "column/time_buckets.h"
 
 namespace tallystick::elastic {
 
@@ -77,8 +77,12 @@ class Level {
 
   /// A row of the grouping. It holds during the call that gets it.
   struct Group {
-    [[nodiscard]] Value key(std::size_t i) const { return value_at(batch.columns[first_key + i], row); }
-    [[nodiscard]] bool lacks(std::size_t i) const { return batch.columns[first_key + i].is_null(row); }
+    [[nodiscard]] Value key(std::size_t i) const {
+      return value_at(batch.columns[first_key + i], row);
+    }
+    [[nodiscard]] bool lacks(std::size_t i) const {
+      return batch.columns[first_key + i].is_null(row);
+    }
 
     BucketId parent;
     std::uint64_t count;
@@ -88,7 +92,8 @@ class Level {
   };
 
   /// Runs the grouping. `outline` adds what the SQL that is shown needs to give the same buckets.
-  void scan(const std::function<void(const Group&)>& visit, const std::function<void(sql::Select&)>& outline = {});
+  void scan(const std::function<void(const Group&)>& visit,
+            const std::function<void(sql::Select&)>& outline = {});
   /// An empty one, which is not yet in `shown`.
   [[nodiscard]] BucketId add(std::span<const Value> own_keys = {});
   void load(BucketId bucket, const Group& group);
@@ -108,8 +113,12 @@ class Level {
   void write_children(BucketId bucket, Reply& out) const;
 
   [[nodiscard]] std::size_t size() const { return counts.size(); }
-  [[nodiscard]] std::span<const Value> keys_of(BucketId bucket) const { return std::span(key_values).subspan(bucket * keys.size(), keys.size()); }
-  [[nodiscard]] double cell(BucketId bucket, std::size_t place) const { return cell_values_[bucket * cells.size() + place]; }
+  [[nodiscard]] std::span<const Value> keys_of(BucketId bucket) const {
+    return std::span(key_values).subspan(bucket * keys.size(), keys.size());
+  }
+  [[nodiscard]] double cell(BucketId bucket, std::size_t place) const {
+    return cell_values_[bucket * cells.size() + place];
+  }
 
   Plan& plan;
   Level* parent;

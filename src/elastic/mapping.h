@@ -24,7 +24,9 @@ enum class Kind : std::uint8_t {
   kOther,  ///< Only `_source` keeps it.
 };
 
-[[nodiscard]] constexpr bool is_numeric(Kind kind) { return kind >= Kind::kWhole && kind <= Kind::kDouble; }
+[[nodiscard]] constexpr bool is_numeric(Kind kind) {
+  return kind >= Kind::kWhole && kind <= Kind::kDouble;
+}
 
 /// What a mapping says of one field.
 struct Property {
@@ -67,7 +69,9 @@ class Mapping {
 
   /// Null if there is none.
   [[nodiscard]] const Property* find(std::string_view path) const;
-  [[nodiscard]] const std::map<std::string, Property, std::less<>>& all() const { return properties_; }
+  [[nodiscard]] const std::map<std::string, Property, std::less<>>& all() const {
+    return properties_;
+  }
   /// Such as `dynamic` and `dynamic_templates`.
   [[nodiscard]] const Json& option(std::string_view name) const { return member(options_, name); }
 
@@ -83,8 +87,8 @@ class Mapping {
 /// Throws if a document or a mapping cannot have a field with this path.
 void check_field_name(std::string_view path);
 
-/// The declaration of a new field by dynamic mapping, from its first value. An object stands for any.
-/// `is_guess` says that no dynamic template has fixed its type.
+/// The declaration of a new field by dynamic mapping, from its first value. An object stands for
+/// any. `is_guess` says that no dynamic template has fixed its type.
 struct Guess {
   Json declared;
   bool is_guess = true;

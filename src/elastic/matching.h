@@ -12,7 +12,8 @@ class Matcher {
   static constexpr std::size_t kMostClauses = 20'000;
 
   /// With `wants_mapped`, a field that is not mapped is an error, and else it has no values.
-  Matcher(const Index& index, std::int64_t now, bool wants_mapped) : index_(index), now_(now), wants_mapped_(wants_mapped) {}
+  Matcher(const Index& index, std::int64_t now, bool wants_mapped)
+      : index_(index), now_(now), wants_mapped_(wants_mapped) {}
 
   /// How the words of a text count.
   struct Words {
@@ -24,19 +25,23 @@ class Matcher {
   enum class Pattern : std::uint8_t { kPrefix, kWildcard, kRegular };
 
   // Values are not analysed.
-  [[nodiscard]] Term equals(const std::string& path, std::span<const Json> values, bool ignores_case = false);
+  [[nodiscard]] Term equals(const std::string& path, std::span<const Json> values,
+                            bool ignores_case = false);
   /// `bounds` has `gte`, `lt`, `format` and the like.
   [[nodiscard]] Term within(const std::string& path, const Json& bounds);
-  [[nodiscard]] Term fits(const std::string& path, Pattern kind, const std::string& pattern, bool ignores_case);
+  [[nodiscard]] Term fits(const std::string& path, Pattern kind, const std::string& pattern,
+                          bool ignores_case);
   /// The path may be an object's, or a pattern.
   [[nodiscard]] Term exists(const std::string& path);
   /// Nothing if the field is analysed, and the text has no words.
-  [[nodiscard]] std::optional<Term> has_words(const std::string& path, const Json& text, const Words& words);
+  [[nodiscard]] std::optional<Term> has_words(const std::string& path, const Json& text,
+                                              const Words& words);
 
   /// Whether `test` holds for any of the fields, which may be patterns. Without any, they are the
   /// index's default ones. If it `is_lenient`, a field that cannot have such a value has none.
   using FieldTest = std::function<std::optional<Term>(const std::string& path)>;
-  [[nodiscard]] std::optional<Term> in_any(std::vector<std::string> fields, bool is_lenient, const FieldTest& test);
+  [[nodiscard]] std::optional<Term> in_any(std::vector<std::string> fields, bool is_lenient,
+                                           const FieldTest& test);
 
   [[nodiscard]] const Index& index() const { return index_; }
   /// Throws past the limit.

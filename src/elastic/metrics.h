@@ -10,8 +10,12 @@ namespace tallystick::elastic {
 struct Figure {
   std::string name;
   Term value;
-  enum class Sort : std::uint8_t { kAny, kTotal, kCount } sort = Sort::kAny;  ///< The latter two are 0 over nothing.
-  std::string group;  ///< The object that it stands in, if any.
+  enum class Sort : std::uint8_t {
+    kAny,
+    kTotal,
+    kCount
+  } sort = Sort::kAny;  ///< The latter two are 0 over nothing.
+  std::string group;    ///< The object that it stands in, if any.
   bool has_text = false;
 };
 

@@ -13,7 +13,9 @@ namespace {
 using Numbers = std::span<const double>;
 
 double total(Numbers values, Numbers) { return std::accumulate(values.begin(), values.end(), 0.0); }
-double mean(Numbers values, Numbers) { return values.empty() ? NAN : total(values, {}) / static_cast<double>(values.size()); }
+double mean(Numbers values, Numbers) {
+  return values.empty() ? NAN : total(values, {}) / static_cast<double>(values.size());
+}
 
 double deviation(Numbers values, Numbers given) {
   double squares = 0;
@@ -54,7 +56,9 @@ double seasonal(Numbers values, Numbers given) {
   const auto period = static_cast<std::size_t>(given[3]);
   const bool multiplies = given[4] != 0;
   const auto at = [&](std::size_t i) { return values[i] + (multiplies ? 1e-10 : 0); };
-  const auto without = [&](double value, double part) { return multiplies ? value / part : value - part; };
+  const auto without = [&](double value, double part) {
+    return multiplies ? value / part : value - part;
+  };
   double level = 0;
   for (std::size_t i = 0; i < period; ++i) level += at(i);
   level /= static_cast<double>(period);
@@ -63,7 +67,8 @@ double seasonal(Numbers values, Numbers given) {
   double trend = 0;
   for (std::size_t i = period; i < values.size(); ++i) {
     const double next = blend(given[0], without(at(i), seasons[i - period]), level + trend);
-    seasons.push_back(blend(given[2], without(at(i), multiplies ? level + trend : level - trend), seasons[i - period]));
+    seasons.push_back(blend(given[2], without(at(i), multiplies ? level + trend : level - trend),
+                            seasons[i - period]));
     trend = blend(given[1], next - level, trend);
     level = next;
   }
@@ -72,10 +77,21 @@ double seasonal(Numbers values, Numbers given) {
 }
 
 constexpr auto kFunctions = std::to_array<MovingFunction>({
-    {"max", 0, [](Numbers values, Numbers) -> double { return values.empty() ? NAN : std::ranges::max(values); }},
-    {"min", 0, [](Numbers values, Numbers) -> double { return values.empty() ? NAN : std::ranges::min(values); }},
-    {"sum", 0, total}, {"unweightedAvg", 0, mean}, {"stdDev", 1, deviation}, {"linearWeightedAvg", 0, linear},
-    {"ewma", 1, smoothed}, {"holt", 2, smoothed}, {"holtWinters", 5, seasonal},
+    {"max", 0,
+     [](Numbers values, Numbers) -> double {
+       return values.empty() ? NAN : std::ranges::max(values);
+     }},
+    {"min", 0,
+     [](Numbers values, Numbers) -> double {
+       return values.empty() ? NAN : std::ranges::min(values);
+     }},
+    {"sum", 0, total},
+    {"unweightedAvg", 0, mean},
+    {"stdDev", 1, deviation},
+    {"linearWeightedAvg", 0, linear},
+    {"ewma", 1, smoothed},
+    {"holt", 2, smoothed},
+    {"holtWinters", 5, seasonal},
 });
 
 }  // namespace

@@ -11,8 +11,10 @@ namespace tallystick::elastic {
 // "elastic/KIND/NAME", whose text is JSON.
 
 /// Those of one kind whose names match any of the patterns, by their names.
-[[nodiscard]] Json find_notes(std::string_view kind, std::string_view patterns, const BindContext& context);
+[[nodiscard]] Json find_notes(std::string_view kind, std::string_view patterns,
+                              const BindContext& context);
 /// Null removes it. Unless it `may_replace`, it returns false if there is one.
-bool put_note(std::string_view kind, std::string_view name, const Json& value, const BindContext& context, bool may_replace = true);
+bool put_note(std::string_view kind, std::string_view name, const Json& value,
+              const BindContext& context, bool may_replace = true);
 
 }  // namespace tallystick::elastic

@@ -8,7 +8,14 @@ namespace tallystick::elastic {
 namespace {
 
 struct Token {
-  enum class Kind : std::uint8_t { kEnd, kWord, kPhrase, kRegular, kRange, kSign } kind = Kind::kEnd;
+  enum class Kind : std::uint8_t {
+    kEnd,
+    kWord,
+    kPhrase,
+    kRegular,
+    kRange,
+    kSign
+  } kind = Kind::kEnd;
   std::string text;  ///< A word keeps its backslashes.
 
   [[nodiscard]] bool is(std::string_view sign) const { return kind == Kind::kSign && text == sign; }
@@ -16,13 +23,15 @@ struct Token {
 
 std::string unescaped(std::string_view text) {
   std::string out;
-  for (std::size_t i = 0; i < text.size(); ++i) out += text[text[i] == '\\' && i + 1 < text.size() ? ++i : i];
+  for (std::size_t i = 0; i < text.size(); ++i)
+    out += text[text[i] == '\\' && i + 1 < text.size() ? ++i : i];
   return out;
 }
 
 /// The first of `characters` from `start` on that has no backslash, or else the end.
 std::size_t find_bare(std::string_view text, std::string_view characters, std::size_t start = 0) {
-  while (start < text.size() && characters.find(text[start]) == std::string_view::npos) start += text[start] == '\\' ? 2 : 1;
+  while (start < text.size() && characters.find(text[start]) == std::string_view::npos)
+    start += text[start] == '\\' ? 2 : 1;
   return std::min(start, text.size());
 }
 
@@ -40,7 +49,8 @@ std::vector<Token> tokens_of(std::string_view query) {
       const bool is_range = c == '[' || c == '{';
       size = find_bare(rest, is_range ? "]}" : rest.substr(0, 1), 1) + 1;
       if (size > rest.size()) fail_to_parse(query, fmt::format("{} is not closed", c));
-      tokens.push_back({is_range ? kRange : (c == '"' ? kPhrase : kRegular), std::string(is_range ? rest.substr(0, size) : rest.substr(1, size - 2))});
+      tokens.push_back({is_range ? kRange : (c == '"' ? kPhrase : kRegular),
+                        std::string(is_range ? rest.substr(0, size) : rest.substr(1, size - 2))});
     } else if (c == '~') {
       fail_to_parse(query, "fuzzy and proximity search with [~] is not supported");
     } else if (std::string_view("()+-!:^]}").find(c) != std::string_view::npos) {
@@ -48,8 +58,12 @@ std::vector<Token> tokens_of(std::string_view query) {
     } else {
       size = find_bare(rest, " \t\r\n!():^[]\"{}~/");
       const std::string_view word = rest.substr(0, size);
-      const char* sign = word == "AND" || word == "&&" ? "AND" : (word == "OR" || word == "||" ? "OR" : (word == "NOT" ? "-" : nullptr));
-      tokens.push_back({sign != nullptr ? kSign : kWord, std::string(sign != nullptr ? sign : word)});
+      const char* sign =
+          word == "AND" || word == "&&"
+              ? "AND"
+              : (word == "OR" || word == "||" ? "OR" : (word == "NOT" ? "-" : nullptr));
+      tokens.push_back(
+          {sign != nullptr ? kSign : kWord, std::string(sign != nullptr ? sign : word)});
     }
     rest.remove_prefix(size);
   }
@@ -74,7 +88,8 @@ class Parser {
 
   Term parse(const Json& least) {
     const std::optional condition = tokens_.size() > 2 ? clauses(least) : std::nullopt;
-    if (peek().kind != kEnd) fail_to_parse(query_, fmt::format("{} is not expected", marked(peek().text)));
+    if (peek().kind != kEnd)
+      fail_to_parse(query_, fmt::format("{} is not expected", marked(peek().text)));
     return condition.value_or(truth(false));
   }
 
@@ -82,7 +97,9 @@ class Parser {
   using enum Token::Kind;
   enum class Need : std::uint8_t { kMay, kMust, kMustNot };
 
-  [[nodiscard]] const Token& peek(std::size_t ahead = 0) const { return tokens_[std::min(next_ + ahead, tokens_.size() - 1)]; }
+  [[nodiscard]] const Token& peek(std::size_t ahead = 0) const {
+    return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
+  }
 
   bool take(std::string_view sign) {
     if (!peek().is(sign)) return false;
@@ -93,25 +110,35 @@ class Parser {
   std::optional<Term> clauses(const Json& least = {}) {
     constexpr std::size_t kDeepest = 50;
     const Override deeper(depth_, depth_ + 1);
-    if (depth_ > kDeepest) fail_to_parse(query_, fmt::format("brackets may be nested at most {} deep", kDeepest));
+    if (depth_ > kDeepest)
+      fail_to_parse(query_, fmt::format("brackets may be nested at most {} deep", kDeepest));
     std::vector<std::pair<Need, Term>> list;
-    for (bool is_first = true; is_first || (peek().kind != kEnd && !peek().is(")")); is_first = false) {
+    for (bool is_first = true; is_first || (peek().kind != kEnd && !peek().is(")"));
+         is_first = false) {
       const bool after_and = !is_first && take("AND");
       const bool after_or = !is_first && !after_and && take("OR");
       const bool is_negated = take("-");
       const bool is_required = !is_negated && take("+");
-      const std::optional condition = clause(!after_and && !after_or && !is_negated && !is_required);
-      if (!list.empty() && list.back().first != Need::kMustNot && (after_and || (after_or && needs_all_)))
+      const std::optional condition =
+          clause(!after_and && !after_or && !is_negated && !is_required);
+      if (!list.empty() && list.back().first != Need::kMustNot &&
+          (after_and || (after_or && needs_all_)))
         list.back().first = after_and ? Need::kMust : Need::kMay;
       const bool must = needs_all_ ? !after_or : is_required || after_and;
-      if (condition) list.emplace_back(is_negated ? Need::kMustNot : (must ? Need::kMust : Need::kMay), *condition);
+      if (condition)
+        list.emplace_back(is_negated ? Need::kMustNot : (must ? Need::kMust : Need::kMay),
+                          *condition);
     }
     if (list.empty()) return std::nullopt;
     Terms all;
     Terms some;
-    for (auto& [need, condition] : list) (need == Need::kMay ? some : all).push_back(need == Need::kMustNot ? negated(condition) : condition);
-    const bool has_must = std::ranges::any_of(list, [](const auto& one) { return one.first == Need::kMust; });
-    if (!some.empty()) all.push_back(enough_of(std::move(some), list.size() > 1 ? least : Json(), has_must ? 0 : 1));
+    for (auto& [need, condition] : list)
+      (need == Need::kMay ? some : all)
+          .push_back(need == Need::kMustNot ? negated(condition) : condition);
+    const bool has_must =
+        std::ranges::any_of(list, [](const auto& one) { return one.first == Need::kMust; });
+    if (!some.empty())
+      all.push_back(enough_of(std::move(some), list.size() > 1 ? least : Json(), has_must ? 0 : 1));
     return all_of(std::move(all));
   }
 
@@ -119,7 +146,8 @@ class Parser {
   [[nodiscard]] bool is_plain(std::size_t ahead) const {
     const Token& word = peek(ahead);
     const Token& after = peek(ahead + 1);
-    return word.kind == kWord && find_bare(word.text, "*?") == word.text.size() && !after.is(":") && !after.is("^") && !after.is("AND") && !after.is("OR") && after.text != "*";
+    return word.kind == kWord && find_bare(word.text, "*?") == word.text.size() && !after.is(":") &&
+           !after.is("^") && !after.is("AND") && !after.is("OR") && after.text != "*";
   }
 
   std::optional<Term> clause(bool may_join) {
@@ -144,7 +172,9 @@ class Parser {
     return condition;
   }
 
-  std::optional<Term> in_fields(const Matcher::FieldTest& test) { return matcher_.in_any(fields_, is_lenient_, test); }
+  std::optional<Term> in_fields(const Matcher::FieldTest& test) {
+    return matcher_.in_any(fields_, is_lenient_, test);
+  }
 
   std::optional<Term> within(Json bounds) {
     bounds["time_zone"] = zone_;
@@ -155,7 +185,8 @@ class Parser {
     if (fields_ == std::vector<std::string>{"_exists_"}) return matcher_.exists(text);
     return in_fields([&](const std::string& path) -> std::optional<Term> {
       const Property* property = matcher_.index().mapping.find(path);
-      if (property != nullptr && property->kind == Kind::kDate) return matcher_.within(path, {{"gte", text}, {"lte", text}, {"time_zone", zone_}});
+      if (property != nullptr && property->kind == Kind::kDate)
+        return matcher_.within(path, {{"gte", text}, {"lte", text}, {"time_zone", zone_}});
       return matcher_.has_words(path, text, {.needs_all = needs_all_, .is_phrase = is_phrase});
     });
   }
@@ -180,18 +211,26 @@ class Parser {
       if (bound.empty() && peek(1).kind == kPhrase) bound = tokens_[++next_].text;
       return within({{std::string(text[0] == '<' ? "lt" : "gt") + (is_closed ? "e" : ""), bound}});
     }
-    return find_bare(text, "*?") < text.size() ? pattern(Matcher::Pattern::kWildcard, text) : words(unescaped(text), false);
+    return find_bare(text, "*?") < text.size() ? pattern(Matcher::Pattern::kWildcard, text)
+                                               : words(unescaped(text), false);
   }
 
   std::optional<Term> value(const Token& token) {
     if (token.kind == kWord) return word(token.text);
     if (token.kind == kPhrase) return words(unescaped(token.text), true);
     if (token.kind == kRegular) return pattern(Matcher::Pattern::kRegular, token.text);
-    if (token.kind != kRange) fail_to_parse(query_, token.kind == kEnd ? "it ends too soon" : fmt::format("{} is not expected", marked(token.text)));
-    const std::vector<std::string> sides = split(token.text.substr(1, token.text.size() - 2), " TO ");
+    if (token.kind != kRange)
+      fail_to_parse(query_, token.kind == kEnd
+                                ? "it ends too soon"
+                                : fmt::format("{} is not expected", marked(token.text)));
+    const std::vector<std::string> sides =
+        split(token.text.substr(1, token.text.size() - 2), " TO ");
     if (sides.size() != 2) fail_to_parse(query_, "a range is written [a TO b]");
-    const auto side = [&](std::size_t i) { return trim(sides[i]) == "*" ? Json() : Json(unescaped(trim(trim(sides[i]), "\""))); };
-    return within({{token.text[0] == '[' ? "gte" : "gt", side(0)}, {token.text.back() == ']' ? "lte" : "lt", side(1)}});
+    const auto side = [&](std::size_t i) {
+      return trim(sides[i]) == "*" ? Json() : Json(unescaped(trim(trim(sides[i]), "\"")));
+    };
+    return within({{token.text[0] == '[' ? "gte" : "gt", side(0)},
+                   {token.text.back() == ']' ? "lte" : "lt", side(1)}});
   }
 
   Matcher& matcher_;
@@ -208,7 +247,10 @@ class Parser {
 }  // namespace
 
 Term query_string_condition(Options& options, Matcher& matcher) {
-  options.ignore("analyze_wildcard allow_leading_wildcard auto_generate_synonyms_phrase_query enable_position_increments fuzzy_max_expansions fuzzy_prefix_length fuzzy_transpositions max_determinized_states rewrite tie_breaker");
+  options.ignore(
+      "analyze_wildcard allow_leading_wildcard auto_generate_synonyms_phrase_query "
+      "enable_position_increments fuzzy_max_expansions fuzzy_prefix_length fuzzy_transpositions "
+      "max_determinized_states rewrite tie_breaker");
   options.choice("type", {"best_fields", "most_fields"});
   options.choice("phrase_slop", {"0"});
   options.choice("escape", {"false"});

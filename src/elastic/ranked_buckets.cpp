@@ -19,32 +19,37 @@ class Ranked : public Buckets {
   bool rank(bool may_cut) {
     // An order that waits for other queries has to keep all until then.
     is_cut_ = order_.bind(level) && may_cut;
-    const bool goes_by_count = !order_.rules.empty() && order_.rules[0].path == "_count" && order_.rules[0].descends;
+    const bool goes_by_count =
+        !order_.rules.empty() && order_.rules[0].path == "_count" && order_.rules[0].descends;
     totals_.assign(parent.size(), 0);
     std::optional<BucketId> spare;
-    level.scan([&](const Level::Group& group) {
-      if (!admits(group)) return;
-      totals_[group.parent] += group.count;
-      BudgetVector<BucketId>& kept = level.shown[group.parent];
-      if (!is_cut_ || kept.size() < size_) {
-        level.load(kept.emplace_back(level.add()), group);
-        if (is_cut_ && kept.size() == size_) std::ranges::make_heap(kept, precedes());
-        return;
-      }
-      if (!spare) spare = level.add();
-      if (goes_by_count && group.count < level.counts[kept[0]]) return;
-      level.load(*spare, group);
-      if (!precedes()(*spare, kept[0])) return;
-      std::ranges::pop_heap(kept, precedes());
-      std::swap(*spare, kept.back());
-      std::ranges::push_heap(kept, precedes());
-    }, [&](sql::Select& select) {
-      order_.outline(level, select);
-      if (!keeps_missing_) {
-        for (const Term& key : level.keys) select.where = all_of({select.where.value_or(truth(true)), call("isNotNull", {key})});
-      }
-      if (is_cut_ && size_ < INT32_MAX) (select.limit_keys.empty() ? select.limit : select.limit_by).count = literal(size_);
-    });
+    level.scan(
+        [&](const Level::Group& group) {
+          if (!admits(group)) return;
+          totals_[group.parent] += group.count;
+          BudgetVector<BucketId>& kept = level.shown[group.parent];
+          if (!is_cut_ || kept.size() < size_) {
+            level.load(kept.emplace_back(level.add()), group);
+            if (is_cut_ && kept.size() == size_) std::ranges::make_heap(kept, precedes());
+            return;
+          }
+          if (!spare) spare = level.add();
+          if (goes_by_count && group.count < level.counts[kept[0]]) return;
+          level.load(*spare, group);
+          if (!precedes()(*spare, kept[0])) return;
+          std::ranges::pop_heap(kept, precedes());
+          std::swap(*spare, kept.back());
+          std::ranges::push_heap(kept, precedes());
+        },
+        [&](sql::Select& select) {
+          order_.outline(level, select);
+          if (!keeps_missing_) {
+            for (const Term& key : level.keys)
+              select.where = all_of({select.where.value_or(truth(true)), call("isNotNull", {key})});
+          }
+          if (is_cut_ && size_ < INT32_MAX)
+            (select.limit_keys.empty() ? select.limit : select.limit_by).count = literal(size_);
+        });
     if (spare) level.counts[*spare] = 0;
     return spare.has_value();
   }
@@ -67,7 +72,9 @@ class Ranked : public Buckets {
 
  private:
   struct Precedes {
-    bool operator()(BucketId left, BucketId right) const { return ranked->order_.precedes(ranked->level, left, right); }
+    bool operator()(BucketId left, BucketId right) const {
+      return ranked->order_.precedes(ranked->level, left, right);
+    }
     const Ranked* ranked;
   };
   [[nodiscard]] Precedes precedes() const { return {this}; }
@@ -81,20 +88,26 @@ Term is_chosen(const Json& choice, const Term& key, const Spelling& spelling, st
     const std::uint64_t own = options.count("partition", UINT64_MAX);
     options.finish();
     if (own >= count) illegal("[partition] must be less than [num_partitions].");
-    return call("equals", {call("modulo", {call("cityHash64", {call("toString", {key})}), literal(count)}), literal(own)});
+    return call("equals",
+                {call("modulo", {call("cityHash64", {call("toString", {key})}), literal(count)}),
+                 literal(own)});
   }
   if (choice.is_array()) {
     Terms listed;
     for (const Json& one : choice) listed.push_back(spelling.term(spelling.read(one, now)));
     return is_among(key, std::move(listed));
   }
-  if (spelling.kind != Kind::kKeyword) illegal("A regular expression in [include] or [exclude] needs a keyword field. Use a list of values.");
+  if (spelling.kind != Kind::kKeyword)
+    illegal(
+        "A regular expression in [include] or [exclude] needs a keyword field. Use a list of "
+        "values.");
   return call("match", {key, literal(whole_pattern(text_of(choice)))});
 }
 
 class TermBuckets final : public Ranked {
  public:
-  TermBuckets(std::string_view type, Options& options, Level& own_parent) : Ranked(own_parent), is_rare_(type == "rare_terms") {
+  TermBuckets(std::string_view type, Options& options, Level& own_parent)
+      : Ranked(own_parent), is_rare_(type == "rare_terms") {
     options.ignore("collect_mode execution_hint precision shard_min_doc_count shard_size");
     shows_errors_ = options.flag("show_term_doc_count_error");
     order_.rules = {{"_count", !is_rare_}};
@@ -117,10 +130,17 @@ class TermBuckets final : public Ranked {
     }
     add_field(options);
     const Spelling& spelling = level.spellings[0];
-    if (options.has("include")) level.conditions.push_back(is_chosen(options["include"], level.keys[0], spelling, level.plan.rows.now()));
-    if (options.has("exclude")) level.conditions.push_back(negated(is_chosen(options["exclude"], level.keys[0], spelling, level.plan.rows.now())));
+    if (options.has("include"))
+      level.conditions.push_back(
+          is_chosen(options["include"], level.keys[0], spelling, level.plan.rows.now()));
+    if (options.has("exclude"))
+      level.conditions.push_back(
+          negated(is_chosen(options["exclude"], level.keys[0], spelling, level.plan.rows.now())));
     const bool is_real = spelling.kind == Kind::kFloat || spelling.kind == Kind::kDouble;
-    prefix = std::string(spelling.kind == Kind::kKeyword || spelling.kind == Kind::kAddress ? "s" : (is_real ? "d" : "l")) + (is_rare_ ? "rareterms" : "terms");
+    prefix = std::string(spelling.kind == Kind::kKeyword || spelling.kind == Kind::kAddress
+                             ? "s"
+                             : (is_real ? "d" : "l")) +
+             (is_rare_ ? "rareterms" : "terms");
   }
 
   void write(BucketId outer, Reply& out) const override {
@@ -134,7 +154,8 @@ class TermBuckets final : public Ranked {
  private:
   void add_field(Options& options) {
     options.ignore("value_type");
-    Values values = level.plan.rows.values(text_of(options.required("field")), {options["missing"]});
+    Values values =
+        level.plan.rows.values(text_of(options.required("field")), {options["missing"]});
     values.spelling.read_options(options);
     add_key(level, values, values.spelling);
   }
@@ -154,8 +175,10 @@ class TermBuckets final : public Ranked {
 
   /// The keys that only documents outside the parent have.
   void add_absent() {
-    sql::Select select{.columns = level.keys, .where = all_of(level.conditions), .group_by = level.keys};
-    for (const Term& array : level.arrays) select.joins.emplace_back(sql::ArrayJoin{false, {array}});
+    sql::Select select{
+        .columns = level.keys, .where = all_of(level.conditions), .group_by = level.keys};
+    for (const Term& array : level.arrays)
+      select.joins.emplace_back(sql::ArrayJoin{false, {array}});
     const auto by_key = std::ranges::find(order_.rules, "_key", &BucketOrder::Rule::path);
     for (const Term& key : level.keys) {
       select.where = all_of({select.where.value_or(truth(true)), call("isNotNull", {key})});
@@ -170,8 +193,10 @@ class TermBuckets final : public Ranked {
     });
     for (BudgetVector<BucketId>& kept : level.shown) {
       std::set<std::vector<Value>> present;
-      for (const BucketId bucket : kept) present.emplace(level.keys_of(bucket).begin(), level.keys_of(bucket).end());
-      for (auto keys = all.begin(); keys != all.end() && kept.size() - present.size() < size_; ++keys) {
+      for (const BucketId bucket : kept)
+        present.emplace(level.keys_of(bucket).begin(), level.keys_of(bucket).end());
+      for (auto keys = all.begin(); keys != all.end() && kept.size() - present.size() < size_;
+           ++keys) {
         if (!present.contains(*keys)) kept.push_back(level.add(*keys));
       }
     }
@@ -182,7 +207,8 @@ class TermBuckets final : public Ranked {
       Buckets::write_key(bucket, out);
     } else {
       out.next("key") += '[';
-      for (std::size_t i = 0; i < level.keys.size(); ++i) level.spellings[i].write_readable(level.keys_of(bucket)[i], out.next());
+      for (std::size_t i = 0; i < level.keys.size(); ++i)
+        level.spellings[i].write_readable(level.keys_of(bucket)[i], out.next());
       out.text += ']';
       write_text(level.key_text(bucket), out.next("key_as_string"));
     }
@@ -199,19 +225,26 @@ class Composite final : public Ranked {
  public:
   Composite(Options& options, Level& own_parent) : Ranked(own_parent) {
     size_ = options.count("size", size_, 1);
-    for (const Json& source : list_of(options.required("sources"))) add_source(only_member(source, "sources"));
+    for (const Json& source : list_of(options.required("sources")))
+      add_source(only_member(source, "sources"));
     if (names_.empty()) illegal("[composite] needs at least one source.");
     if (!options.has("after")) return;
     Options after(options["after"], "after");
     for (std::size_t i = 0; i < names_.size(); ++i) {
       const Spelling& spelling = level.spellings[i];
       const Json& value = after[names_[i]];
-      if (value.is_null() && !may_lack_[i]) illegal("[after] needs a value for {}.", marked(names_[i]));
-      after_.push_back(value.is_null() ? Value() : (spelling.has_text() && value.is_number() ? Spelling(Kind::kWhole) : spelling).read(value, level.plan.rows.now()));
+      if (value.is_null() && !may_lack_[i])
+        illegal("[after] needs a value for {}.", marked(names_[i]));
+      after_.push_back(
+          value.is_null()
+              ? Value()
+              : (spelling.has_text() && value.is_number() ? Spelling(Kind::kWhole) : spelling)
+                    .read(value, level.plan.rows.now()));
     }
     after.finish();
     if (!is_null(after_[0]) && !(may_lack_[0] && order_.rules[0].nulls_last))
-      level.conditions.push_back(call(order_.rules[0].descends ? "lessOrEquals" : "greaterOrEquals", {level.keys[0], level.spellings[0].term(after_[0])}));
+      level.conditions.push_back(call(order_.rules[0].descends ? "lessOrEquals" : "greaterOrEquals",
+                                      {level.keys[0], level.spellings[0].term(after_[0])}));
   }
 
   void write(BucketId outer, Reply& out) const override {
@@ -222,7 +255,8 @@ class Composite final : public Ranked {
  private:
   void add_source(const Json::object_t::value_type& source) {
     const auto& [type, body] = only_member(source.second, source.first);
-    if (std::ranges::count(names_, source.first) > 0) illegal("Two sources are named {}.", marked(source.first));
+    if (std::ranges::count(names_, source.first) > 0)
+      illegal("Two sources are named {}.", marked(source.first));
     Options options(body, type);
     const bool descends = options.choice("order", {"asc", "desc"}) == 1;
     const std::size_t place = options.choice("missing_order", {"default", "first", "last"});
@@ -249,7 +283,9 @@ class Composite final : public Ranked {
     for (std::size_t i = 0; i < after_.size(); ++i) {
       const auto order = compare(group.key(i), after_[i]);
       const bool has_null = group.lacks(i) || is_null(after_[i]);
-      if (std::is_neq(order)) return std::is_lt(order) == (has_null ? order_.rules[i].nulls_last : order_.rules[i].descends);
+      if (std::is_neq(order))
+        return std::is_lt(order) ==
+               (has_null ? order_.rules[i].nulls_last : order_.rules[i].descends);
     }
     return after_.empty();
   }
@@ -259,7 +295,8 @@ class Composite final : public Ranked {
   void settle() override {
     Ranked::settle();
     // A pipeline may drop the last bucket, but the next page still starts after it.
-    for (const BudgetVector<BucketId>& kept : level.shown) last_.push_back(kept.empty() ? std::nullopt : std::optional(kept.back()));
+    for (const BudgetVector<BucketId>& kept : level.shown)
+      last_.push_back(kept.empty() ? std::nullopt : std::optional(kept.back()));
   }
 
   void write_keys(std::string_view member_name, BucketId bucket, Reply& out) const {
@@ -267,7 +304,9 @@ class Composite final : public Ranked {
     for (std::size_t i = 0; i < names_.size(); ++i) {
       const Spelling& spelling = level.spellings[i];
       out.next() += as_json(names_[i]) + ':';
-      spelling.kind == Kind::kDate && !spelling.has_own_format() ? spelling.write(level.keys_of(bucket)[i], out.text) : spelling.write_readable(level.keys_of(bucket)[i], out.text);
+      spelling.kind == Kind::kDate && !spelling.has_own_format()
+          ? spelling.write(level.keys_of(bucket)[i], out.text)
+          : spelling.write_readable(level.keys_of(bucket)[i], out.text);
     }
     out.text += '}';
   }

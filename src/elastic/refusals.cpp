@@ -44,10 +44,12 @@ std::string Refusal::cause() const {
 }
 
 std::string Refusal::body() const {
-  return fmt::format(R"({{"error":{{"root_cause":[{0}],{1},"status":{2}}})", cause(), cause().substr(1), status());
+  return fmt::format(R"({{"error":{{"root_cause":[{0}],{1},"status":{2}}})", cause(),
+                     cause().substr(1), status());
 }
 
-void throw_refusal(int status, std::string_view type, fmt::string_view format, fmt::format_args values) {
+void throw_refusal(int status, std::string_view type, fmt::string_view format,
+                   fmt::format_args values) {
   throw Refusal(status, type, fmt::vformat(format, values));
 }
 

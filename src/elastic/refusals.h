@@ -24,10 +24,12 @@ class Refusal : public HttpError {
   std::string_view type_;
 };
 
-[[noreturn]] void throw_refusal(int status, std::string_view type, fmt::string_view format, fmt::format_args values);
+[[noreturn]] void throw_refusal(int status, std::string_view type, fmt::string_view format,
+                                fmt::format_args values);
 
 template <typename... Values>
-[[noreturn]] void refuse(int status, std::string_view type, fmt::format_string<Values...> format, Values&&... values) {
+[[noreturn]] void refuse(int status, std::string_view type, fmt::format_string<Values...> format,
+                         Values&&... values) {
   throw_refusal(status, type, format.str, fmt::make_format_args(values...));
 }
 

@@ -8,11 +8,18 @@ namespace {
 
 /// Any route takes these. Most change no result, and the others say which indices a pattern finds.
 constexpr std::string_view kCommon =
-    "allow_no_indices allow_partial_search_results batched_reduce_size cause ccs_minimize_roundtrips cluster_manager_timeout error_trace expand_wildcards filter_path human ignore_throttled "
-    "ignore_unavailable local master_timeout max_concurrent_searches max_concurrent_shard_requests pre_filter_shard_size preference pretty realtime refresh request_cache routing search_type timeout wait_for_active_shards";
+    "allow_no_indices allow_partial_search_results batched_reduce_size cause "
+    "ccs_minimize_roundtrips cluster_manager_timeout error_trace expand_wildcards filter_path "
+    "human ignore_throttled "
+    "ignore_unavailable local master_timeout max_concurrent_searches max_concurrent_shard_requests "
+    "pre_filter_shard_size preference pretty realtime refresh request_cache routing search_type "
+    "timeout wait_for_active_shards";
 constexpr std::string_view kOfSearch =
-    "_source _source_excludes _source_includes analyze_wildcard default_operator df docvalue_fields from lenient q rest_total_hits_as_int scroll size sort stats stored_fields track_scores track_total_hits typed_keys version";
-constexpr std::string_view kTemplates = "/_index_template/{name} /_component_template/{name} /_template/{name} /_ilm/policy/{name}";
+    "_source _source_excludes _source_includes analyze_wildcard default_operator df "
+    "docvalue_fields from lenient q rest_total_hits_as_int scroll size sort stats stored_fields "
+    "track_scores track_total_hits typed_keys version";
+constexpr std::string_view kTemplates =
+    "/_index_template/{name} /_component_template/{name} /_template/{name} /_ilm/policy/{name}";
 constexpr std::string_view kScrolls = "/_search/scroll /_search/scroll/{id}";
 constexpr std::string_view kAlias = "/{index}/_alias/{name} /{index}/_aliases/{name}";
 
@@ -71,18 +78,23 @@ constexpr auto kRoutes = std::to_array<Route>({
 // clang-format on
 
 bool is_listed(std::string_view list, std::string_view word) {
-  return std::ranges::any_of(std::views::split(list, ' '), [&](const auto one) { return std::ranges::equal(one, word); });
+  return std::ranges::any_of(std::views::split(list, ' '),
+                             [&](const auto one) { return std::ranges::equal(one, word); });
 }
 
 /// Null unless the path has this form.
 Json parts_of(std::string_view form, std::span<const std::string> path) {
   Json parts = Json::object();
-  if (std::cmp_not_equal(std::ranges::count(form, '/'), std::max<std::size_t>(path.size(), 1)) || (path.empty() && form != "/")) return {};
+  if (std::cmp_not_equal(std::ranges::count(form, '/'), std::max<std::size_t>(path.size(), 1)) ||
+      (path.empty() && form != "/"))
+    return {};
   for (const std::string& given : path) {
     form.remove_prefix(1);
     const std::string_view own = form.substr(0, form.find('/'));
     form.remove_prefix(own.size());
-    if (!own.starts_with('{') ? own != given : own == "{index}" && given.starts_with('_') && given != "_all") return {};
+    if (!own.starts_with('{') ? own != given
+                              : own == "{index}" && given.starts_with('_') && given != "_all")
+      return {};
     if (own.starts_with('{')) parts[own.substr(1, own.size() - 2)] = given;
   }
   return parts;
@@ -102,14 +114,18 @@ const Route& find_route(const Request& request, Json& parts) {
     for (const auto form : std::views::split(route.paths, ' ')) {
       parts = parts_of({form.begin(), form.end()}, path);
       is_known = is_known || !parts.is_null();
-      if (parts.is_null() || !is_listed(route.methods, request.method == "HEAD" ? "GET" : request.method)) continue;
+      if (parts.is_null() ||
+          !is_listed(route.methods, request.method == "HEAD" ? "GET" : request.method))
+        continue;
       for (const auto& [name, value] : request.parameters) {
-        if (!is_listed(route.parameters, name) && !is_listed(kCommon, name)) illegal("The parameter {} is not supported for {}.", marked(name), marked(request.path));
+        if (!is_listed(route.parameters, name) && !is_listed(kCommon, name))
+          illegal("The parameter {} is not supported for {}.", marked(name), marked(request.path));
       }
       return route;
     }
   }
-  refuse(is_known ? 405 : 400, "illegal_argument_exception", "no handler found for uri {} and method {}", marked(request.path), marked(request.method));
+  refuse(is_known ? 405 : 400, "illegal_argument_exception",
+         "no handler found for uri {} and method {}", marked(request.path), marked(request.method));
 }
 
 }  // namespace tallystick::elastic

@@ -24,15 +24,16 @@ struct Values : FieldValues {
 class Rows {
  public:
   /// For a view, no field may be unmapped, and nothing is assumed of the rows that there are now.
-  Rows(std::vector<Target> targets, BindContext& context, std::int64_t now, bool is_for_view = false);
+  Rows(std::vector<Target> targets, BindContext& context, std::int64_t now,
+       bool is_for_view = false);
 
   [[nodiscard]] Term expose(const std::function<Term(const Target&)>& term_for);
   [[nodiscard]] Term condition(const Json& query);
 
   struct Wish {
-    Json missing;                  ///< What a row without a value gets.
-    Kind usual = Kind::kKeyword;   ///< Of a field that no index has.
-    std::int64_t grain = 0;        ///< Dates may be rounded down to this many milliseconds.
+    Json missing;                 ///< What a row without a value gets.
+    Kind usual = Kind::kKeyword;  ///< Of a field that no index has.
+    std::int64_t grain = 0;       ///< Dates may be rounded down to this many milliseconds.
   };
   /// Throws for a text.
   [[nodiscard]] Values values(const std::string& path, const Wish& wish);
@@ -69,6 +70,7 @@ class Rows {
 };
 
 /// The batches are flat.
-void run_select(const sql::Select& select, BindContext& context, const std::function<void(const Batch&)>& visit);
+void run_select(const sql::Select& select, BindContext& context,
+                const std::function<void(const Batch&)>& visit);
 
 }  // namespace tallystick::elastic

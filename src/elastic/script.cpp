@@ -59,24 +59,32 @@ constexpr auto kFunctions = std::to_array<Operator>({
 });
 // clang-format on
 
-Node constant(double number, bool is_whole = false) { return {[number](Numbers) { return number; }, is_whole}; }
+Node constant(double number, bool is_whole = false) {
+  return {[number](Numbers) { return number; }, is_whole};
+}
 
 Node combined(double (*compute)(double, double), Node left, Node right, bool is_whole) {
-  return {[compute, a = std::move(left.value), b = std::move(right.value), is_whole](Numbers given) {
-    const double result = compute(a(given), b(given));
-    if (is_whole && !std::isfinite(result)) refuse(400, "script_exception", "The script divides a whole number by zero.");
-    return is_whole ? std::trunc(result) : result;
-  }, is_whole};
+  return {
+      [compute, a = std::move(left.value), b = std::move(right.value), is_whole](Numbers given) {
+        const double result = compute(a(given), b(given));
+        if (is_whole && !std::isfinite(result))
+          refuse(400, "script_exception", "The script divides a whole number by zero.");
+        return is_whole ? std::trunc(result) : result;
+      },
+      is_whole};
 }
 
 Node chosen(Node test, Node yes, Node no) {
   const bool is_whole = yes.is_whole && no.is_whole;
-  return {[c = std::move(test.value), a = std::move(yes.value), b = std::move(no.value)](Numbers given) { return c(given) != 0 ? a(given) : b(given); }, is_whole};
+  return {[c = std::move(test.value), a = std::move(yes.value),
+           b = std::move(no.value)](Numbers given) { return c(given) != 0 ? a(given) : b(given); },
+          is_whole};
 }
 
 class Compiler {
  public:
-  Compiler(std::string_view source, const Json& parameters, const std::vector<std::string>& variables)
+  Compiler(std::string_view source, const Json& parameters,
+           const std::vector<std::string>& variables)
       : source_(source), rest_(source), parameters_(parameters), variables_(variables) {}
 
   Script compile() {
@@ -87,7 +95,10 @@ class Compiler {
 
  private:
   [[noreturn]] void fail_here() const {
-    refuse(400, "script_exception", "The script {} is not supported at {}. It may have arithmetic, comparisons, Math and MovingFunctions.", marked(source_), marked(trim(rest_)));
+    refuse(400, "script_exception",
+           "The script {} is not supported at {}. It may have arithmetic, comparisons, Math and "
+           "MovingFunctions.",
+           marked(source_), marked(trim(rest_)));
   }
 
   bool take(std::string_view text) {
@@ -137,7 +148,8 @@ class Compiler {
   Node operation(int least) {
     for (Node left = operand();;) {
       rest_ = trim(rest_);
-      const auto* next = std::ranges::find_if(kOperators, [&](const Operator& one) { return rest_.starts_with(one.sign); });
+      const auto* next = std::ranges::find_if(
+          kOperators, [&](const Operator& one) { return rest_.starts_with(one.sign); });
       if (next == kOperators.end() || next->strength < least) return left;
       take(next->sign);
       Node right = operation(next->strength + 1);
@@ -163,9 +175,11 @@ class Compiler {
     }
     if (!rest_.empty() && is_digit(rest_[0])) {
       double number = 0;
-      const std::string_view digits(rest_.begin(), std::from_chars(rest_.begin(), rest_.end(), number).ptr);
+      const std::string_view digits(rest_.begin(),
+                                    std::from_chars(rest_.begin(), rest_.end(), number).ptr);
       rest_.remove_prefix(digits.size());
-      const bool is_real = take("d") || take("D") || take("f") || take("F") || digits.find_first_of(".eE") != std::string_view::npos;
+      const bool is_real = take("d") || take("D") || take("f") || take("F") ||
+                           digits.find_first_of(".eE") != std::string_view::npos;
       if (!take("L")) take("l");
       return constant(number, !is_real);
     }
@@ -175,7 +189,9 @@ class Compiler {
       require("]");
       return variable(trim(key, "'\" "));
     }
-    const std::string_view word(rest_.begin(), std::ranges::find_if_not(rest_, [](char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '.'; }));
+    const std::string_view word(rest_.begin(), std::ranges::find_if_not(rest_, [](char c) {
+                                  return is_letter(c) || is_digit(c) || c == '_' || c == '.';
+                                }));
     if (rest_.substr(word.size()).starts_with('(')) return function(word);
     Node node = named(word);
     take(word);
@@ -184,23 +200,29 @@ class Compiler {
 
   [[nodiscard]] Node named(std::string_view word) const {
     if (word == "true" || word == "false") return constant(word == "true" ? 1 : 0);
-    if (word == "Math.PI" || word == "Math.E") return constant(word == "Math.E" ? std::numbers::e : std::numbers::pi);
+    if (word == "Math.PI" || word == "Math.E")
+      return constant(word == "Math.E" ? std::numbers::e : std::numbers::pi);
     if (word == "Double.NaN") return constant(NAN);
-    if (word == "values.length" && variables_.empty()) return {[](Numbers given) { return static_cast<double>(given.size()); }, true};
+    if (word == "values.length" && variables_.empty())
+      return {[](Numbers given) { return static_cast<double>(given.size()); }, true};
     return variable(word.substr(word.starts_with("params.") ? 7 : 0));
   }
 
   [[nodiscard]] Node variable(std::string_view name) const {
     const auto found = std::ranges::find(variables_, name);
-    if (found != variables_.end()) return {[place = found - variables_.begin()](Numbers given) { return given[place]; }};
+    if (found != variables_.end())
+      return {[place = found - variables_.begin()](Numbers given) { return given[place]; }};
     const Json& fixed = member(parameters_, name);
     if (!fixed.is_number() && !fixed.is_boolean()) fail_here();
-    return fixed.is_boolean() ? constant(flag_of(fixed) ? 1 : 0) : constant(number_of(fixed), fixed.is_number_integer());
+    return fixed.is_boolean() ? constant(flag_of(fixed) ? 1 : 0)
+                              : constant(number_of(fixed), fixed.is_number_integer());
   }
 
   Node function(std::string_view word) {
     constexpr std::string_view kMoving = "MovingFunctions.";
-    const MovingFunction* moving = word.starts_with(kMoving) && variables_.empty() ? find_moving_function(word.substr(kMoving.size())) : nullptr;
+    const MovingFunction* moving = word.starts_with(kMoving) && variables_.empty()
+                                       ? find_moving_function(word.substr(kMoving.size()))
+                                       : nullptr;
     const auto* plain = std::ranges::find(kFunctions, word, &Operator::sign);
     if (moving == nullptr && plain == kFunctions.end()) fail_here();
     take(word);
@@ -212,7 +234,10 @@ class Compiler {
       arguments.push_back(expression());
     }
     require(")");
-    if (moving == nullptr) return combined(plain->compute, std::move(arguments[0]), arguments.size() > 1 ? std::move(arguments[1]) : constant(0), word == "Math.round");
+    if (moving == nullptr)
+      return combined(plain->compute, std::move(arguments[0]),
+                      arguments.size() > 1 ? std::move(arguments[1]) : constant(0),
+                      word == "Math.round");
     return {[moving, all = std::move(arguments)](Numbers given) {
       std::vector<double> parameters;
       for (const Node& one : all) parameters.push_back(one.value(given));

@@ -12,8 +12,8 @@ namespace tallystick::elastic {
 /// condition is 1 or 0.
 using Script = std::function<double(std::span<const double>)>;
 
-/// Takes one expression of Painless: arithmetic, comparisons, logic, `?:`, Math and MovingFunctions.
-/// Without `variables`, it has a window named `values`. Throws for anything else.
+/// Takes one expression of Painless: arithmetic, comparisons, logic, `?:`, Math and
+/// MovingFunctions. Without `variables`, it has a window named `values`. Throws for anything else.
 [[nodiscard]] Script compile_script(const Json& script, const std::vector<std::string>& variables);
 
 }  // namespace tallystick::elastic

@@ -15,16 +15,27 @@ Term slice_of(const Json& slice, Rows& rows) {
   options.ignore("field");
   options.finish();
   if (own >= count) illegal("The [max] of a slice must be greater than its [id].");
-  return rows.expose([&](const Target& target) { return call("equals", {call("modulo", {call("cityHash64", {target.index->id()}), literal(count)}), literal(own)}); });
+  return rows.expose([&](const Target& target) {
+    return call(
+        "equals",
+        {call("modulo", {call("cityHash64", {target.index->id()}), literal(count)}), literal(own)});
+  });
 }
 
 }  // namespace
 
 Search::Search(Options& options, Rows& rows, bool has_typed_keys, bool shows_place)
-    : plan_{rows, rows.count(), has_typed_keys}, top_(plan_, nullptr), counts_apart_(options.has("post_filter") || !plan_.count.is_call_of("count")),
-      wants_total_(!options.has("track_total_hits") || options.text("track_total_hits") != "false"), from_(options.count("from", 0)), size_(options.count("size", 10)) {
+    : plan_{rows, rows.count(), has_typed_keys},
+      top_(plan_, nullptr),
+      counts_apart_(options.has("post_filter") || !plan_.count.is_call_of("count")),
+      wants_total_(!options.has("track_total_hits") || options.text("track_total_hits") != "false"),
+      from_(options.count("from", 0)),
+      size_(options.count("size", 10)) {
   if (from_ > kMostHits || size_ > kMostHits - from_)
-    illegal("Result window is too large, from + size must be at most [{}]. Use [search_after] or a scroll.", kMostHits);
+    illegal(
+        "Result window is too large, from + size must be at most [{}]. Use [search_after] or a "
+        "scroll.",
+        kMostHits);
   options.ignore("stats");
   options.choice("profile", {"false"});
   options.choice("terminate_after", {"0"});
@@ -52,18 +63,21 @@ void Search::aggregate() {
     top_.compute_within(false);
     top_.run_pipelines();
   }
-  if (wants_total_) total_ = counts_apart_ ? count_rows(plan_.rows, hit_condition_) : top_.counts[0];
+  if (wants_total_)
+    total_ = counts_apart_ ? count_rows(plan_.rows, hit_condition_) : top_.counts[0];
 }
 
 std::vector<Hit> Search::hits_after(const std::vector<Value>& last, std::size_t count) {
   if (!hits_) return {};
   if (!last.empty()) hits_->start_after(last);
-  return std::move(hits_->find({.where = hit_condition_}, count, 1, [](const Batch&, std::size_t) { return 0; }, "hits")[0]);
+  return std::move(hits_->find(
+      {.where = hit_condition_}, count, 1, [](const Batch&, std::size_t) { return 0; }, "hits")[0]);
 }
 
 std::vector<Hit> Search::page() {
   std::vector<Hit> hits = hits_after(after_, size_ > 0 ? from_ + size_ : 0);
-  hits.erase(hits.begin(), hits.begin() + static_cast<std::ptrdiff_t>(std::min(from_, hits.size())));
+  hits.erase(hits.begin(),
+             hits.begin() + static_cast<std::ptrdiff_t>(std::min(from_, hits.size())));
   return hits;
 }
 
@@ -77,10 +91,14 @@ void Search::write_aggregations(Reply& out) const {
 Json with_parameters(Json body, const Json& parameters) {
   std::ignore = members_of(body, "The body");
   for (const auto& [name, value] : members_of(parameters, "")) {
-    const auto is_one_of = [&](std::initializer_list<std::string_view> names) { return std::ranges::count(names, name) > 0; };
+    const auto is_one_of = [&](std::initializer_list<std::string_view> names) {
+      return std::ranges::count(names, name) > 0;
+    };
     if (is_one_of({"size", "from", "track_total_hits", "version"})) body[name] = value;
     if (is_one_of({"stored_fields", "docvalue_fields"})) body[name] = names_of(value);
-    if (name == "_source") body[name] = value == "true" || value == "false" ? Json(flag_of(value)) : Json(names_of(value));
+    if (name == "_source")
+      body[name] =
+          value == "true" || value == "false" ? Json(flag_of(value)) : Json(names_of(value));
     if (is_one_of({"_source_includes", "_source_excludes"})) {
       if (!body["_source"].is_object()) body["_source"] = Json::object();
       body["_source"][name.substr(name.rfind('_') + 1)] = names_of(value);
@@ -88,20 +106,29 @@ Json with_parameters(Json body, const Json& parameters) {
     for (const std::string& key : names_of(name == "sort" ? value : Json())) {
       const std::size_t colon = key.rfind(':');
       if (!body["sort"].is_array()) body["sort"] = Json::array();
-      body["sort"].push_back(colon == std::string::npos ? Json(key) : Json{{key.substr(0, colon), key.substr(colon + 1)}});
+      body["sort"].push_back(colon == std::string::npos
+                                 ? Json(key)
+                                 : Json{{key.substr(0, colon), key.substr(colon + 1)}});
     }
   }
   if (parameters.contains("q"))
-    body["query"] = {{"query_string", {{"query", member(parameters, "q")}, {"default_field", member(parameters, "df")}, {"default_operator", member(parameters, "default_operator")}, {"lenient", member(parameters, "lenient")}}}};
+    body["query"] = {{"query_string",
+                      {{"query", member(parameters, "q")},
+                       {"default_field", member(parameters, "df")},
+                       {"default_operator", member(parameters, "default_operator")},
+                       {"lenient", member(parameters, "lenient")}}}};
   return body;
 }
 
 std::uint64_t count_rows(Rows& rows, Term condition) {
   std::uint64_t count = 0;
   if (rows.targets().empty()) return count;
-  const sql::Select select = rows.over_all({.columns = {call("count")}, .where = std::move(condition)});
+  const sql::Select select =
+      rows.over_all({.columns = {call("count")}, .where = std::move(condition)});
   if (rows.listener) rows.listener("", select);
-  rows.run(select, [&](const Batch& batch) { count = batch.rows > 0 ? batch.columns[0].as<std::uint64_t>()[0] : count; });
+  rows.run(select, [&](const Batch& batch) {
+    count = batch.rows > 0 ? batch.columns[0].as<std::uint64_t>()[0] : count;
+  });
   return count;
 }
 

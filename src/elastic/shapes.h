@@ -8,10 +8,10 @@
 
 namespace tallystick::elastic {
 
-// The column `_source` holds a document's shape: its JSON, with a digit for each value that the next
-// value of its field's column reproduces. Any other value stands there as a string: its own JSON
-// after `=` if the column has a value for it, and else after `!`. Most documents share their shape,
-// so it takes no room. This is stored, so the numbers must stay.
+// The column `_source` holds a document's shape: its JSON, with a digit for each value that the
+// next value of its field's column reproduces. Any other value stands there as a string: its own
+// JSON after `=` if the column has a value for it, and else after `!`. Most documents share their
+// shape, so it takes no room. This is stored, so the numbers must stay.
 
 enum class Form : std::uint8_t {
   kPlain,  ///< A string, a boolean, an address or a whole number.

@@ -27,10 +27,14 @@ class SiblingPipeline final : public Aggregation {
       const std::size_t arrow = std::min(rest.find('>'), rest.size());
       const auto [child, key] = source_->step(rest.substr(0, arrow));
       source_ = child->inner();
-      if (source_ == nullptr || (arrow == rest.size() && (key.empty() || source_->shape == Level::Shape::kOne)))
-        illegal("The [buckets_path] {} must lead through a multi-bucket aggregation to a number.", marked(paths[0]));
-      if (arrow == rest.size()) rest = rest.substr(rest.size() - key.size());
-      else rest.remove_prefix(arrow + 1);
+      if (source_ == nullptr ||
+          (arrow == rest.size() && (key.empty() || source_->shape == Level::Shape::kOne)))
+        illegal("The [buckets_path] {} must lead through a multi-bucket aggregation to a number.",
+                marked(paths[0]));
+      if (arrow == rest.size())
+        rest = rest.substr(rest.size() - key.size());
+      else
+        rest.remove_prefix(arrow + 1);
     }
     input_ = with_gaps(*source_, std::string(rest), gaps_);
   }
@@ -41,7 +45,8 @@ class SiblingPipeline final : public Aggregation {
   }
 
   [[nodiscard]] NumberOf number(const std::string& key) override {
-    const std::string wanted = key.empty() ? "value" : (percents_.empty() ? key : java_text(number_of(key)));
+    const std::string wanted =
+        key.empty() ? "value" : (percents_.empty() ? key : java_text(number_of(key)));
     return [this, wanted](BucketId bucket) {
       const Json all = result(bucket);
       const Json& own = percents_.empty() ? all : member(all, "values");
@@ -55,8 +60,12 @@ class SiblingPipeline final : public Aggregation {
     std::ranges::sort(values);
     Json all = is_keyed_ ? Json::object() : Json::array();
     for (const double percent : percents_) {
-      const double value = values.empty() ? NAN : values[std::lround(percent / 100 * static_cast<double>(values.size() - 1))];
-      is_keyed_ ? add_member(all, java_text(percent), value) : all.push_back({{"key", percent}, {"value", value}});
+      const double value =
+          values.empty()
+              ? NAN
+              : values[std::lround(percent / 100 * static_cast<double>(values.size() - 1))];
+      is_keyed_ ? add_member(all, java_text(percent), value)
+                : all.push_back({{"key", percent}, {"value", value}});
     }
     return {{"values", all}};
   }
@@ -71,7 +80,8 @@ class SiblingPipeline final : public Aggregation {
     stats["sum_of_squares"] = squares;
     Json bounds;
     for (const std::string suffix : {"", "_population", "_sampling"}) {
-      const double variance = spread / (static_cast<double>(values.size()) - (suffix == "_sampling" ? 1 : 0));
+      const double variance =
+          spread / (static_cast<double>(values.size()) - (suffix == "_sampling" ? 1 : 0));
       stats["variance" + suffix] = variance;
       stats["std_deviation" + suffix] = std::sqrt(variance);
       bounds["upper" + suffix] = mean + sigma_ * std::sqrt(variance);
@@ -83,12 +93,17 @@ class SiblingPipeline final : public Aggregation {
   [[nodiscard]] Json result(BucketId bucket) const {
     std::vector<double> values;
     for (const BucketId own : source_->shown[bucket]) {
-      if (const double value = input_(own).value_or(NAN); !std::isnan(value)) values.push_back(value);
+      if (const double value = input_(own).value_or(NAN); !std::isnan(value))
+        values.push_back(value);
     }
     if (!percents_.empty()) return percentiles(std::move(values));
     const double sum = std::accumulate(values.begin(), values.end(), 0.0);
     const double mean = sum / static_cast<double>(values.size());
-    Json stats = {{"count", values.size()}, {"min", values.empty() ? NAN : std::ranges::min(values)}, {"max", values.empty() ? NAN : std::ranges::max(values)}, {"avg", mean}, {"sum", sum}};
+    Json stats = {{"count", values.size()},
+                  {"min", values.empty() ? NAN : std::ranges::min(values)},
+                  {"max", values.empty() ? NAN : std::ranges::max(values)},
+                  {"avg", mean},
+                  {"sum", sum}};
     if (type_ == "extended_stats") add_spreads(values, mean, stats);
     if (type_.ends_with("stats")) return stats;
     const auto value = stats[std::string(type_)].get<double>();
@@ -111,7 +126,8 @@ class SiblingPipeline final : public Aggregation {
 
 }  // namespace
 
-std::unique_ptr<Aggregation> make_sibling_pipeline(std::string_view type, Options& options, Level& parent) {
+std::unique_ptr<Aggregation> make_sibling_pipeline(std::string_view type, Options& options,
+                                                   Level& parent) {
   return std::make_unique<SiblingPipeline>(type, options, parent);
 }
 

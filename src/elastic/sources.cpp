@@ -11,18 +11,25 @@ namespace {
 DataType element_type(const DataType& stored, Kind kind) {
   if (kind == Kind::kDate) return TypeId::kInt64;
   if (kind == Kind::kAddress) return TypeId::kIpv6;
-  return stored.is_number() ? stored.plain() : DataType(kind == Kind::kDouble ? TypeId::kFloat64 : TypeId::kString);
+  return stored.is_number() ? stored.plain()
+                            : DataType(kind == Kind::kDouble ? TypeId::kFloat64 : TypeId::kString);
 }
 
-std::optional<Json> filtered(const Json& value, const std::string& path, bool is_included, const SourceFilter& filter) {
-  const auto has_path = [&](const std::string& pattern) { return !path.empty() && (matches(pattern, path) || matches(pattern + ".*", path)); };
+std::optional<Json> filtered(const Json& value, const std::string& path, bool is_included,
+                             const SourceFilter& filter) {
+  const auto has_path = [&](const std::string& pattern) {
+    return !path.empty() && (matches(pattern, path) || matches(pattern + ".*", path));
+  };
   if (std::ranges::any_of(filter.excludes, has_path)) return std::nullopt;
   is_included = is_included || std::ranges::any_of(filter.includes, has_path);
   if (!value.is_structured()) return is_included ? std::optional(value) : std::nullopt;
   Json kept = value.is_object() ? Json::object() : Json::array();
   for (const auto& [key, inner] : value.items()) {
-    std::optional part = filtered(inner, value.is_array() ? path : (path.empty() ? key : path + '.' + key), is_included, filter);
-    if (part) value.is_array() ? kept.push_back(std::move(*part)) : add_member(kept, key, std::move(*part));
+    std::optional part =
+        filtered(inner, value.is_array() ? path : (path.empty() ? key : path + '.' + key),
+                 is_included, filter);
+    if (part)
+      value.is_array() ? kept.push_back(std::move(*part)) : add_member(kept, key, std::move(*part));
   }
   return is_included || !kept.empty() ? std::optional(std::move(kept)) : std::nullopt;
 }
@@ -31,11 +38,13 @@ std::optional<Json> filtered(const Json& value, const std::string& path, bool is
 
 SourceReader::SourceReader(const Index& index, bool wants_fields) : index_(index) {
   const bool is_own = index.takes_documents();
-  columns_ = {index.id(), is_own ? sql::make_name("_version") : literal(1L), is_own && wants_fields ? sql::make_name("_source") : literal("")};
+  columns_ = {index.id(), is_own ? sql::make_name("_version") : literal(1L),
+              is_own && wants_fields ? sql::make_name("_source") : literal("")};
   if (!wants_fields) return;
   static const Property kNumber("", {{"type", "double"}});
   for (const ColumnDefinition& column : index.about->columns) {
-    const bool is_inner = column.name == "_id" || (is_own && (column.name == "_version" || column.name == "_source"));
+    const bool is_inner =
+        column.name == "_id" || (is_own && (column.name == "_version" || column.name == "_source"));
     const Property* property = index.mapping.find(column.name);
     if (column.kind != ColumnKind::kHidden && !is_inner && !column.type.is_state())
       stored_.emplace(column.name, Stored{property != nullptr ? property : &kNumber});
@@ -44,7 +53,9 @@ SourceReader::SourceReader(const Index& index, bool wants_fields) : index_(index
     const ColumnDefinition& column = *index.column(name);
     const Kind kind = stored.property->kind;
     stored.is_json = kind == Kind::kOther;
-    const FieldValues values = stored.is_json ? FieldValues{call("toJSONString", {sql::make_name(name)})} : Index::stored_values(column);
+    const FieldValues values = stored.is_json
+                                   ? FieldValues{call("toJSONString", {sql::make_name(name)})}
+                                   : Index::stored_values(column);
     if (values.is_array) stored.element = element_type(column.type.parts[0], kind);
     columns_.push_back(kind == Kind::kDate ? values.changed(milliseconds).term : values.term);
   }
@@ -80,7 +91,8 @@ void SourceReader::compile(const Json& shape, const std::string& path, std::vect
     for (auto inner = shape.begin(); inner != shape.end(); ++inner) {
       if (inner != shape.begin()) pieces.back().text += ',';
       if (shape.is_object()) pieces.back().text += as_json(inner.key()) + ':';
-      compile(*inner, shape.is_array() ? path : (path.empty() ? "" : path + '.') + inner.key(), pieces);
+      compile(*inner, shape.is_array() ? path : (path.empty() ? "" : path + '.') + inner.key(),
+              pieces);
     }
     pieces.back().text += shape.is_array() ? ']' : '}';
     return;
@@ -111,7 +123,9 @@ void SourceReader::write_source(std::string& out) {
     if (column == nullptr) continue;
     const std::size_t place = column->taken++;
     if (is_written) continue;
-    place < column->values.size() ? write_in_form(column->values[place], form, *column->property, out) : void(out += "null");
+    place < column->values.size()
+        ? write_in_form(column->values[place], form, *column->property, out)
+        : void(out += "null");
   }
   out.pop_back();
   write_unmentioned(shape_.empty() && !index_.stored.empty(), out);
@@ -120,20 +134,25 @@ void SourceReader::write_source(std::string& out) {
 
 void SourceReader::write_unmentioned(bool nests, std::string& out) {
   std::vector<std::string> open;
-  const auto write_key = [&](std::string_view key) { (out += out.back() == '{' ? "" : ",") += as_json(key) + ':'; };
+  const auto write_key = [&](std::string_view key) {
+    (out += out.back() == '{' ? "" : ",") += as_json(key) + ':';
+  };
   for (const auto& [name, stored] : stored_) {
     if (stored.taken > 0 || stored.values.empty()) continue;
     const std::vector<std::string> keys = nests ? split(name, ".") : std::vector{name};
     const auto shared = std::mismatch(open.begin(), open.end(), keys.begin(), keys.end() - 1).first;
     out.append(open.end() - shared, '}');
-    for (open.erase(shared, open.end()); open.size() + 1 < keys.size(); out += '{') write_key(open.emplace_back(keys[open.size()]));
+    for (open.erase(shared, open.end()); open.size() + 1 < keys.size(); out += '{')
+      write_key(open.emplace_back(keys[open.size()]));
     write_key(keys.back());
     const Kind kind = stored.property->kind;
-    const Form form = kind == Kind::kDate ? Form::kMilliseconds : (kind == Kind::kFloat ? Form::kFloat : Form::kDouble);
+    const Form form = kind == Kind::kDate ? Form::kMilliseconds
+                                          : (kind == Kind::kFloat ? Form::kFloat : Form::kDouble);
     if (!stored.element.is_nothing()) out += '[';
     for (const Value& value : stored.values) {
       if (&value != stored.values.data()) out += ',';
-      stored.is_json ? void(out += std::get<std::string>(value)) : write_in_form(value, form, *stored.property, out);
+      stored.is_json ? void(out += std::get<std::string>(value))
+                     : write_in_form(value, form, *stored.property, out);
     }
     if (!stored.element.is_nothing()) out += ']';
   }

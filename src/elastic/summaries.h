@@ -5,8 +5,8 @@
 
 namespace tallystick::elastic {
 
-/// An index with one document for each group of another's. A materialized view, `_states.NAME`, keeps
-/// the states of its aggregates, and the index is a plain view that finishes them.
+/// An index with one document for each group of another's. A materialized view, `_states.NAME`,
+/// keeps the states of its aggregates, and the index is a plain view that finishes them.
 class Summary {
  public:
   explicit Summary(Rows& rows) : rows_(rows) {}
@@ -19,8 +19,10 @@ class Summary {
 
   /// Over the source itself, with the fields as its columns.
   [[nodiscard]] sql::Select preview() const;
-  /// Makes both views, or replaces them, with all rows that the source has. `stored` is as Index has it.
-  void create(const std::string& name, const Json& stored, const Mapping& mapping, const Call& call) const;
+  /// Makes both views, or replaces them, with all rows that the source has. `stored` is as Index
+  /// has it.
+  void create(const std::string& name, const Json& stored, const Mapping& mapping,
+              const Call& call) const;
 
   sql::Select grouping;  ///< The caller adds its joins and its condition.
 

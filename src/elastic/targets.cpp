@@ -7,7 +7,8 @@ namespace {
 
 /// Names that start with _ are those of tables behind transforms, and no index can have one.
 bool is_listed(const TableName& table, std::string_view pattern) {
-  if (table.name.starts_with('_') || (table.name.starts_with('.') && !pattern.starts_with('.'))) return false;
+  if (table.name.starts_with('_') || (table.name.starts_with('.') && !pattern.starts_with('.')))
+    return false;
   return (table.database != "default") == (pattern.find(':') != std::string_view::npos);
 }
 
@@ -25,11 +26,13 @@ IndexPtr Targets::of(const DefinitionPtr& table) {
   return known_[table->id] = index;
 }
 
-std::vector<Target> Targets::resolve(std::string_view names, const BindContext& context, Leniency leniency) {
+std::vector<Target> Targets::resolve(std::string_view names, const BindContext& context,
+                                     Leniency leniency) {
   const Snapshot& snapshot = context.tables.shared();
   std::map<std::string, Target> found;
   const auto add = [&](const TablePtr& table, const Json& filter) {
-    const auto [place, is_new] = found.try_emplace(index_name(table->about->name), Target{of(table->about), table});
+    const auto [place, is_new] =
+        found.try_emplace(index_name(table->about->name), Target{of(table->about), table});
     std::vector<Json>& filters = place->second.filters;
     if (filter.is_null()) filters.clear();
     if (!filter.is_null() && (is_new || !filters.empty())) filters.push_back(filter);
@@ -41,7 +44,8 @@ std::vector<Target> Targets::resolve(std::string_view names, const BindContext& 
       continue;
     }
     const bool is_pattern = name.find('*') != std::string::npos;
-    if (!is_pattern && !context.sees(table_named(name).database)) context.require(kMayRead, table_named(name));
+    if (!is_pattern && !context.sees(table_named(name).database))
+      context.require(kMayRead, table_named(name));
     if (const TablePtr table = snapshot.find(table_named(name))) {
       add(table, {});
       continue;
@@ -67,7 +71,8 @@ std::vector<Target> Targets::resolve(std::string_view names, const BindContext& 
 }
 
 IndexPtr Targets::for_writing(std::string_view name, const BindContext& context) {
-  if (const TablePtr table = context.tables.shared().find(table_named(name))) return of(table->about);
+  if (const TablePtr table = context.tables.shared().find(table_named(name)))
+    return of(table->about);
   if (name.empty() || name == "_all" || name.find_first_of("*,") != std::string_view::npos)
     refuse(400, "invalid_index_name_exception", "{} must be the name of one index.", marked(name));
   const std::vector<Target> targets = resolve(name, context, {.ignores_missing = true});
@@ -84,7 +89,8 @@ void fail_for_missing(std::string_view index) {
 }
 
 void require_change(Privileges wanted, const TableName& table, const BindContext& context) {
-  if (context.settings().readonly != 0) fail(ErrorCode::kReadOnly, "This would change something, but readonly is set.");
+  if (context.settings().readonly != 0)
+    fail(ErrorCode::kReadOnly, "This would change something, but readonly is set.");
   context.require(wanted, table);
 }
 

@@ -27,8 +27,11 @@ class Targets {
 
   /// Takes names, aliases and patterns with commas between them. A pattern finds only what the user
   /// has a grant on, and one after `-` leaves out. They come sorted by name.
-  [[nodiscard]] std::vector<Target> resolve(std::string_view names, const BindContext& context, Leniency leniency);
-  [[nodiscard]] std::vector<Target> resolve(std::string_view names, const BindContext& context) { return resolve(names, context, {}); }
+  [[nodiscard]] std::vector<Target> resolve(std::string_view names, const BindContext& context,
+                                            Leniency leniency);
+  [[nodiscard]] std::vector<Target> resolve(std::string_view names, const BindContext& context) {
+    return resolve(names, context, {});
+  }
   /// The one that a name or an alias writes to. Null if there is none.
   [[nodiscard]] IndexPtr for_writing(std::string_view name, const BindContext& context);
   [[nodiscard]] IndexPtr of(const DefinitionPtr& table);

@@ -11,7 +11,8 @@ bool is_truth(const Term& term, bool holds) {
 }
 
 Term joined(const char* function, bool neutral, Terms conditions) {
-  if (std::ranges::any_of(conditions, [&](const Term& one) { return is_truth(one, !neutral); })) return truth(!neutral);
+  if (std::ranges::any_of(conditions, [&](const Term& one) { return is_truth(one, !neutral); }))
+    return truth(!neutral);
   std::erase_if(conditions, [&](const Term& one) { return is_truth(one, neutral); });
   if (conditions.size() < 2) return conditions.empty() ? truth(neutral) : std::move(conditions[0]);
   return call(function, std::move(conditions));
@@ -46,7 +47,9 @@ Term literal(Value value) {
 }
 
 Term null_of(const DataType& type) { return cast(literal({}), type.or_null()); }
-Term cast(Term value, const DataType& type) { return call("CAST", {std::move(value), literal(type.name())}); }
+Term cast(Term value, const DataType& type) {
+  return call("CAST", {std::move(value), literal(type.name())});
+}
 
 Term aliased(Term value, std::string alias) {
   value.alias = std::move(alias);
@@ -72,18 +75,23 @@ Term is_among(Term value, Terms constants) {
 
 std::string select_text(const sql::Select& select) {
   std::string text;
-  for (const sql::Select& operand : select.operands) text += (text.empty() ? "" : " UNION ALL ") + select_text(operand);
+  for (const sql::Select& operand : select.operands)
+    text += (text.empty() ? "" : " UNION ALL ") + select_text(operand);
   if (!select.from) return text;
   const auto* table = std::get_if<Term>(&select.from->source);
   text = "SELECT " + list_text(select.columns) + " FROM " +
-         (table != nullptr ? name_text(*table) : '(' + select_text(*std::get<1>(select.from->source)) + ')');
-  for (const auto& join : select.joins) text += " ARRAY JOIN " + list_text(std::get<sql::ArrayJoin>(join).arrays);
-  if (select.where && !is_truth(*select.where, true)) text += " WHERE " + list_text({*select.where});
+         (table != nullptr ? name_text(*table)
+                           : '(' + select_text(*std::get<1>(select.from->source)) + ')');
+  for (const auto& join : select.joins)
+    text += " ARRAY JOIN " + list_text(std::get<sql::ArrayJoin>(join).arrays);
+  if (select.where && !is_truth(*select.where, true))
+    text += " WHERE " + list_text({*select.where});
   if (!select.group_by.empty()) text += " GROUP BY " + list_text(select.group_by);
   for (const sql::SortKey& key : select.order_by)
     text += (&key == select.order_by.data() ? " ORDER BY " : ", ") + list_text({key.expression}) +
             (key.descending ? " DESC" : "") + (key.nulls_first ? " NULLS FIRST" : "");
-  if (select.limit_by.count) text += " LIMIT " + list_text({*select.limit_by.count}) + " BY " + list_text(select.limit_keys);
+  if (select.limit_by.count)
+    text += " LIMIT " + list_text({*select.limit_by.count}) + " BY " + list_text(select.limit_keys);
   if (select.limit.count) text += " LIMIT " + list_text({*select.limit.count});
   return text;
 }

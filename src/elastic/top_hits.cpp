@@ -9,20 +9,30 @@ namespace {
 /// Also top_metrics, which shows only some fields of the same documents.
 class TopHits final : public Aggregation {
  public:
-  TopHits(Options& options, Level& own_parent, std::size_t from, std::size_t size, std::vector<std::string> metrics)
-      : Aggregation(own_parent), finder_(options, parent.plan.rows), from_(from), size_(size), metrics_(std::move(metrics)) {
+  TopHits(Options& options, Level& own_parent, std::size_t from, std::size_t size,
+          std::vector<std::string> metrics)
+      : Aggregation(own_parent),
+        finder_(options, parent.plan.rows),
+        from_(from),
+        size_(size),
+        metrics_(std::move(metrics)) {
     if (from + size > kMostHits) illegal("[from] and [size] may come to at most {}.", kMostHits);
   }
 
   void compute() override {
-    const auto bucket_of = [&](const Batch& batch, std::size_t row) { return parent.find(batch, row); };
-    hits_ = finder_.find(parent.select(), parent.size() > 0 ? from_ + size_ : 0, parent.size(), bucket_of, parent.path.empty() ? name : parent.path + '>' + name);
+    const auto bucket_of = [&](const Batch& batch, std::size_t row) {
+      return parent.find(batch, row);
+    };
+    hits_ = finder_.find(parent.select(), parent.size() > 0 ? from_ + size_ : 0, parent.size(),
+                         bucket_of, parent.path.empty() ? name : parent.path + '>' + name);
   }
 
   void write(BucketId bucket, Reply& out) const override {
     if (!metrics_.empty()) return write_metrics(bucket, out);
-    out.next("hits") += fmt::format(R"({{"total":{{"value":{},"relation":"eq"}})", parent.counts[bucket]);
-    Hits::write(std::span(hits_[bucket]).subspan(std::min(from_, hits_[bucket].size())), finder_.is_sorted(), out);
+    out.next("hits") +=
+        fmt::format(R"({{"total":{{"value":{},"relation":"eq"}})", parent.counts[bucket]);
+    Hits::write(std::span(hits_[bucket]).subspan(std::min(from_, hits_[bucket].size())),
+                finder_.is_sorted(), out);
     out.text += '}';
   }
 
@@ -30,7 +40,8 @@ class TopHits final : public Aggregation {
     const std::string path = key.empty() && metrics_.size() == 1 ? metrics_[0] : key;
     if (std::ranges::count(metrics_, path) == 0) return Aggregation::number(key);
     return [this, path](BucketId bucket) {
-      const Json value = hits_[bucket].empty() ? Json() : metric_of(parse_json(hits_[bucket][0].text), path);
+      const Json value =
+          hits_[bucket].empty() ? Json() : metric_of(parse_json(hits_[bucket][0].text), path);
       return value.is_number() ? value.get<double>() : NAN;
     };
   }
@@ -61,11 +72,16 @@ class TopHits final : public Aggregation {
 }  // namespace
 
 std::unique_ptr<Aggregation> make_top_hits(std::string_view type, Options& options, Level& parent) {
-  if (type == "top_hits") return std::make_unique<TopHits>(options, parent, options.count("from", 0), options.count("size", 3), std::vector<std::string>());
+  if (type == "top_hits")
+    return std::make_unique<TopHits>(options, parent, options.count("from", 0),
+                                     options.count("size", 3), std::vector<std::string>());
   std::vector<std::string> metrics;
-  for (const Json& one : list_of(options.required("metrics"))) metrics.push_back(text_of(member(one, "field")));
+  for (const Json& one : list_of(options.required("metrics")))
+    metrics.push_back(text_of(member(one, "field")));
   if (metrics.empty()) illegal("[top_metrics] needs at least one field.");
-  const auto& [path, how] = options.required("sort").is_object() ? only_member(options["sort"], "sort") : Json::object_t::value_type("", {});
+  const auto& [path, how] = options.required("sort").is_object()
+                                ? only_member(options["sort"], "sort")
+                                : Json::object_t::value_type("", {});
   Json sort = options["sort"];
   // It shows a date that it sorts by as a string.
   if (!path.empty() && parent.plan.rows.values(path, {}).spelling.kind == Kind::kDate) {

@@ -17,10 +17,15 @@ using FoundDocuments = std::map<std::string, Found, std::less<>>;
 class Round {
  public:
   Round(const IndexPtr& index, FoundDocuments found, BindContext& context)
-      : documents(index, [this, index, &context](const ColumnDefinition& column, bool to_double) {
-          const auto [known, is_new] = reasons_.try_emplace({column.id, to_double});
-          return is_new ? known->second = why_fixed(*index, column, to_double, context) : known->second;
-        }), found_(std::move(found)), name_(index->about->name), context_(context) {}
+      : documents(index,
+                  [this, index, &context](const ColumnDefinition& column, bool to_double) {
+                    const auto [known, is_new] = reasons_.try_emplace({column.id, to_double});
+                    return is_new ? known->second = why_fixed(*index, column, to_double, context)
+                                  : known->second;
+                  }),
+        found_(std::move(found)),
+        name_(index->about->name),
+        context_(context) {}
 
   void add(Write& write, bool has_own_id) {
     try {
@@ -47,19 +52,33 @@ class Round {
 
   void add_with_id(Write& write) {
     const auto stored = found_.find(write.id);
-    Latest& latest = latest_.try_emplace(write.id, stored != found_.end() ? Latest{true, stored->second.version, {}, stored->second.source} : Latest()).first->second;
+    Latest& latest =
+        latest_
+            .try_emplace(write.id,
+                         stored != found_.end()
+                             ? Latest{true, stored->second.version, {}, stored->second.source}
+                             : Latest())
+            .first->second;
     if (latest.exists && write.action == kCreate)
-      refuse(409, "version_conflict_engine_exception", "{}: version conflict, document already exists (current version [{}])", marked(write.id), latest.version);
+      refuse(409, "version_conflict_engine_exception",
+             "{}: version conflict, document already exists (current version [{}])",
+             marked(write.id), latest.version);
     try {
       if (latest.exists || write.action >= kUpdate) context_.require(kMayChangeRows, name_);
     } catch (const Error& error) {
       throw Refusal::of(error);
     }
-    const std::optional source = write.action == kUpdate ? updated(write, latest) : std::optional(write.body);
+    const std::optional source =
+        write.action == kUpdate ? updated(write, latest) : std::optional(write.body);
     write.version = latest.version + (source ? 1 : 0);
-    write.result = !source ? "noop" : (write.action == kDelete ? (latest.exists ? "deleted" : "not_found") : (latest.exists ? "updated" : "created"));
+    write.result = !source ? "noop"
+                           : (write.action == kDelete ? (latest.exists ? "deleted" : "not_found")
+                                                      : (latest.exists ? "updated" : "created"));
     if (!source) return;
-    const Latest next = write.action == kDelete ? Latest{false, write.version} : Latest{true, write.version, documents.add(write.id, write.version, *source), *source};
+    const Latest next =
+        write.action == kDelete
+            ? Latest{false, write.version}
+            : Latest{true, write.version, documents.add(write.id, write.version, *source), *source};
     if (latest.number) {
       documents.drop(*latest.number);
     } else if (latest.exists) {
@@ -72,7 +91,8 @@ class Round {
   std::optional<std::string_view> updated(const Write& write, const Latest& latest) {
     const Json body = parse_json(write.body);
     Options options(body, "update");
-    if (options.has("script")) illegal("[script] is not supported in an update. Send the changed fields as [doc].");
+    if (options.has("script"))
+      illegal("[script] is not supported in an update. Send the changed fields as [doc].");
     const Json& changes = options.required("doc");
     std::ignore = members_of(changes, "doc");
     const Json& first = options.flag("doc_as_upsert") ? changes : options["upsert"];
@@ -80,7 +100,8 @@ class Round {
     options.ignore("upsert");
     options.choice("_source", {"false"});
     options.finish();
-    if (!latest.exists && first.is_null()) refuse(404, "document_missing_exception", "{}: document missing", marked(write.id));
+    if (!latest.exists && first.is_null())
+      refuse(404, "document_missing_exception", "{}: document missing", marked(write.id));
     const Json before = latest.exists ? parse_json(latest.source) : Json();
     Json after = latest.exists ? before : first;
     if (latest.exists) merge_into(after, changes);
@@ -108,7 +129,8 @@ void write_to(IndexPtr index, std::span<Write* const> writes, const Call& call) 
   }
   const bool has_updates = std::ranges::count(writes, kUpdate, &Write::action) > 0;
   // Documents without ids wait for nobody, unless they change the mapping.
-  std::unique_lock lock = ids.empty() ? std::unique_lock<std::timed_mutex>() : call.shared.lock(*index);
+  std::unique_lock lock =
+      ids.empty() ? std::unique_lock<std::timed_mutex>() : call.shared.lock(*index);
   std::optional<ReservedTable> reserved;
   std::optional<Round> round;
   while (true) {
@@ -117,7 +139,8 @@ void write_to(IndexPtr index, std::span<Write* const> writes, const Call& call) 
     index = call.shared.targets.of(table->about);
     require_writable(*index);
     FoundDocuments found = call.shared.ids.find(*index, table, ids, has_updates, context);
-    if (!found.empty() && !reserved && std::ranges::any_of(writes, [](const Write* one) { return one->action != kCreate; })) {
+    if (!found.empty() && !reserved &&
+        std::ranges::any_of(writes, [](const Write* one) { return one->action != kCreate; })) {
       // A merge would move the rows that are found.
       keep_parts_few(reserved.emplace(*index->about, context));
       continue;
@@ -132,17 +155,20 @@ void write_to(IndexPtr index, std::span<Write* const> writes, const Call& call) 
     if (mapping && !reserved) reserved.emplace(*index->about, context);
     context.tables.refresh();
     if (lock && context.tables.shared().get(*index->about)->about != index->about) continue;
-    if (mapping && reserved) change_index(*reserved, index->stored, *mapping, round->documents.changed_columns());
+    if (mapping && reserved)
+      change_index(*reserved, index->stored, *mapping, round->documents.changed_columns());
     break;
   }
   const DefinitionPtr about = reserved ? reserved->about() : index->about;
   const Parts parts = write_parts(round->documents.rows(context), about, context);
   for (const PartPtr& part : parts) context.query.monitor().rows_written += part->rows;
-  reserved && !round->gone.empty() ? replace_rows(*reserved, round->gone, parts) : void(commit_insert(about, parts, context));
+  reserved && !round->gone.empty() ? replace_rows(*reserved, round->gone, parts)
+                                   : void(commit_insert(about, parts, context));
 }
 
 IndexPtr index_for(const std::string& name, bool may_create, const Call& call) {
-  if (!call.context.sees(table_named(name).database)) call.context.require(kMayInsert, table_named(name));
+  if (!call.context.sees(table_named(name).database))
+    call.context.require(kMayInsert, table_named(name));
   IndexPtr index = call.shared.targets.for_writing(name, call.context);
   if (!index && may_create) {
     try {
@@ -163,9 +189,12 @@ IndexPtr index_for(const std::string& name, bool may_create, const Call& call) {
 
 void require_writable(const Index& index) {
   if (!index.takes_documents())
-    illegal("{} cannot take documents, since it was made by SQL or a transform. Use INSERT.", marked(index.name));
+    illegal("{} cannot take documents, since it was made by SQL or a transform. Use INSERT.",
+            marked(index.name));
   for (const char* block : {"blocks.write", "blocks.read_only", "blocks.read_only_allow_delete"}) {
-    if (index.setting(block) == "true") refuse(403, "cluster_block_exception", "index {} blocked by: [index.{}]", marked(index.name), block);
+    if (index.setting(block) == "true")
+      refuse(403, "cluster_block_exception", "index {} blocked by: [index.{}]", marked(index.name),
+             block);
   }
 }
 
@@ -175,7 +204,8 @@ void carry_out(std::span<Write> writes, const Call& call) {
   for (Write& write : writes) {
     if (!write.error) by_name[write.index].push_back(&write);
   }
-  if (by_name.size() > kMostIndices) illegal("A bulk may write to at most {} indices.", kMostIndices);
+  if (by_name.size() > kMostIndices)
+    illegal("A bulk may write to at most {} indices.", kMostIndices);
   const auto attempt = [](std::span<Write* const> own, const auto& work) {
     try {
       work();
@@ -186,15 +216,19 @@ void carry_out(std::span<Write> writes, const Call& call) {
   std::map<std::string, std::pair<IndexPtr, std::vector<Write*>>> by_index;
   for (const auto& [name, own] : by_name) {
     attempt(own, [&] {
-      const IndexPtr index = index_for(name, std::ranges::any_of(own, [](const Write* one) { return one->action != kDelete; }), call);
+      const IndexPtr index = index_for(
+          name, std::ranges::any_of(own, [](const Write* one) { return one->action != kDelete; }),
+          call);
       auto& [known, all] = by_index[index->name];
       known = index;
       all.insert(all.end(), own.begin(), own.end());
       std::inplace_merge(all.begin(), all.end() - std::ssize(own), all.end());
-      for (Write* write : std::span(own).first(name != index->name ? own.size() : 0)) write->index = index->name;
+      for (Write* write : std::span(own).first(name != index->name ? own.size() : 0))
+        write->index = index->name;
     });
   }
-  for (const auto& [name, own] : by_index) attempt(own.second, [&] { write_to(own.first, own.second, call); });
+  for (const auto& [name, own] : by_index)
+    attempt(own.second, [&] { write_to(own.first, own.second, call); });
 }
 
 }  // namespace tallystick::elastic

@@ -10,7 +10,8 @@ namespace tallystick::elastic {
 /// One item of a bulk, and what has come of it.
 struct Write {
   enum class Action : std::uint8_t { kIndex, kCreate, kUpdate, kDelete };
-  static constexpr auto kActionNames = std::to_array<std::string_view>({"index", "create", "update", "delete"});
+  static constexpr auto kActionNames =
+      std::to_array<std::string_view>({"index", "create", "update", "delete"});
 
   Action action = Action::kIndex;
   std::string index;  ///< An alias becomes the name of its index.

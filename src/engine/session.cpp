@@ -76,19 +76,25 @@ Session::Session(Database& database, Settings settings, Parameters parameters)
       parameters_(std::move(parameters)),
       temporary_(database.files_, "") {}
 
-void Session::execute(const sql::Statement& statement, std::string_view default_format, Output& output, QueryMonitor& monitor, const Input& input, const Occasion& occasion) {
-  enter(statement, kind_of(statement), shown_text(statement), monitor, occasion, [&](BindContext& context) {
-    authorize(statement, context);
-    run(context, choose_format(statement, default_format), output, input);
-  });
+void Session::execute(const sql::Statement& statement, std::string_view default_format,
+                      Output& output, QueryMonitor& monitor, const Input& input,
+                      const Occasion& occasion) {
+  enter(statement, kind_of(statement), shown_text(statement), monitor, occasion,
+        [&](BindContext& context) {
+          authorize(statement, context);
+          run(context, choose_format(statement, default_format), output, input);
+        });
 }
 
-void Session::perform(std::string_view kind, std::string text, QueryMonitor& monitor, const Occasion& occasion, const std::function<void(BindContext&)>& work) {
+void Session::perform(std::string_view kind, std::string text, QueryMonitor& monitor,
+                      const Occasion& occasion, const std::function<void(BindContext&)>& work) {
   enter({}, kind, std::move(text), monitor, occasion, work);
   if (kind != "Select") database_.merger_.wake();
 }
 
-void Session::enter(const sql::Statement& statement, std::string_view kind, std::string text, QueryMonitor& monitor, const Occasion& occasion, const std::function<void(BindContext&)>& work) {
+void Session::enter(const sql::Statement& statement, std::string_view kind, std::string text,
+                    QueryMonitor& monitor, const Occasion& occasion,
+                    const std::function<void(BindContext&)>& work) {
   const auto assign_own = [&](Settings& settings, Parameters& parameters) {
     for (const auto& [name, value, position] : statement.settings) {
       try {
@@ -114,8 +120,8 @@ void Session::enter(const sql::Statement& statement, std::string_view kind, std:
           : 0;
   if (occasion.on_settings) occasion.on_settings(settings);
 
-  Activity::Record record{settings.query_id, settings.user,      occasion.address,
-                          settings.database, kind, std::move(text)};
+  Activity::Record record{settings.query_id, settings.user, occasion.address,
+                          settings.database, kind,          std::move(text)};
   QueryContext query(std::move(settings), monitor, database_.resources_.get());
   const QueryScope scope(query);
   database_.activity_.track(std::move(record), query, [&] {
@@ -144,7 +150,7 @@ void Session::enter(const sql::Statement& statement, std::string_view kind, std:
                         occasion.external_tables};
     if (!occasion.database.empty() && occasion.database != "system")
       tables.shared().require_database(occasion.database);
- work(context);
+    work(context);
   });
 }
 

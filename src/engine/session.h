@@ -45,10 +45,13 @@ class Session {
   /// For a front that builds syntax trees of its own. All that `work` does is one statement: it
   /// has one place in the queue, one budget and one entry in the log, of this `kind` and `text`.
   /// It must check the grants for what it changes.
-  void perform(std::string_view kind, std::string text, QueryMonitor& monitor, const Occasion& occasion, const std::function<void(BindContext&)>& work);
+  void perform(std::string_view kind, std::string text, QueryMonitor& monitor,
+               const Occasion& occasion, const std::function<void(BindContext&)>& work);
 
  private:
-  void enter(const sql::Statement& statement, std::string_view kind, std::string text, QueryMonitor& monitor, const Occasion& occasion, const std::function<void(BindContext&)>& work);
+  void enter(const sql::Statement& statement, std::string_view kind, std::string text,
+             QueryMonitor& monitor, const Occasion& occasion,
+             const std::function<void(BindContext&)>& work);
   void run(BindContext& context, const Format& format, Output& output, const Input& input);
 
   Database& database_;

@@ -9,14 +9,14 @@
 #include "aggregates/aggregate.h"
 #include "column/calendar.h"
 #include "column/decimal.h"
+#include "column/encoding.h"
 #include "column/value_parser.h"
 #include "column/value_printer.h"
 #include "functions/decimals.h"
 #include "functions/evaluator.h"
+#include "functions/function.h"
 #include "functions/library.h"
 #include "functions/wide_integers.h"
-#include "column/encoding.h"
-#include "functions/function.h"
 
 namespace tallystick {
 namespace {
@@ -391,8 +391,12 @@ ExpressionPtr make_widened(const ExpressionPtr& value, const DataType& type,
                            const Settings& settings) {
   // A field of an index becomes an array when a document gives it several values.
   if (type.is_array() && !value->type.is_array() && !value->type.is_nothing()) {
-    const ExpressionPtr one = make_widened(make_call("assumeNotNull", {value}, settings), type.parts[0], settings);
-    return make_call("if", {make_call("isNull", {value}, settings), make_literal(default_value(type), type), make_call("array", {one}, settings)}, settings);
+    const ExpressionPtr one =
+        make_widened(make_call("assumeNotNull", {value}, settings), type.parts[0], settings);
+    return make_call("if",
+                     {make_call("isNull", {value}, settings),
+                      make_literal(default_value(type), type), make_call("array", {one}, settings)},
+                     settings);
   }
   return make_cast(value, type,
                    common_type(type, value->type) ? CastMode::kImplicit : CastMode::kExact,

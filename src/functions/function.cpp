@@ -22,7 +22,7 @@ std::span<const FunctionFamily> function_families() {
       array_algebra_functions(), higher_order_functions(), json_functions(),
       simple_json_functions(),   url_functions(),          address_functions(),
       hash_functions(),          digest_functions(),       state_functions(),
-      random_functions(), searching_functions(),        system_functions()};
+      random_functions(),        searching_functions(),    system_functions()};
   return kFamilies;
 }
 

@@ -30,15 +30,28 @@ using enum Class;
 
 Class look_up(UChar32 character) {
   switch (u_getIntPropertyValue(character, UCHAR_WORD_BREAK)) {
-    case U_WB_ALETTER: case U_WB_HEBREW_LETTER: return kLetter;
-    case U_WB_NUMERIC: return kDigit;
-    case U_WB_KATAKANA: return kKatakana;
-    case U_WB_EXTENDNUMLET: return kConnector;
-    case U_WB_EXTEND: case U_WB_FORMAT: case U_WB_ZWJ: return kMark;
-    case U_WB_MIDLETTER: return kBetweenLetters;
-    case U_WB_MIDNUM: return kBetweenDigits;
-    case U_WB_MIDNUMLET: case U_WB_SINGLE_QUOTE: return kBetweenEither;
-    default: break;
+    case U_WB_ALETTER:
+    case U_WB_HEBREW_LETTER:
+      return kLetter;
+    case U_WB_NUMERIC:
+      return kDigit;
+    case U_WB_KATAKANA:
+      return kKatakana;
+    case U_WB_EXTENDNUMLET:
+      return kConnector;
+    case U_WB_EXTEND:
+    case U_WB_FORMAT:
+    case U_WB_ZWJ:
+      return kMark;
+    case U_WB_MIDLETTER:
+      return kBetweenLetters;
+    case U_WB_MIDNUM:
+      return kBetweenDigits;
+    case U_WB_MIDNUMLET:
+    case U_WB_SINGLE_QUOTE:
+      return kBetweenEither;
+    default:
+      break;
   }
   if (u_getIntPropertyValue(character, UCHAR_LINE_BREAK) == U_LB_COMPLEX_CONTEXT) return kUnspaced;
   const int script = u_getIntPropertyValue(character, UCHAR_SCRIPT);
@@ -64,7 +77,8 @@ Character first_of(std::string_view text) {
   const auto length = static_cast<std::int32_t>(std::min<std::size_t>(text.size(), U8_MAX_LENGTH));
   std::int32_t size = 0;
   UChar32 code = 0;
-  U8_NEXT_OR_FFFD(bytes, size, length, code);  // NOLINT(bugprone-*,readability-*): it is ICU's macro.
+  U8_NEXT_OR_FFFD(bytes, size, length,
+                  code);  // NOLINT(bugprone-*,readability-*): it is ICU's macro.
   return {code, look_up(code), static_cast<std::size_t>(size)};
 }
 
@@ -73,10 +87,12 @@ bool joins(Class last, Class next, std::string_view rest) {
   const auto is_alphanumeric = [](Class kind) { return kind == kLetter || kind == kDigit; };
   if (next == kMark) return true;
   if (next >= kBetweenLetters)
-    return is_alphanumeric(last) && next != (last == kLetter ? kBetweenDigits : kBetweenLetters) && first_of(rest).kind == last;
+    return is_alphanumeric(last) && next != (last == kLetter ? kBetweenDigits : kBetweenLetters) &&
+           first_of(rest).kind == last;
   if (next == kOther || next == kAlone || last == kAlone) return false;
   if (last == kUnspaced || next == kUnspaced) return last == next;
-  return last == next || last == kConnector || next == kConnector || (is_alphanumeric(last) && is_alphanumeric(next));
+  return last == next || last == kConnector || next == kConnector ||
+         (is_alphanumeric(last) && is_alphanumeric(next));
 }
 
 void append_lower(UChar32 code, std::string& out) {

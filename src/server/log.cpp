@@ -22,7 +22,10 @@ void log_event(std::string_view level, std::string_view event,
 }
 
 void log_refusal(const Request& request, const std::exception& error) {
-log_event("warning", "refused", {{"address", request.address}, {"code", static_cast<std::uint64_t>(as_error(error).code())}, {"error", error.what()}});
+  log_event("warning", "refused",
+            {{"address", request.address},
+             {"code", static_cast<std::uint64_t>(as_error(error).code())},
+             {"error", error.what()}});
 }
 
 void log_statement(const Activity::Record& record) {

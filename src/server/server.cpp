@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include "base/text.h"
 #include "base/version.h"
+#include "elastic/front.h"
 #include "server/log.h"
 #include "server/routes.h"
-#include "elastic/front.h"
 
 namespace tallystick {
 namespace {
@@ -40,8 +40,8 @@ bool is_signalled_within(const sigset_t& signals, std::chrono::milliseconds time
 }
 
 /// Gives the running statements their time, or until another signal, and then cancels them.
-void drain(const std::function<std::size_t()>& connection_count, Database& database, std::chrono::seconds grace,
-           const sigset_t& endings) {
+void drain(const std::function<std::size_t()>& connection_count, Database& database,
+           std::chrono::seconds grace, const sigset_t& endings) {
   constexpr std::chrono::seconds kTimeToCancel(3);
   for (Clock::time_point end = Clock::now() + grace; connection_count() > 0;) {
     if (is_signalled_within(endings, std::chrono::milliseconds(10)))
@@ -55,14 +55,18 @@ void drain(const std::function<std::size_t()>& connection_count, Database& datab
 }
 
 std::unique_ptr<Listener> listen(const Configuration& configuration, std::uint64_t port) {
-  return std::make_unique<Listener>(configuration.listen_host, static_cast<int>(port), configuration.http,
-      configuration.certificate.empty() ? std::nullopt : std::make_optional<TlsIdentity>(configuration.certificate, configuration.key));
+  return std::make_unique<Listener>(
+      configuration.listen_host, static_cast<int>(port), configuration.http,
+      configuration.certificate.empty()
+          ? std::nullopt
+          : std::make_optional<TlsIdentity>(configuration.certificate, configuration.key));
 }
 
 /// Null if none is asked for and the usual one is taken, as by a second server on one machine.
 std::unique_ptr<Listener> listen_for_elastic(const Configuration& configuration) {
   constexpr std::uint64_t kUsualPort = 9200;
-  if (configuration.es_port != Configuration::kNoPort) return listen(configuration, configuration.es_port);
+  if (configuration.es_port != Configuration::kNoPort)
+    return listen(configuration, configuration.es_port);
   try {
     return listen(configuration, kUsualPort);
   } catch (const Error& error) {
@@ -73,7 +77,9 @@ std::unique_ptr<Listener> listen_for_elastic(const Configuration& configuration)
 
 std::string url_of(const Configuration& configuration, const Listener& listener) {
   const std::string& host = configuration.listen_host;
-  return fmt::format("{}://{}:{}", configuration.certificate.empty() ? "http" : "https", host.find(':') == std::string::npos ? host : '[' + host + ']', listener.port());
+  return fmt::format("{}://{}:{}", configuration.certificate.empty() ? "http" : "https",
+                     host.find(':') == std::string::npos ? host : '[' + host + ']',
+                     listener.port());
 }
 
 }  // namespace
@@ -94,7 +100,7 @@ void run_server(const Configuration& configuration) {
                                                                : configuration.user_files,
                               log});
     const std::unique_ptr<Listener> own = listen(configuration, configuration.http_port);
-Listener& listener = *own;
+    Listener& listener = *own;
     if (!listener.is_only_loopback() && !database.has_any_password())
       fail(ErrorCode::kBadArguments,
            "To listen on {}, some user needs a password. Set one first:\n  tallystick local --path "
@@ -106,21 +112,24 @@ Listener& listener = *own;
     Sessions sessions(database, configuration.settings);
     Routes routes(database, sessions, listener);
     elastic::Front front(database, configuration.settings, configuration.es_version, log_refusal);
-const std::unique_ptr<Listener> second = listen_for_elastic(configuration);
-listener.start(routes);
-if (second) second->start(front);
-log_event("info", "ready", {{"url", url_of(configuration, listener)}, {"es_url", second ? url_of(configuration, *second) : ""},
+    const std::unique_ptr<Listener> second = listen_for_elastic(configuration);
+    listener.start(routes);
+    if (second) second->start(front);
+    log_event("info", "ready",
+              {{"url", url_of(configuration, listener)},
+               {"es_url", second ? url_of(configuration, *second) : ""},
                {"path", configuration.path},
                {"version", std::string(kOwnVersion)}});
     do {
       database.activity().add_sample(database.measure());
       sessions.sweep();
-front.sweep();
+      front.sweep();
     } while (!is_signalled_within(endings, std::chrono::seconds(1)));
     log_event("info", "stopping");
     listener.stop();
-if (second) second->stop();
-drain([&] { return listener.connection_count() + (second ? second->connection_count() : 0); }, database, std::chrono::seconds(configuration.stop_seconds), endings);
+    if (second) second->stop();
+    drain([&] { return listener.connection_count() + (second ? second->connection_count() : 0); },
+          database, std::chrono::seconds(configuration.stop_seconds), endings);
   }
   log_event("info", "stopped");
 }

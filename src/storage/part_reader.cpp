@@ -344,10 +344,13 @@ std::vector<RowRange> rows_that_may_pass(const Definition& table, const Part& pa
                     });
   if (!may_pass(request.filter, ranges, settings)) return {};
   PageRanges pages;
-  const auto offset = std::ranges::find(request.columns, table.columns.size() + kVirtualColumns.size() - 1);
+  const auto offset =
+      std::ranges::find(request.columns, table.columns.size() + kVirtualColumns.size() - 1);
   for (std::uint64_t row = 0; offset != request.columns.end() && row < own.rows; row += kPageRows)
     pages[request.ids[offset - request.columns.begin()]].push_back(
-        {row, {make_literal(own.first_row + row, TypeId::kUInt64), make_literal(own.first_row + row + kPageRows - 1, TypeId::kUInt64), false}});
+        {row,
+         {make_literal(own.first_row + row, TypeId::kUInt64),
+          make_literal(own.first_row + row + kPageRows - 1, TypeId::kUInt64), false}});
   for (const auto& [id, held] : chunks) {
     const auto& [chunk, stored, type] = held;
     for (const PageEntry& page : chunk.pages)

@@ -23,7 +23,8 @@ FoundRows find_rows(Query query, BindContext& context) {
     const auto* offsets = flatten(batch.columns[1], rooms[1]).as<std::uint64_t>();
     RowSet* rows = nullptr;
     for (std::size_t row = 0; row < batch.rows; ++row) {
-      if (row == 0 || parts[row].data() != parts[row - 1].data()) rows = &found[std::string(parts[row])];
+      if (row == 0 || parts[row].data() != parts[row - 1].data())
+        rows = &found[std::string(parts[row])];
       rows->add(offsets[row]);
     }
   });

@@ -17,8 +17,8 @@
 #include "plan/table_binder.h"
 #include "storage/table_source.h"
 #include "tables/definitions.h"
-#include "tables/merges.h"
 #include "tables/deletions.h"
+#include "tables/merges.h"
 
 namespace tallystick {
 namespace {
@@ -85,7 +85,8 @@ void change_rows(ReservedTable& reserved, const RowChange& change) {
   if (change.replace)
     change.replace(with_parts(reserved.about(), {}));  // It fails alike with and without rows.
   const TablePtr table = settled(reserved, change);
-  auto [old, fresh, only_found] = Deletion(*table, find_rows(to_query(change.find({{"_part", "_part_offset"}}, table)), context));
+  auto [old, fresh, only_found] = Deletion(
+      *table, find_rows(to_query(change.find({{"_part", "_part_offset"}}, table)), context));
   std::map<std::string, std::uint64_t> last_orders;
   for (const PartPtr& part : table->parts) last_orders[part->partition] = part->order;
   if (change.replace && !old.empty()) {

@@ -19,7 +19,8 @@ namespace {
 /// each column of the target's key.
 class TouchedGroups {
  public:
-  TouchedGroups(const Definition& view, const TablePtr& rows, const Definition& target, BindContext& context)
+  TouchedGroups(const Definition& view, const TablePtr& rows, const Definition& target,
+                BindContext& context)
       : context_(context) {
     NewRows groups = bind_view_rows(view, {rows, Reading::kRaw}, target, context);
     std::vector<ExpressionPtr> columns;
@@ -27,7 +28,9 @@ class TouchedGroups {
       const std::size_t position = target.position_of(view.outputs[i]);
       const ColumnDefinition& column = target.columns[position];
       // NaN equals nothing, so floats do not narrow the choice.
-      if (!target.is_key(column) || column.type.is_float() || column.type.is_nested() || column.type.plain() != groups.query.columns[i]->type.plain()) continue;
+      if (!target.is_key(column) || column.type.is_float() || column.type.is_nested() ||
+          column.type.plain() != groups.query.columns[i]->type.plain())
+        continue;
       keys_.push_back({i, position, column.type.plain(), {}});
       columns.push_back(groups.query.columns[i]);
     }
@@ -54,7 +57,8 @@ class TouchedGroups {
         if (!is_null(value)) list.push_back(make_literal(value, key.type));
       }
       ExpressionPtr condition = make_call("in", std::move(list), settings);
-      if (key.values.contains({})) condition = make_call("or", {make_call("isNull", {column}, settings), condition}, settings);
+      if (key.values.contains({}))
+        condition = make_call("or", {make_call("isNull", {column}, settings), condition}, settings);
       query.plan.add(FilterStep{condition});
     }
   }
@@ -81,7 +85,8 @@ struct Recount {
   Parts fresh;
 };
 
-Recount recount(const DefinitionPtr& view, const TablePtr& gone, const TablePtr& left, const TablePtr& target, BindContext& context) {
+Recount recount(const DefinitionPtr& view, const TablePtr& gone, const TablePtr& left,
+                const TablePtr& target, BindContext& context) {
   const StoredScope scope(*view, context);
   const TouchedGroups touched(*view, gone, *target->about, context);
   if (touched.is_empty()) return {view};
@@ -115,8 +120,12 @@ bool attempt(ReservedTable& reserved, const FoundRows& gone, const Parts& insert
   std::vector<DefinitionPtr> views;
   for (const TablePtr& view : context.tables.shared().views_of(reserved.about()->name)) {
     const TablePtr target = context.tables.shared().find(view->about->target);
-    const auto has_it = [&](const ReservedTable& one) { return one.about()->id == target->about->id; };
-    if (!view->drift.empty() || !target || !target->about->aggregates_rows() || std::ranges::any_of(targets, has_it)) continue;
+    const auto has_it = [&](const ReservedTable& one) {
+      return one.about()->id == target->about->id;
+    };
+    if (!view->drift.empty() || !target || !target->about->aggregates_rows() ||
+        std::ranges::any_of(targets, has_it))
+      continue;
     keep_parts_few(targets.emplace_back(*target->about, context));
     views.push_back(view->about);
   }
@@ -130,7 +139,8 @@ bool attempt(ReservedTable& reserved, const FoundRows& gone, const Parts& insert
   ReservedTable::swap_parts(after, about->name, deletion.old, deletion.fresh);
   std::vector<Recount> recounts;
   for (const DefinitionPtr& view : views)
-    recounts.push_back(recount(view, with_parts(about, deletion.only_found), after.get(about->name), snapshot.get(view->target), context));
+    recounts.push_back(recount(view, with_parts(about, deletion.only_found), after.get(about->name),
+                               snapshot.get(view->target), context));
   std::vector<Written> written;
   feed_views({about, inserted}, snapshot, context, written);
   check_cancelled();

@@ -12,8 +12,12 @@ from serving import Server, basic
 
 def test_sql_and_the_api_see_the_same_rows(server, es):
     es.load("logs", [{"at": "2024-01-02T03:04:05Z", "http": {"status": 200}, "tags": ["a", "b"]}])
-    assert server.rows("SELECT _id, at, `http.status`, tags FROM logs") == [("0", "2024-01-02 03:04:05.000", 200, ["a", "b"])]
-    server.run("INSERT INTO logs (_id, `http.status`) VALUES ('x', 404); ALTER TABLE logs UPDATE `http.status` = 500 WHERE _id = '0'")
+    assert server.rows("SELECT _id, at, `http.status`, tags FROM logs") == [
+        ("0", "2024-01-02 03:04:05.000", 200, ["a", "b"])
+    ]
+    server.run(
+        "INSERT INTO logs (_id, `http.status`) VALUES ('x', 404); ALTER TABLE logs UPDATE `http.status` = 500 WHERE _id = '0'"
+    )
     assert es.sources("logs") == {
         "0": {"at": "2024-01-02T03:04:05Z", "http": {"status": 500}, "tags": ["a", "b"]},
         "x": {"http": {"status": 404}},
@@ -24,17 +28,24 @@ def test_any_table_can_be_searched(server, es):
     server.run("""CREATE DATABASE shop; CREATE TABLE shop.sales (day Date, kind Enum('a', 'b'), price Decimal(9, 2), ip IPv4, n UInt8) ENGINE = MergeTree ORDER BY day;
         INSERT INTO shop.sales VALUES ('2024-01-01', 'a', 1.25, '10.0.0.1', 1), ('2024-01-02', 'b', 2.5, '10.0.0.2', 2);
         CREATE VIEW dear AS SELECT * FROM shop.sales WHERE price > 2""")
-    assert es.aggregate("shop:sales", {"sum": {"field": "price"}}, query={"term": {"ip": "10.0.0.0/8"}}) == {"value": 3.75}
-    assert list(es.sources("dear").values()) == [{"day": "2024-01-02T00:00:00.000Z", "ip": "10.0.0.2", "kind": "b", "n": 2, "price": 2.5}]
+    assert es.aggregate(
+        "shop:sales", {"sum": {"field": "price"}}, query={"term": {"ip": "10.0.0.0/8"}}
+    ) == {"value": 3.75}
+    assert list(es.sources("dear").values()) == [
+        {"day": "2024-01-02T00:00:00.000Z", "ip": "10.0.0.2", "kind": "b", "n": 2, "price": 2.5}
+    ]
     es.fails("POST /shop:sales/_doc", {"n": 3}, 400, "Use INSERT")
 
 
-@pytest.mark.parametrize("text", [
-    '{"a":1.50,"b":[1,[2,null]],"c":{"d":[]},"e":null,"f":"\\u0000\\"é","g":{}}',
-    '{"z":"2024-01-01T00:00:00.123456+02:00","a.b":1,"a":{"c":[{"d":true},{"d":"false"}]}}',
-    '{"f":0.1234567890123,"n":9223372036854775807,"x\'`; DROP TABLE t; --":"\\\\"}',
-    "{}",
-])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"a":1.50,"b":[1,[2,null]],"c":{"d":[]},"e":null,"f":"\\u0000\\"é","g":{}}',
+        '{"z":"2024-01-01T00:00:00.123456+02:00","a.b":1,"a":{"c":[{"d":true},{"d":"false"}]}}',
+        '{"f":0.1234567890123,"n":9223372036854775807,"x\'`; DROP TABLE t; --":"\\\\"}',
+        "{}",
+    ],
+)
 def test_the_source_comes_back(es, text):
     es("PUT /t/_doc/a%2Fb", text)
     got = es("GET /t/_doc/a%2Fb")
@@ -43,13 +54,40 @@ def test_the_source_comes_back(es, text):
 
 def test_each_item_stands_alone(es):
     es("PUT /t", {"mappings": {"dynamic": "strict", "properties": {"n": {"type": "long"}}}})
-    items = [({"index": {"_id": 1}}, {"n": 1}), ({"create": {"_id": "1"}}, {"n": 2}), ({"index": {}}, {"n": 2.9}), ({"index": {}}, {"other": 1}), ({"index": {}}, "{broken"),
-             ({"index": {"_index": "Bad"}}, {}), ({"update": {"_id": "1"}}, {"doc": {"n": 5}}), ({"update": {"_id": "2"}}, {"doc": {}}), ({"update": {"_id": "1"}}, {"script": "x"}), ({"delete": {"_id": "3"}},)]
-    assert es.bulk([x for item in items for x in item], "t") == [201, 409, 400, 400, 400, 400, 200, 404, 400, 404]
+    items = [
+        ({"index": {"_id": 1}}, {"n": 1}),
+        ({"create": {"_id": "1"}}, {"n": 2}),
+        ({"index": {}}, {"n": 2.9}),
+        ({"index": {}}, {"other": 1}),
+        ({"index": {}}, "{broken"),
+        ({"index": {"_index": "Bad"}}, {}),
+        ({"update": {"_id": "1"}}, {"doc": {"n": 5}}),
+        ({"update": {"_id": "2"}}, {"doc": {}}),
+        ({"update": {"_id": "1"}}, {"script": "x"}),
+        ({"delete": {"_id": "3"}},),
+    ]
+    assert es.bulk([x for item in items for x in item], "t") == [
+        201,
+        409,
+        400,
+        400,
+        400,
+        400,
+        200,
+        404,
+        400,
+        404,
+    ]
     assert es.sources("t") == {"1": {"n": 5}}
     assert es("GET /t/_doc/1")["_version"] == 2
     assert es("POST /t/_update/1", {"doc": {"n": 5}})["result"] == "noop"
-    es.fails("POST /t/_bulk", lines([{"index": {}}, {"n": 1}, {"upsert": {}}, {}]), 400, "line [3]", "upsert")
+    es.fails(
+        "POST /t/_bulk",
+        lines([{"index": {}}, {"n": 1}, {"upsert": {}}, {}]),
+        400,
+        "line [3]",
+        "upsert",
+    )
     es.fails("POST /t/_bulk", lines([{"index": {"if_seq_no": 1}}, {"n": 1}]), 400, "if_seq_no")
     es.fails("POST /t/_doc?pipeline=p", {"n": 1}, 400, "pipeline")
     assert es.count("t") == 1
@@ -67,7 +105,12 @@ def test_a_guessed_field_widens(es):
 def test_writers_add_fields_and_replace_at_once(es):
     def write(writer):
         for i in range(25):
-            items = [{"index": {}}, {f"f{writer}_{i % 5}": i, "all": 1 if i < 9 else [1]}, {"update": {"_id": "shared"}}, {"doc": {f"w{writer}": i}, "doc_as_upsert": True}]
+            items = [
+                {"index": {}},
+                {f"f{writer}_{i % 5}": i, "all": 1 if i < 9 else [1]},
+                {"update": {"_id": "shared"}},
+                {"doc": {f"w{writer}": i}, "doc_as_upsert": True},
+            ]
             assert max(es.bulk(items[: 2 + 2 * (i % 2 == 0)], "t")) < 300
 
     with ThreadPoolExecutor(4) as pool:
@@ -80,14 +123,19 @@ def test_writers_add_fields_and_replace_at_once(es):
 def test_all_outlasts_a_kill():
     with Server() as server:
         es = Api(server.es_url)
-        es("PUT /_index_template/x", {"index_patterns": "t*", "template": {"aliases": {"every": {}}}})
+        es(
+            "PUT /_index_template/x",
+            {"index_patterns": "t*", "template": {"aliases": {"every": {}}}},
+        )
         es.load("t1", [{"a": 1}, {"a": 2}])
         es("DELETE /t1/_doc/0")
         server.process.kill()
         server.process.wait()
         server.start()
         es = Api(server.es_url)
-        assert es.bulk([{"create": {"_id": "1"}}, {}, {"create": {"_index": "t2", "_id": "2"}}, {"a": 3}], "t1") == [409, 201]
+        assert es.bulk(
+            [{"create": {"_id": "1"}}, {}, {"create": {"_index": "t2", "_id": "2"}}, {"a": 3}], "t1"
+        ) == [409, 201]
         assert es.sources("every") == {"1": {"a": 2}, "2": {"a": 3}}
 
 
@@ -95,10 +143,30 @@ def test_grants_apply(server, es):
     es.load("t", [{"a": 1}])
     server.run("""CREATE USER shipper IDENTIFIED BY 's'; GRANT INSERT ON default.* TO shipper;
         CREATE USER reader IDENTIFIED BY 'r'; GRANT READ ON default.* TO reader; CREATE USER other IDENTIFIED BY 'o'""")
-    shipper, reader, other = (Api(es.url, basic(name, name[0])) for name in ["shipper", "reader", "other"])
-    assert shipper.bulk([{"index": {}}, {"b": 1}, {"index": {"_id": "0"}}, {}, {"delete": {"_id": "0"}}, {"index": {"_index": "new"}}, {}], "t") == [201, 403, 403, 403]
+    shipper, reader, other = (
+        Api(es.url, basic(name, name[0])) for name in ["shipper", "reader", "other"]
+    )
+    assert shipper.bulk(
+        [
+            {"index": {}},
+            {"b": 1},
+            {"index": {"_id": "0"}},
+            {},
+            {"delete": {"_id": "0"}},
+            {"index": {"_index": "new"}},
+            {},
+        ],
+        "t",
+    ) == [201, 403, 403, 403]
     assert reader.count("t") == 2 and other.count("*") == 0
-    for api, request in [(shipper, "GET /t/_search"), (shipper, "GET /t/_doc/0"), (other, "GET /t/_mapping"), (reader, "DELETE /t"), (reader, "PUT /t/_alias/a"), (reader, "POST /t/_delete_by_query?q=*")]:
+    for api, request in [
+        (shipper, "GET /t/_search"),
+        (shipper, "GET /t/_doc/0"),
+        (other, "GET /t/_mapping"),
+        (reader, "DELETE /t"),
+        (reader, "PUT /t/_alias/a"),
+        (reader, "POST /t/_delete_by_query?q=*"),
+    ]:
         api.fails(request, None, 403, "security_exception")
     Api(es.url, basic("reader", "wrong")).fails("GET /", None, 401)
     Api(es.url, {"Origin": "http://elsewhere.example"}).fails("GET /t/_search", None, 403)
@@ -111,5 +179,10 @@ def test_limits(es):
     es.fails("POST /t/_doc", '{"a":' * 30 + "1" + "}" * 30, 400, "20 levels")
     es.fails("POST /t/_doc", '{"a":' + "[" * 5000 + "]" * 5000 + "}", 400)
     es.fails(f"PUT /t/_doc/{'x' * 600}", {}, 400, "512")
-    assert es.raw("POST", "/t/_search", gzip.compress(b" " * (17 << 20)), {"Content-Encoding": "gzip"})[0] == 413
+    assert (
+        es.raw(
+            "POST", "/t/_search", gzip.compress(b" " * (17 << 20)), {"Content-Encoding": "gzip"}
+        )[0]
+        == 413
+    )
     assert es("GET /t/_mapping") == {"t": {"mappings": {}}}

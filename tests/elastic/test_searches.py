@@ -20,7 +20,9 @@ def test_cardinality_and_percentiles_are_exact(es):
     generator = random.Random(1)
     values = [generator.randrange(10**5) for _ in range(20_000)]
     es.load("t", [{"v": value} for value in values])
-    assert es.aggregate("t", {"cardinality": {"field": "v", "precision_threshold": 1}}) == {"value": len(set(values))}
+    assert es.aggregate("t", {"cardinality": {"field": "v", "precision_threshold": 1}}) == {
+        "value": len(set(values))
+    }
     got = es.aggregate("t", {"percentiles": {"field": "v", "percents": [5, 50, 99.9]}})["values"]
     assert got == pytest.approx({str(p): np.percentile(values, p) for p in [5.0, 50.0, 99.9]})
     got = es.aggregate("t", {"percentile_ranks": {"field": "v", "values": [777]}})["values"]
@@ -29,21 +31,36 @@ def test_cardinality_and_percentiles_are_exact(es):
 
 
 def test_rate_and_top_metrics(numbers):
-    inner = {"r": {"rate": {"unit": "hour"}}, "m": {"top_metrics": {"metrics": {"field": "k"}, "sort": {"n": "desc"}}}}
-    day = numbers.aggregate("t", {"date_histogram": {"field": "at", "calendar_interval": "day"}, "aggs": inner})["buckets"][1]
-    assert (day["r"], day["m"]) == ({"value": 60}, {"top": [{"sort": [1546], "metrics": {"k": "6"}}]})
+    inner = {
+        "r": {"rate": {"unit": "hour"}},
+        "m": {"top_metrics": {"metrics": {"field": "k"}, "sort": {"n": "desc"}}},
+    }
+    day = numbers.aggregate(
+        "t", {"date_histogram": {"field": "at", "calendar_interval": "day"}, "aggs": inner}
+    )["buckets"][1]
+    assert (day["r"], day["m"]) == (
+        {"value": 60},
+        {"top": [{"sort": [1546], "metrics": {"k": "6"}}]},
+    )
 
 
 @pytest.mark.parametrize("sort", ["_doc", [{"k": "desc"}]])
 def test_slices_of_a_scroll_keep_their_moment(server, numbers, sort):
-    pages = [numbers("POST /t/_search?scroll=1m", {"size": 150, "sort": sort, "slice": {"id": i, "max": 2}}) for i in range(2)]
+    pages = [
+        numbers(
+            "POST /t/_search?scroll=1m", {"size": 150, "sort": sort, "slice": {"id": i, "max": 2}}
+        )
+        for i in range(2)
+    ]
     server.run("DELETE FROM t WHERE n % 2 = 0; OPTIMIZE TABLE t FINAL")
     seen = []
     for page in pages:
         while page["hits"]["hits"]:
             seen += [hit["_source"]["n"] for hit in page["hits"]["hits"]]
             page = numbers("POST /_search/scroll", {"scroll_id": page["_scroll_id"]})
-        assert numbers("DELETE /_search/scroll", {"scroll_id": [page["_scroll_id"]]})["num_freed"] == 1
+        assert (
+            numbers("DELETE /_search/scroll", {"scroll_id": [page["_scroll_id"]]})["num_freed"] == 1
+        )
         numbers.fails("POST /_search/scroll", {"scroll_id": page["_scroll_id"]}, 404)
     assert sorted(seen) == list(range(5000))
 
@@ -62,47 +79,75 @@ def test_a_point_in_time_pages_through_ties(server, numbers):
 
 
 def test_the_sql_that_is_shown_gives_the_same(server, numbers):
-    body = {"size": 0, "query": {"range": {"n": {"lt": 20}}}, "aggs": {"a": {"terms": {"field": "k", "size": 3}, "aggs": {"s": {"sum": {"field": "n"}}}}}}
+    body = {
+        "size": 0,
+        "query": {"range": {"n": {"lt": 20}}},
+        "aggs": {"a": {"terms": {"field": "k", "size": 3}, "aggs": {"s": {"sum": {"field": "n"}}}}},
+    }
     queries = {one["for"]: one["sql"] for one in numbers("POST /t/_search_sql", body)["queries"]}
     buckets = numbers("POST /t/_search", body)["aggregations"]["a"]["buckets"]
-    assert server.rows(queries["a"]) == [(one["key"], one["doc_count"], one["s"]["value"]) for one in buckets]
+    assert server.rows(queries["a"]) == [
+        (one["key"], one["doc_count"], one["s"]["value"]) for one in buckets
+    ]
 
 
 def test_a_projection_answers(server, numbers):
-    node = {"terms": {"field": "k"}, "aggs": {"d": {"date_histogram": {"field": "at", "calendar_interval": "day"}, "aggs": {"s": {"sum": {"field": "n"}}}}}}
+    node = {
+        "terms": {"field": "k"},
+        "aggs": {
+            "d": {
+                "date_histogram": {"field": "at", "calendar_interval": "day"},
+                "aggs": {"s": {"sum": {"field": "n"}}},
+            }
+        },
+    }
     before = numbers.aggregate("t", node)
-    server.run("ALTER TABLE t ADD PROJECTION p (SELECT k, toStartOfHour(at), count(), sum(n) GROUP BY ALL); ALTER TABLE t MATERIALIZE PROJECTION p")
+    server.run(
+        "ALTER TABLE t ADD PROJECTION p (SELECT k, toStartOfHour(at), count(), sum(n) GROUP BY ALL); ALTER TABLE t MATERIALIZE PROJECTION p"
+    )
     assert numbers.aggregate("t", node) == before
-    read = server.rows("SELECT read_rows FROM system.query_log WHERE query LIKE 'POST /t/_search%' ORDER BY read_rows")
+    read = server.rows(
+        "SELECT read_rows FROM system.query_log WHERE query LIKE 'POST /t/_search%' ORDER BY read_rows"
+    )
     assert read[0][0] * 4 < read[-1][0]
 
 
-@pytest.mark.parametrize(("body", "word"), [
-    ({"query": {"function_score": {}}}, "function_score"),
-    ({"query": {"geo_distance": {}}}, "geo_distance"),
-    ({"query": {"match": {"k": {"query": "a", "fuzziness": 2}}}}, "fuzziness"),
-    ({"query": {"query_string": {"query": "k:(a"}}}, "k:(a"),
-    ({"query": {"range": {"at": {"gte": "noon"}}}}, "noon"),
-    ({"sort": "_score"}, "_score"),
-    ({"min_score": 1}, "min_score"),
-    ({"collapse": {"field": "k"}}, "collapse"),
-    ({"size": 2_000_000}, "1000000"),
-    ({"aggs": {"a": {"geohash_grid": {}}}}, "geohash_grid"),
-    ({"aggs": {"a": {"sum": {"field": "n", "script": "1"}}}}, "script"),
-    ({"aggs": {"a": {"sum": {"field": "k"}}}}, "keyword"),
-    ({"aggs": {"a": {"terms": {"field": "k", "size": 0}}}}, "size"),
-    ({"aggs": {"a": {"histogram": {"field": "n", "interval": 1e-6}}}}, "too_many_buckets"),
-    ({"aggs": {"a": {"date_histogram": {"field": "at", "fixed_interval": "1ms"}}}}, "too_many_buckets"),
-    ('{"query":' + '{"bool":{"must":' * 200 + "{}" + "}}" * 200 + "}", "nested"),
-    ('{"size":1,"size":2}', "Duplicate"),
-])
+@pytest.mark.parametrize(
+    ("body", "word"),
+    [
+        ({"query": {"function_score": {}}}, "function_score"),
+        ({"query": {"geo_distance": {}}}, "geo_distance"),
+        ({"query": {"match": {"k": {"query": "a", "fuzziness": 2}}}}, "fuzziness"),
+        ({"query": {"query_string": {"query": "k:(a"}}}, "k:(a"),
+        ({"query": {"range": {"at": {"gte": "noon"}}}}, "noon"),
+        ({"sort": "_score"}, "_score"),
+        ({"min_score": 1}, "min_score"),
+        ({"collapse": {"field": "k"}}, "collapse"),
+        ({"size": 2_000_000}, "1000000"),
+        ({"aggs": {"a": {"geohash_grid": {}}}}, "geohash_grid"),
+        ({"aggs": {"a": {"sum": {"field": "n", "script": "1"}}}}, "script"),
+        ({"aggs": {"a": {"sum": {"field": "k"}}}}, "keyword"),
+        ({"aggs": {"a": {"terms": {"field": "k", "size": 0}}}}, "size"),
+        ({"aggs": {"a": {"histogram": {"field": "n", "interval": 1e-6}}}}, "too_many_buckets"),
+        (
+            {"aggs": {"a": {"date_histogram": {"field": "at", "fixed_interval": "1ms"}}}},
+            "too_many_buckets",
+        ),
+        ('{"query":' + '{"bool":{"must":' * 200 + "{}" + "}}" * 200 + "}", "nested"),
+        ('{"size":1,"size":2}', "Duplicate"),
+    ],
+)
 def test_refusals_name_their_cause(numbers, body, word):
     numbers.fails("POST /t/_search", body, 400, word)
 
 
 def test_searches_of_one_request_fail_alone(numbers):
     body = lines([{"index": "t"}, {"size": 0}, {"index": "absent"}, {}, "", {"size": -1}])
-    assert [one["status"] for one in numbers("POST /t/_msearch", body)["responses"]] == [200, 404, 400]
+    assert [one["status"] for one in numbers("POST /t/_msearch", body)["responses"]] == [
+        200,
+        404,
+        400,
+    ]
 
 
 def test_a_timeout_is_an_error(server, es):
@@ -114,7 +159,16 @@ def test_names_and_values_stay_text(es):
     name, value = "a`) FROM t; --", "') OR 1 = 1 --\\"
     es.load("t", [{name: value}, {name: "other"}])
     node = {"terms": {"field": f"{name}.keyword"}}
-    assert es.aggregate("t", node, query={"term": {f"{name}.keyword": value}})["buckets"] == [{"key": value, "doc_count": 1}]
-    es("PUT /_transform/x", {"source": {"index": "t", "query": {"term": {f"{name}.keyword": value}}}, "dest": {"index": "d"}, "pivot": {"group_by": {name: node}}})
+    assert es.aggregate("t", node, query={"term": {f"{name}.keyword": value}})["buckets"] == [
+        {"key": value, "doc_count": 1}
+    ]
+    es(
+        "PUT /_transform/x",
+        {
+            "source": {"index": "t", "query": {"term": {f"{name}.keyword": value}}},
+            "dest": {"index": "d"},
+            "pivot": {"group_by": {name: node}},
+        },
+    )
     es("POST /_transform/x/_start")
     assert list(es.sources("d").values()) == [{name: value}]
