@@ -12,6 +12,7 @@ from pathlib import Path
 import duckdb
 
 import data
+import elastic_checks
 import measure
 import serving_checks
 import statement_checks
@@ -108,6 +109,7 @@ CHECKS = {
     "downloads-table": (table_checks.check_downloads, "downloads"),
     "rollups": (table_checks.check_inserts, "downloads"),
     "serving": (serving_checks.check_serving, "plain"),
+    "elastic": (elastic_checks.check_elastic, "downloads"),
 }
 
 

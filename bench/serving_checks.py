@@ -80,8 +80,11 @@ def drive(port: int, clients: int, statement: Callable[[int], str], pause: float
 
 
 @contextmanager
-def server(folder: Path) -> Iterator[int]:
-    command = [str(measure.PROGRAM), "server", "--path=ours", "--http-port=0"]
+def server(folder: Path, configuration: str = "") -> Iterator[list[int]]:
+    """Gives its ports for SQL and for Elasticsearch's API."""
+    (folder / "server.toml").write_text(configuration)
+    flags = ["--path=ours", "--http-port=0", "--es-port=0", "--config=server.toml"]
+    command = [str(measure.PROGRAM), "server", *flags]
     with (
         (folder / "log").open("w") as log,
         subprocess.Popen(command, cwd=folder, stderr=log) as process,
@@ -89,7 +92,7 @@ def server(folder: Path) -> Iterator[int]:
         try:
             while not (line := (folder / "log").read_text()):
                 time.sleep(0.05)
-            yield int(json.loads(line)["url"].rsplit(":", 1)[1])
+            yield [int(json.loads(line)[key].rsplit(":", 1)[1]) for key in ("url", "es_url")]
         finally:
             process.terminate()
 
@@ -100,7 +103,7 @@ def check_serving(data: Path, threads: int) -> list[bool]:
         their_rate = PEER_INSERTS / sum(seconds for seconds, _ in theirs)
         stations = f"CREATE TABLE stations AS SELECT * FROM file('{data}/*.parquet')"
         both.ours([LOOKUP, stations, "OPTIMIZE TABLE stations", "OPTIMIZE TABLE lookup"])
-        with server(both.folder) as port:
+        with server(both.folder) as (port, _):
             idle = drive(port, 1, short_query, 0.002)
             with socket.create_connection(("127.0.0.1", port)) as scanning:
                 repeated = " UNION ALL ".join(["SELECT * FROM stations"] * 90)

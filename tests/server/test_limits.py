@@ -186,7 +186,7 @@ def refusal(*flags, config=""):
 
 def test_what_keeps_it_from_starting(server):
     assert "--path" in refusal()
-    assert "Another process" in refusal("--path=data", "--http-port=0")
+    assert "Another process" in refusal("--path=data", "--http-port=0", "--es-port=0")
     assert "in use" in refusal("--path=other", f"--http-port={server.port}")
     assert "line 2, limits.memry: There is no such key. Did you mean 'limits.memory'" in refusal(
         config="[limits]\nmemry = 1"
