@@ -9,20 +9,20 @@
 namespace tallystick::elastic {
 namespace {
 
-using simdjson::dom::element;
+using Element = simdjson::dom::element;
 using enum simdjson::dom::element_type;
 
 std::optional<Form> form_if(bool holds, Form form = Form::kPlain) {
   return holds ? std::optional(form) : std::nullopt;
 }
 
-std::string text_in(element given) {
+std::string text_in(Element given) {
   if (given.is_string()) return std::string(given.get_string().value_unsafe());
   return given.type() == DOUBLE ? java_text(given.get_double().value_unsafe())
                                 : simdjson::minify(given);
 }
 
-double number_in(element given, const Property& property) {
+double number_in(Element given, const Property& property) {
   if (given.is_number()) return given.get_double().value_unsafe();
   const Json& coerces = member(property.declared, "coerce");
   const double number = given.is_string() && (coerces.is_null() || flag_of(coerces))
@@ -32,7 +32,7 @@ double number_in(element given, const Property& property) {
   return number;
 }
 
-Cell whole_cell(element given, const Property& property, bool may_widen) {
+Cell whole_cell(Element given, const Property& property, bool may_widen) {
   std::optional<Int128> whole;
   if (given.type() == INT64) whole = given.get_int64().value_unsafe();
   if (given.type() == UINT64) whole = given.get_uint64().value_unsafe();
@@ -50,7 +50,7 @@ Cell whole_cell(element given, const Property& property, bool may_widen) {
   return {static_cast<std::int64_t>(*whole), form_if(is_plain)};
 }
 
-Cell real_cell(element given, const Property& property) {
+Cell real_cell(Element given, const Property& property) {
   const double number = number_in(given, property);
   double kept = number;
   const bool is_float = property.kind == Kind::kFloat;
@@ -86,7 +86,7 @@ Form likely_form(std::size_t length) {
   }
 }
 
-Cell date_cell(element given, const Property& property) {
+Cell date_cell(Element given, const Property& property) {
   const DateFormat& format = format_of(Form::kOwnFormat, property);
   const std::string spelt = given.is_string() ? "" : text_in(given);
   const std::string_view text = given.is_string() ? given.get_string().value_unsafe() : spelt;
@@ -101,7 +101,7 @@ Cell date_cell(element given, const Property& property) {
 
 }  // namespace
 
-Cell to_cell(element given, const Property& property, bool may_widen, Arena& room) {
+Cell to_cell(Element given, const Property& property, bool may_widen, Arena& room) {
   if (property.kind <= Kind::kText)
     return {given.is_string() ? given.get_string().value_unsafe() : room.copy(text_in(given)),
             form_if(given.is_string())};

@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include <set>
 #include "base/text.h"
 #include "base/version.h"

@@ -12,7 +12,7 @@
 namespace tallystick::elastic {
 namespace {
 
-using simdjson::dom::element;
+using Element = simdjson::dom::element;
 
 constexpr std::int64_t kLargestExact = std::int64_t{1} << 53;
 
@@ -108,7 +108,7 @@ class Documents::Builder {
     room_.clear();
     const std::size_t known = added.size();
     try {
-      element root;
+      Element root;
       if (const simdjson::error_code error = parser_.parse(json.begin(), json.size()).get(root))
         bad_document("failed to parse: {}", simdjson::error_message(error));
       if (!root.is_object()) bad_document("failed to parse: a document must be an object.");
@@ -215,7 +215,7 @@ class Documents::Builder {
     return known->second.first;
   }
 
-  void keep_as_written(element given, char mark) {
+  void keep_as_written(Element given, char mark) {
     write_text(mark + simdjson::minify(given), shape_);
   }
 
@@ -223,7 +223,7 @@ class Documents::Builder {
     shape_.back() == ',' ? shape_.back() = bracket : (shape_ += bracket).back();
   }
 
-  void read_object(element given, Slot& outer, std::size_t depth) {
+  void read_object(Element given, Slot& outer, std::size_t depth) {
     const std::uint64_t number = ++objects_;
     const simdjson::dom::object object = given.get_object().value_unsafe();
     shape_ += '{';
@@ -237,7 +237,7 @@ class Documents::Builder {
     close('}');
   }
 
-  void read(element given, Slot& slot, std::size_t depth, bool is_listed) {
+  void read(Element given, Slot& slot, std::size_t depth, bool is_listed) {
     if (depth >= kDeepestJson)
       bad_document("A document may be nested at most {} deep.", kDeepestJson);
     if (given.is_object())
@@ -246,7 +246,7 @@ class Documents::Builder {
     if (given.is_array()) {
       const simdjson::dom::array array = given.get_array().value_unsafe();
       shape_ += '[';
-      for (const element item : array) {
+      for (const Element item : array) {
         read(item, slot, depth + 1, true);
         shape_ += ',';
       }
@@ -277,7 +277,7 @@ class Documents::Builder {
   }
 
   /// Nothing if it is bad, and the mapping says to pass over that.
-  std::optional<Cell> convert(element given, const Slot& slot) {
+  std::optional<Cell> convert(Element given, const Slot& slot) {
     const Property& property = *slot.property;
     try {
       return to_cell(given, property, property.is_guessed && property.type == TypeId::kInt64,

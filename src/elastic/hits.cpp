@@ -40,9 +40,11 @@ Hits::Hits(Options& options, Rows& rows, bool shows_place)
   options.choice("seq_no_primary_term", {"false"});
   if (!options["script_fields"].empty()) illegal("[script_fields] is not supported.");
   for (const Json& one : list_of(options["sort"])) {
-    if (!one.is_object()) add_key(text_of(one), {});
-    for (const auto& [path, how] : members_of(one.is_object() ? one : Json(), "sort"))
-      add_key(path, how);
+    if (one.is_object()) {
+      for (const auto& [path, how] : members_of(one, "sort")) add_key(path, how);
+    } else {
+      add_key(text_of(one), {});
+    }
   }
   shown_keys_ = keys_.size() + (shows_place && !keys_.empty() && !place_ ? 1 : 0);
   if (!place_) keys_.push_back(place_.emplace(place(), Spelling(Kind::kWhole)));
@@ -76,7 +78,7 @@ void Hits::add_key(const std::string& path, const Json& how) {
     illegal("Sorting by {} is not supported.", marked(path));
   const Json whole = how.is_string() ? Json{{"order", how}} : how;
   Options options(whole, "sort");
-  Key key{.descends = options.choice("order", {"asc", "desc"}) == 1};
+  Key key{.spelling = Spelling(), .descends = options.choice("order", {"asc", "desc"}) == 1};
   const Json& missing = options["missing"];
   key.nulls_first = missing == "_first";
   const bool may_be_unmapped = options.has("unmapped_type");

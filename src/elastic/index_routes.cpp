@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include <deque>
 #include "elastic/handlers.h"
 #include "elastic/queries.h"

@@ -187,7 +187,7 @@ Options::Options(const Json& object, std::string what)
 
 const Json& Options::operator[](std::string_view key) {
   static const Json kNull;
-  const auto found = members_.find(key);
+  const auto found = std::ranges::find(members_, key, &Json::object_t::value_type::first);
   if (found == members_.end()) return kNull;
   is_asked_[found - members_.begin()] = true;
   return found->second;
@@ -224,7 +224,7 @@ std::size_t Options::choice(std::string_view key, std::initializer_list<std::str
   const auto* found = std::ranges::find(choices, value);
   if (found == choices.end())
     illegal("{}: [{}] cannot be {}. Supported: {}.", marked(what_), key, marked(value),
-            fmt::join(choices, ", "));
+            fmt::join(std::span(choices), ", "));
   return found - choices.begin();
 }
 

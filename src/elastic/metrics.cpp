@@ -35,8 +35,9 @@ class Aggregates {
   }
   [[nodiscard]] Term sum() const {
     if (values_.is_summary) return call("sum", {part("sum")});
-    return of("sum",
-              values_.spelling.kind == Kind::kWhole && values_.are_small ? values_ : doubles());
+    return of("sum", values_.spelling.kind == Kind::kWhole && values_.are_small
+                         ? FieldValues(values_)
+                         : doubles());
   }
   [[nodiscard]] Term extreme(const char* function) const {
     return values_.is_summary ? call(function, {part(function)}) : if_any(of(function, values_));
@@ -52,7 +53,7 @@ class Aggregates {
     const bool is_double =
         values_.spelling.kind == Kind::kFloat || values_.spelling.kind == Kind::kDouble;
     return is_double
-               ? values_
+               ? FieldValues(values_)
                : values_.changed([](Term value) { return call("toFloat64", {std::move(value)}); });
   }
 
@@ -234,7 +235,8 @@ Metric::Metric(std::string_view type, Options& options, Level& own_parent)
     figures =
         type == "cardinality"
             ? std::vector<Figure>{{"value",
-                                   all.of("uniqExact", values.is_summary ? all.doubles() : values),
+                                   all.of("uniqExact",
+                                          values.is_summary ? all.doubles() : FieldValues(values)),
                                    kCount}}
             : figures_of(type, all, options, parent);
   }

@@ -91,10 +91,11 @@ class SeriesPipeline final : public Pipeline {
     double sum = 0;
     for (std::size_t i = 0; i < series.size(); ++i) {
       const std::optional value = input(series[i]);
-      const std::optional earlier = i >= width_ ? input(series[i - width_]) : std::nullopt;
+      const std::optional earlier = input(series[i - std::min(i, width_)]);
       if (type_ == "cumulative_sum") {
         results_[series[i]] = sum += value.value_or(0);
-      } else if (value && earlier && (type_ == "derivative" || !std::isnan(*value - *earlier))) {
+      } else if (i >= width_ && value && earlier &&
+                 (type_ == "derivative" || !std::isnan(*value - *earlier))) {
         results_[series[i]] = *value - *earlier;
         if (unit_ > 0)
           rates_[series[i]] = (*value - *earlier) / ((to_double(parent.keys_of(series[i])[0]) -

@@ -1,5 +1,6 @@
 #include "elastic/pivot.h"
 
+#include <fmt/ranges.h>
 #include "elastic/buckets.h"
 #include "elastic/date_math.h"
 #include "elastic/metrics.h"

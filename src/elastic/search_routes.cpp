@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include "base/override.h"
 #include "base/text.h"
 #include "elastic/date_math.h"

@@ -135,7 +135,7 @@ bool attempt(ReservedTable& reserved, const FoundRows& gone, const Parts& insert
   const DefinitionPtr about = reserved.about();
   if (chain_of(snapshot, snapshot.get(*about)->about) != chain) return false;
   const Deletion deletion(*reserved.table(), gone);
-  Snapshot after = snapshot;
+  Draft after{snapshot};
   ReservedTable::swap_parts(after, about->name, deletion.old, deletion.fresh);
   std::vector<Recount> recounts;
   for (const DefinitionPtr& view : views)

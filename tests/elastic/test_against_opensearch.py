@@ -3,10 +3,10 @@
 import json
 import math
 
-import opensearch
 import pytest
 from generated_searches import MAPPINGS, Generator
 
+import opensearch
 from harness import seeded
 from searching import Api
 

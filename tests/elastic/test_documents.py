@@ -16,7 +16,8 @@ def test_sql_and_the_api_see_the_same_rows(server, es):
         ("0", "2024-01-02 03:04:05.000", 200, ["a", "b"])
     ]
     server.run(
-        "INSERT INTO logs (_id, `http.status`) VALUES ('x', 404); ALTER TABLE logs UPDATE `http.status` = 500 WHERE _id = '0'"
+        "INSERT INTO logs (_id, `http.status`) VALUES ('x', 404);"
+        "ALTER TABLE logs UPDATE `http.status` = 500 WHERE _id = '0'"
     )
     assert es.sources("logs") == {
         "0": {"at": "2024-01-02T03:04:05Z", "http": {"status": 500}, "tags": ["a", "b"]},
@@ -25,8 +26,12 @@ def test_sql_and_the_api_see_the_same_rows(server, es):
 
 
 def test_any_table_can_be_searched(server, es):
-    server.run("""CREATE DATABASE shop; CREATE TABLE shop.sales (day Date, kind Enum('a', 'b'), price Decimal(9, 2), ip IPv4, n UInt8) ENGINE = MergeTree ORDER BY day;
-        INSERT INTO shop.sales VALUES ('2024-01-01', 'a', 1.25, '10.0.0.1', 1), ('2024-01-02', 'b', 2.5, '10.0.0.2', 2);
+    server.run("""CREATE DATABASE shop;
+        CREATE TABLE shop.sales (
+            day Date, kind Enum('a', 'b'), price Decimal(9, 2), ip IPv4, n UInt8)
+        ENGINE = MergeTree ORDER BY day;
+        INSERT INTO shop.sales VALUES
+            ('2024-01-01', 'a', 1.25, '10.0.0.1', 1), ('2024-01-02', 'b', 2.5, '10.0.0.2', 2);
         CREATE VIEW dear AS SELECT * FROM shop.sales WHERE price > 2""")
     assert es.aggregate(
         "shop:sales", {"sum": {"field": "price"}}, query={"term": {"ip": "10.0.0.0/8"}}
@@ -142,7 +147,8 @@ def test_all_outlasts_a_kill():
 def test_grants_apply(server, es):
     es.load("t", [{"a": 1}])
     server.run("""CREATE USER shipper IDENTIFIED BY 's'; GRANT INSERT ON default.* TO shipper;
-        CREATE USER reader IDENTIFIED BY 'r'; GRANT READ ON default.* TO reader; CREATE USER other IDENTIFIED BY 'o'""")
+        CREATE USER reader IDENTIFIED BY 'r'; GRANT READ ON default.* TO reader;
+        CREATE USER other IDENTIFIED BY 'o'""")
     shipper, reader, other = (
         Api(es.url, basic(name, name[0])) for name in ["shipper", "reader", "other"]
     )

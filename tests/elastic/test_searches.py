@@ -10,9 +10,11 @@ from searching import lines
 
 @pytest.fixture
 def numbers(server, es):
-    server.run("""CREATE TABLE t (n Int64, k String, at DateTime('UTC')) ENGINE = MergeTree ORDER BY ();
-        INSERT INTO t SELECT number, toString(number % 7), 1700000000 + number * 60 FROM numbers(3000);
-        INSERT INTO t SELECT number, toString(number % 7), 1700000000 + number * 60 FROM numbers(3000, 2000)""")
+    server.run("""CREATE TABLE t (n Int64, k String, at DateTime('UTC')) ORDER BY ();
+        INSERT INTO t SELECT number, toString(number % 7), 1700000000 + number * 60
+        FROM numbers(3000);
+        INSERT INTO t SELECT number, toString(number % 7), 1700000000 + number * 60
+        FROM numbers(3000, 2000)""")
     return es
 
 
@@ -103,11 +105,14 @@ def test_a_projection_answers(server, numbers):
     }
     before = numbers.aggregate("t", node)
     server.run(
-        "ALTER TABLE t ADD PROJECTION p (SELECT k, toStartOfHour(at), count(), sum(n) GROUP BY ALL); ALTER TABLE t MATERIALIZE PROJECTION p"
+        "ALTER TABLE t ADD PROJECTION p (SELECT k, toStartOfHour(at), count(), sum(n)"
+        " GROUP BY ALL);"
+        "ALTER TABLE t MATERIALIZE PROJECTION p"
     )
     assert numbers.aggregate("t", node) == before
     read = server.rows(
-        "SELECT read_rows FROM system.query_log WHERE query LIKE 'POST /t/_search%' ORDER BY read_rows"
+        "SELECT read_rows FROM system.query_log WHERE query LIKE 'POST /t/_search%'"
+        " ORDER BY read_rows"
     )
     assert read[0][0] * 4 < read[-1][0]
 

@@ -203,7 +203,14 @@ def test_pages_from_elsewhere(server):
 
 
 def test_no_other_address_without_a_password():
-    command = [PROGRAM, "server", "--path=data", "--listen-host=0.0.0.0", "--http-port=0", "--es-port=0"]
+    command = [
+        PROGRAM,
+        "server",
+        "--path=data",
+        "--listen-host=0.0.0.0",
+        "--http-port=0",
+        "--es-port=0",
+    ]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (done.returncode, "needs a password" in done.stderr) == (1, True)
 
