@@ -272,8 +272,13 @@ void Metric::write(BucketId bucket, Reply& out) const {
     if (!is_keyed_) out.next() += R"({"key":)" + own.name;
     const std::string key = is_keyed_ ? own.name : "value";
     const double value = figure(bucket, i);
-    own.sort == kCount ? void(out.next(key) += std::to_string(static_cast<std::uint64_t>(value)))
-                       : write_double(value, out.next(key));
+    if (own.sort == kCount) {
+      out.next(key) += std::to_string(static_cast<std::uint64_t>(value));
+    } else if (std::isnan(value) && own.name.ends_with("_sampling") && figure(bucket, 0) > 0) {
+      out.next(key) += R"("NaN")";  // Of one value.
+    } else {
+      write_double(value, out.next(key));
+    }
     const bool has_values = !std::isnan(parent.cell(bucket, cells[i])) || figures.size() == 1;
     if (own.has_text && spelling_.has_text() && has_values && !std::isnan(value))
       write_text(spelling_.text(value), out.next(key + "_as_string"));

@@ -196,8 +196,12 @@ class BucketSort final : public Pipeline {
     std::vector<NumberOf> inputs;
     for (const std::string& path : paths)
       inputs.push_back(path == "_key" ? NumberOf() : with_gaps(parent, path, gaps_));
+    const auto is_gap = [](const NumberOf& input, BucketId bucket) {
+      return input && std::isnan(input(bucket).value_or(NAN));
+    };
     const auto precedes = [&](BucketId left, BucketId right) {
       for (std::size_t i = 0; i < inputs.size(); ++i) {
+        if (is_gap(inputs[i], left) != is_gap(inputs[i], right)) return is_gap(inputs[i], right);
         const auto order =
             inputs[i] ? compare(inputs[i](left).value_or(NAN), inputs[i](right).value_or(NAN))
                       : std::lexicographical_compare_three_way(
@@ -207,13 +211,12 @@ class BucketSort final : public Pipeline {
       }
       return false;
     };
-    const auto has_gap = [&](BucketId bucket) {
-      return std::ranges::any_of(inputs, [&](const NumberOf& input) {
-        return input && std::isnan(input(bucket).value_or(NAN));
-      });
+    const auto has_only_gaps = [&](BucketId bucket) {
+      return std::ranges::all_of(inputs,
+                                 [&](const NumberOf& input) { return is_gap(input, bucket); });
     };
     for (BudgetVector<BucketId>& series : parent.shown) {
-      if (gaps_ != Gaps::kZeros) std::erase_if(series, has_gap);
+      if (!inputs.empty()) std::erase_if(series, has_only_gaps);
       std::ranges::stable_sort(series, precedes);
       series.resize(std::min(series.size(), from_ + size_));
       series.erase(series.begin(),

@@ -59,10 +59,13 @@ class Round {
                              ? Latest{true, stored->second.version, {}, stored->second.source}
                              : Latest())
             .first->second;
-    if (latest.exists && write.action == kCreate)
+    if (latest.exists && write.action == kCreate) {
+      // A bad document is told so first, since shippers take a conflict for success.
+      documents.drop(documents.add(write.id, 1, write.body));
       refuse(409, "version_conflict_engine_exception",
              "{}: version conflict, document already exists (current version [{}])",
              marked(write.id), latest.version);
+    }
     try {
       if (latest.exists || write.action >= kUpdate) context_.require(kMayChangeRows, name_);
     } catch (const Error& error) {

@@ -1,4 +1,8 @@
-"""Seeded documents, and searches over them."""
+"""Seeded documents, and searches over them.
+
+They leave out what OpenSearch gets wrong: `missing` and metrics of an unmapped field within buckets,
+`ip_range` and `min_doc_count: 0` within an empty bucket, and an order by a `max` of no values.
+"""
 
 import datetime
 import random
@@ -107,7 +111,8 @@ class Generator(random.Random):
             {
                 "query_string": {
                     "query": self.one(
-                        "*",
+                        "*:*",
+                        "k:*",
                         "k:a OR l:[3 TO 9}",
                         "text:(error AND NOT ok)",
                         "-ks:b +l:>4",
@@ -140,7 +145,7 @@ class Generator(random.Random):
                 {name: options}
                 for name in ["sum", "min", "max", "avg", "stats", "value_count", "extended_stats"]
             ),
-            {self.one("min", "max"): {"field": self.one("t", "ts", "absent")}},
+            {self.one("min", "max"): {"field": self.one("t", "ts")}},
             {
                 self.one("cardinality", "value_count"): {
                     "field": self.one("k", "ks", "l", "ls", "b", "ip")
@@ -157,7 +162,7 @@ class Generator(random.Random):
             {"n": self.one("asc", "desc")},
         ]
 
-    def terms(self, inner):
+    def terms(self, inner, is_top):
         field = self.one("k", "ks", "l", "ls", "b", "ip", "d", "o.s.keyword", "absent")
         options = {
             "field": field,
@@ -165,10 +170,10 @@ class Generator(random.Random):
             **self.some(size=self.randint(1, 5), min_doc_count=self.one(2, 9)),
         }
         if field in ("k", "ks"):
-            options |= self.some(0.15, missing="none", min_doc_count=0) | self.one(
+            options |= self.some(0.15, missing="none", min_doc_count=0 if is_top else 1) | self.one(
                 {}, {}, {"include": "a.*|b"}, {"exclude": ["a", ""]}
             )
-        inner["by"] = {self.one("sum", "max", "avg"): {"field": "l"}}
+        inner["by"] = {self.one("sum", "avg"): {"field": "l"}}
         return {
             "terms": options
             | self.some(0.5, order={self.one("_key", "_count", "by"): self.one("asc", "desc")})
@@ -248,13 +253,15 @@ class Generator(random.Random):
             },
             {
                 "y": self.one(
-                    {"date_histogram": self.dates()}, {"histogram": {"field": "ls", "interval": 10}}
+                    # Of arrays, OpenSearch counts a document twice in one bucket here.
+                    {"date_histogram": self.dates() | {"field": "t"}},
+                    {"histogram": {"field": "l", "interval": 10}},
                 )
             },
         ]
         kinds = [
-            lambda: self.terms(inner),
-            lambda: self.terms(inner),
+            lambda: self.terms(inner, is_top),
+            lambda: self.terms(inner, is_top),
             lambda: self.series(inner),
             lambda: self.series(inner),
             lambda: {
@@ -282,9 +289,6 @@ class Generator(random.Random):
                     **self.some(time_zone=self.choice(ZONES)),
                 }
             },
-            lambda: {
-                "ip_range": {"field": "ip", "ranges": [{"to": "10.0.0.5"}, {"mask": "10.0.0.0/16"}]}
-            },
             lambda: {"filter": self.query(1)},
             lambda: {
                 "filters": {
@@ -294,13 +298,19 @@ class Generator(random.Random):
                     **self.some(other_bucket=True),
                 }
             },
-            lambda: {"missing": {"field": self.one("k", "ls", "absent")}},
+            lambda: {"missing": {"field": self.one("k", "ls")}},
         ]
         if is_top:
             kinds += [
                 lambda: {"global": {}},
+                lambda: {
+                    "ip_range": {
+                        "field": "ip",
+                        "ranges": [{"to": "10.0.0.5"}, {"mask": "10.0.0.0/16"}],
+                    }
+                },
                 lambda: {"composite": {"sources": sources, "size": 7}},
-                lambda: {"rare_terms": {"field": "f", "max_doc_count": 1}},
+                lambda: {"rare_terms": {"field": "l", "max_doc_count": 7}},
             ]
         node = self.choice(kinds)()
         return node | {"aggs": inner}

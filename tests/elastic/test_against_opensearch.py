@@ -11,12 +11,24 @@ from harness import seeded
 from searching import Api
 
 pytestmark = [pytest.mark.services, pytest.mark.xdist_group("opensearch")]
-UNCOMPARED = {"took", "_shards", "max_score", "_score", "_index", "meta"}
+UNCOMPARED = {
+    "took",
+    "terminated_early",
+    "print_format",
+    "_shards",
+    "max_score",
+    "_score",
+    "_index",
+    "meta",
+}
 
 
 @pytest.fixture(scope="module")
 def oracle():
     with opensearch.running() as url:
+        # With this shortcut, its histograms count documents from outside their parent bucket.
+        exact = {"persistent": {"search.max_aggregation_rewrite_filters": 0}}
+        Api(url)("PUT /_cluster/settings", exact)
         yield Api(url)
 
 
@@ -166,11 +178,11 @@ def test_several_shards_give_a_wrong_top_list(both):
     es, oracle = both
     items = []
     for shard in range(8):
-        keys = [f"local-{shard}-{i}" for i in range(20)] * 3 + ["steady"] * 2
+        keys = [f"local-{shard}-{i}" for i in range(20)] * 6 + ["steady"]
         items += [x for key in keys for x in ({"index": {"routing": str(shard)}}, {"k": key})]
     for api in both:
         api("PUT /t", {"settings": {"number_of_shards": 8}, "mappings": MAPPINGS})
         api.bulk(items, "t")
     top = {"terms": {"field": "k", "size": 1}}
     assert oracle.aggregate("t", top)["buckets"][0]["key"] != "steady"
-    assert es.aggregate("t", top)["buckets"] == [{"key": "steady", "doc_count": 16}]
+    assert es.aggregate("t", top)["buckets"] == [{"key": "steady", "doc_count": 8}]
