@@ -126,7 +126,8 @@ std::size_t append_unescaped(std::string_view text, std::string& out) {
     return 2;
   }
   // An unknown escape keeps its backslash, so that '\d' and '\%' reach a pattern as typed.
-  if (R"(\'"`/=)"sv.find(letter) == std::string_view::npos) out += '\\';
+  const bool is_control = static_cast<unsigned char>(letter) < 0x20;
+  if (!is_control && R"(\'"`/=)"sv.find(letter) == std::string_view::npos) out += '\\';
   out += letter;
   return 2;
 }

@@ -166,8 +166,11 @@ void JoinProbe::find_keys() {
 /// False if it has left the work to the table.
 bool JoinProbe::find_filtered(const Vector& key) {
   constexpr std::size_t kPause = 64;
-  if (!table_.filter_ || !uses_filter_ || (unfiltered_batches_ > 0 && unfiltered_batches_-- > 0))
+  if (!table_.filter_ || !uses_filter_) return false;
+  if (unfiltered_batches_ > 0) {
+    --unfiltered_batches_;
     return false;
+  }
   const std::span<const std::uint32_t> rows(
       candidates_.left.data(), table_.filter_->choose({key.as<std::uint64_t>(), key.size},
                                                       hashes_.data(), candidates_.left.data()));

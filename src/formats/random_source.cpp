@@ -13,6 +13,7 @@ namespace {
 
 class Generator {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): its body seeds it.
   Generator(const RandomShape& shape, std::uint64_t first_row, std::size_t column) : shape_(shape) {
     std::seed_seq seed{shape.seed, shape.seed >> 32, first_row, first_row >> 32,
                        std::uint64_t{column}};
@@ -66,7 +67,7 @@ class Generator {
   }
 
   RandomShape shape_;
-  std::mt19937_64 engine_;  // NOLINT(bugprone-random-generator-seed): the constructor seeds it.
+  std::mt19937_64 engine_;
 };
 
 bool has_state(const DataType& type) {

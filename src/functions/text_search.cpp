@@ -129,8 +129,8 @@ ExpressionPtr substring_index(Call& call) {
     const char separator = row.text(1)[0];
     std::int64_t left = row.integer(2);
     if (left >= 0) {
-      const auto* end = std::ranges::find_if(
-          text, [&](char c) { return left == 0 || (c == separator && --left == 0); });
+      const auto* end =
+          std::ranges::find_if(text, [&](char c) { return (left -= c == separator ? 1 : 0) <= 0; });
       row.give(Text(text.begin(), end));
     } else {
       const auto last = std::find_if(text.rbegin(), text.rend(),

@@ -77,8 +77,8 @@ Character first_of(std::string_view text) {
   const auto length = static_cast<std::int32_t>(std::min<std::size_t>(text.size(), U8_MAX_LENGTH));
   std::int32_t size = 0;
   UChar32 code = 0;
-  U8_NEXT_OR_FFFD(bytes, size, length,
-                  code);  // NOLINT(bugprone-*,readability-*): it is ICU's macro.
+  // NOLINTNEXTLINE(bugprone-*,readability-*): it is ICU's macro.
+  U8_NEXT_OR_FFFD(bytes, size, length, code);
   return {code, look_up(code), static_cast<std::size_t>(size)};
 }
 

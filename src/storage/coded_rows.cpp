@@ -62,7 +62,7 @@ class KeyPacker {
 
   template <typename Number>
   void pack(std::uint64_t greatest, Number number_of) {
-    const int bits = std::max(static_cast<int>(std::bit_width(greatest)), 1);
+    const int bits = std::max<int>(std::bit_width(greatest), 1);
     if (bits > free_bits_) {
       words_.emplace_back().assign(packed_.rows, 0);
       add_column({Physical::kUInt64, packed_.rows, words_.back().data()});

@@ -144,7 +144,8 @@ class PartWriter::File {
   }
 
   void write_group(const Batch& rows, std::span<const std::uint32_t> order) {
-    if ((rows_ += order.size()) > Part::kMostRows)
+    rows_ += order.size();
+    if (rows_ > Part::kMostRows)
       fail(ErrorCode::kOutOfRange, "A part may have at most {} rows.", Part::kMostRows);
     parquet::RowGroupMetaDataBuilder& group = *footer_->AppendRowGroup();
     page_index_->AppendRowGroup();

@@ -1,7 +1,8 @@
 """Seeded documents, and searches over them.
 
 They leave out what OpenSearch gets wrong: `missing` and metrics of an unmapped field within buckets,
-`ip_range` and `min_doc_count: 0` within an empty bucket, and an order by a `max` of no values.
+`ip_range` and `min_doc_count: 0` within an empty bucket, an order by a `max` of no values, and
+anything within `rare_terms`.
 """
 
 import datetime
@@ -313,7 +314,7 @@ class Generator(random.Random):
                 lambda: {"rare_terms": {"field": "l", "max_doc_count": 7}},
             ]
         node = self.choice(kinds)()
-        return node | {"aggs": inner}
+        return node if "rare_terms" in node else node | {"aggs": inner}
 
     def aggregations(self, depth, is_top=False):
         nodes = {}

@@ -11,7 +11,8 @@ from harness import PLAIN, ROOT, clickhouse, seeded, text
 # They have no one right value, or ClickHouse lacks them.
 NOT_COMPARED = (
     "rand rand64 randCanonical randNormal randConstant generateUUIDv4 now now64 today yesterday "
-    "timezone currentDatabase mapEntries textTerms timeBucket"
+    "timezone currentDatabase mapEntries textTerms timeBucket "
+    "currentUser displayName revision tallystickVersion"
 ).split()
 FLAT = {
     "numbers": calls.NUMBERS + [f"round({call}, 3)" for call in calls.ROUNDED],

@@ -102,7 +102,7 @@ def test_large_inserts(server):
     reply = server.send(pieces, query="INSERT INTO t FORMAT TSV")
     assert json.loads(reply.headers["X-ClickHouse-Summary"])["written_rows"] == "300000"
     server.text("INSERT INTO t VALUES " + ",".join(f"({n}, 'x' || '{n}')" for n in range(300_000)))
-    server.fails("INSERT INTO t VALUES " + "(1, ')'), " * 200_000 + "(-1, '')", 321, "Row 200001")
+    server.fails("INSERT INTO t VALUES " + "(1, ')'), " * 200_000 + "(-1, '')", 70, "Row 200001")
     server.text("INSERT INTO t (* EXCEPT (s)) VALUES (1 + 1)")
     server.text("INSERT INTO t FORMAT TSV\n")
     server.fails(data + b"-1\tx\n", 72, "line 300001", query="INSERT INTO t FORMAT TSV")
