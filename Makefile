@@ -63,7 +63,7 @@ soak-threads: configure-threads
 	build/threads/bin/unit_tests --gtest_filter='Tables.*'
 
 soak-seeds: build-release setup-test setup-opensearch
-	TALLYSTICK_ROUNDS=$(ROUNDS) KILLS=35 $(PYTHON) -m pytest -n auto --dist loadgroup -m seeded
+	TALLYSTICK_ROUNDS=$(ROUNDS) KILLS=$$((100 / $(ROUNDS) + 1)) FAULT_STRIDE=1 $(PYTHON) -m pytest -n auto --dist loadgroup -m seeded
 
 soak-server: all setup-test
 	LOAD_SECONDS=600 $(PYTHON) -m pytest -s tests/server/test_load.py

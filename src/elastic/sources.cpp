@@ -16,7 +16,7 @@ DataType element_type(const DataType& stored, Kind kind) {
 }
 
 std::optional<Json> filtered(const Json& value, const std::string& path, bool is_included,
-                             const SourceFilter& filter) {
+                             const SourceFilter& filter, bool is_listed = false) {
   const auto has_path = [&](const std::string& pattern) {
     return !path.empty() && (matches(pattern, path) || matches(pattern + ".*", path));
   };
@@ -27,11 +27,13 @@ std::optional<Json> filtered(const Json& value, const std::string& path, bool is
   for (const auto& [key, inner] : value.items()) {
     std::optional part =
         filtered(inner, value.is_array() ? path : (path.empty() ? key : path + '.' + key),
-                 is_included, filter);
+                 is_included, filter, value.is_array());
     if (part)
       value.is_array() ? kept.push_back(std::move(*part)) : add_member(kept, key, std::move(*part));
   }
-  return is_included || !kept.empty() ? std::optional(std::move(kept)) : std::nullopt;
+  // What has lost all its members goes too, unless a field has it.
+  const bool is_wanted = is_included && (!is_listed || value.empty());
+  return is_wanted || !kept.empty() ? std::optional(std::move(kept)) : std::nullopt;
 }
 
 }  // namespace

@@ -357,7 +357,7 @@ constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"toStartOfFiveMinutes", 1, 2, start_time<300>, "Rounds down to five minutes."},
     {"toStartOfMinute", 1, 2, start_time<60>, "Rounds down to the minute."},
     {"dateTrunc date_trunc", 2, 3, date_trunc, "dateTrunc('month', t): rounds down to a unit."},
-    {"dateDiff date_diff", 3, 4, date_diff,
+    {"dateDiff date_diff timestampDiff", 3, 4, date_diff,
      "dateDiff('day', start, end): the unit's boundaries crossed."},
     {"age", 3, 4, age, "age('year', start, end): the whole units between them."},
     {"toUnixTimestamp", 1, 2, to_unix_timestamp, "Seconds since 1970."},

@@ -47,7 +47,8 @@ ExpressionPtr setting(Call& call) {
 
 constexpr auto kDefinitions = std::to_array<FunctionDefinition>({
     {"version", 0, 0, version, "The release of ClickHouse whose dialect this is."},
-    {"currentDatabase database", 0, 0, database, "The database that USE has chosen."},
+    {"currentDatabase database current_database", 0, 0, database,
+     "The database that USE has chosen."},
     {"tallystickVersion", 0, 0, own_version, "The release of Tallystick."},
     {"revision", 0, 0, revision, "That of ClickHouse's protocol."},
     {"displayName", 0, 0, display_name, "What a client may call the server."},

@@ -119,6 +119,7 @@ Listing list_columns(TokenStream& tokens) {
 }
 
 Listing choose_listing(TokenStream& tokens) {
+  const bool is_full = tokens.accept("FULL");
   if (tokens.accept("DATABASES")) return {"databases", {"name"}};
   if (tokens.accept("FUNCTIONS")) return {"functions", {}};
   if (tokens.accept("USERS")) return {"users", {"name"}};
@@ -149,6 +150,7 @@ Listing choose_listing(TokenStream& tokens) {
                      "SHOW supports only TABLES, DATABASES, COLUMNS, CREATE, FUNCTIONS, SETTINGS, "
                      "USERS, GRANTS and PROCESSLIST.");
   Listing listing("tables", {"name"});
+  if (is_full) listing.select.columns.push_back(make_name("engine"));
   const bool has_database = tokens.accept("FROM") || tokens.accept("IN");
   if (has_database || is_temporary) {
     listing.require_equal("database", has_database ? tokens.take_name("a database") : "");

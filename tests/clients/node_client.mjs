@@ -54,11 +54,15 @@ for (const isCompressed of [false, true]) {
   );
 
   await assert.rejects(rowsOf("SELECT * FROM nope"), { code: "60", type: "UNKNOWN_TABLE" });
-  await assert.rejects(async () => {
-    const query = "SELECT number, throwIf(number = 900000, 'far too late') FROM numbers(1000000)";
-    for await (const rows of (await client.query({ query, format: "JSONEachRow" })).stream())
-      count += rows.length;
-  }, /far too late/);
+  await assert.rejects(
+    async () => {
+      const query = "SELECT number, throwIf(number = 900000, 'far too late') FROM numbers(1000000)";
+      for await (const rows of (await client.query({ query, format: "JSONEachRow" })).stream())
+        count += rows.length;
+      // The client drops what it has not yet expanded when the connection is cut.
+    },
+    isCompressed ? /far too late|aborted/ : /far too late/,
+  );
   await client.close();
 }
 console.log("passed");

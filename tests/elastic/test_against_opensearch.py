@@ -138,9 +138,10 @@ def test_dynamic_mapping(both):
 @pytest.mark.parametrize("field", ["t", "absent"])
 def test_other_forms_of_answers(both, field):
     generator = Generator(0)
+    documents = [generator.document(n) for n in range(200)]
     for api in both:
         api("PUT /t", {"mappings": MAPPINGS})
-        api.load("t", [generator.document(n) for n in range(200)])
+        api.load("t", documents)
     nodes = {
         "a": {"auto_date_histogram": {"field": field, "buckets": 8}},
         "b": {"terms": {"field": "l"}, "aggs": {"c": {"max": {"field": field}}}},

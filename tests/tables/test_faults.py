@@ -12,6 +12,8 @@ import pytest
 
 from harness import DIGEST, PROGRAM, rows, seeded, text
 
+# `make soak` strikes every call.
+STRIDE = int(os.environ.get("FAULT_STRIDE", "5"))
 ROWS = """SELECT number + {}, toString(number % 7), cityHash64(number) / 7,
     hex(cityHash64(number + 1)) FROM numbers({})"""
 TABLES = """
@@ -68,7 +70,7 @@ def each_fault(statement, kind):
     before = state()
     text(statement, path="disk/data")
     after = state()
-    for number in itertools.count(1):
+    for number in itertools.count(1 + len(kind + statement) % STRIDE, STRIDE):
         reset()
         environment = {
             "LD_PRELOAD": str(Path(PROGRAM).with_name("libio_faults.so")),
@@ -89,10 +91,11 @@ def each_fault(statement, kind):
         was_struck = os.path.exists("notes/struck")
         yield done, before, after
         if not was_struck:
-            assert number > 1, "no call was seen"
+            assert number > STRIDE, "no call was seen"
             return
 
 
+@pytest.mark.seeded
 @pytest.mark.parametrize("kind", ["error", "full"])
 @pytest.mark.parametrize("name", STATEMENTS)
 def test_a_failed_call(name, kind):
