@@ -13,8 +13,18 @@
 
 namespace tallystick {
 
+namespace {
+
+/// Each session has a catalog of its own, and all must fit the machine together.
+MemoryBudget& budget_of_memory_tables() {
+  static MemoryBudget budget(MemoryBudget::default_limit());
+  return budget;
+}
+
+}  // namespace
+
 Catalog::Catalog(FileSystem& files, const std::string& path)
-    : folder_{files, path.empty() ? "" : path + "/parts"},
+    : folder_{files, path.empty() ? "" : path + "/parts", MemoryBudget(budget_of_memory_tables())},
       store_(path, folder_),
       snapshot_(std::make_shared<const Snapshot>(store_.load())) {}
 
@@ -32,6 +42,8 @@ bool Catalog::commit(const Change& change) {
   Request own{change};
   std::unique_lock lock(mutex_);
   const bool holds = holder_ == std::this_thread::get_id();
+  // Before it is queued, since a hold can be long, and a queued change cannot be cancelled.
+  if (!holds) wait_until(changed_, lock, [&] { return holder_ == std::thread::id(); });
   if (!holds) waiting_.push_back(&own);
   changed_.wait(lock, [&] {
     return own.is_done || holds || (!is_committing_ && holder_ == std::thread::id());

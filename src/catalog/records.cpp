@@ -12,7 +12,9 @@ namespace tallystick {
 
 using Json = nlohmann::json;
 
-// A key that a record lacks gets its default, so a later release can add keys.
+// A key that a record lacks gets its default, so a later release can add keys. One that an earlier
+// release must not ignore or drop needs a new version of the format. So does a new number for an
+// engine.
 #define TALLYSTICK_RECORD NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
 
 }  // namespace tallystick

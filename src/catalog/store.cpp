@@ -132,6 +132,9 @@ Snapshot Store::load() {
     std::ranges::sort(table.parts, {}, &Part::order);
     snapshot.last_number = std::max({snapshot.last_number, table.about->id,
                                      table.parts.empty() ? 0 : table.parts.back()->order});
+    // Its rows have gone, so they may be sent again.
+    if (table.about->engine == Engine::kMemory)
+      sql().run("DELETE FROM tokens WHERE table_id = $1", {id});
     snapshot.put(std::move(table));
   }
 

@@ -78,7 +78,7 @@ class FrameReader {
     if (count == 0) return false;
     require(count == kDataOffset, "is cut short");
     Checksum checksum;
-    Head head{};
+    Head head{.method = Method::kNone};
     std::memcpy(&checksum, frame_.data(), sizeof(checksum));
     std::memcpy(&head, &frame_[sizeof(checksum)], sizeof(head));
     require(

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <charconv>
+#include "base/memory_budget.h"
 #include "base/text.h"
 #include "clickhouse/answer.h"
 #include "clickhouse/errors.h"
@@ -122,8 +123,18 @@ class RequestText {
  private:
   void read_form(Request& request) {
     constexpr std::size_t kLargestForm = 256 << 20;
+    constexpr std::size_t kMostOfAll = 512 << 20;
+    static MemoryBudget all_forms(SIZE_MAX);
+    const BudgetScope scope(all_forms);
+    const Input counted = [&](std::span<char> room) {
+      const std::size_t size = body_(room);
+      form_room_.grow(size);
+      if (all_forms.used() > kMostOfAll)
+        fail(ErrorCode::kTooManyQueries, "The server holds too many forms. Try again later.");
+      return size;
+    };
     std::string bytes;
-    if (!read_up_to(body_, kLargestForm, bytes))
+    if (!read_up_to(counted, kLargestForm, bytes))
       fail(ErrorCode::kTooManyBytes, "A form may have at most 256 MiB.");
     Form form = parse_form(request.header("content-type"), bytes);
     std::ranges::move(form.values, std::back_inserter(request.parameters));
@@ -132,6 +143,7 @@ class RequestText {
   }
 
   Input body_;
+  Reservation form_room_;
   std::vector<ExternalTable> tables_;
   std::string text_;
   bool is_whole_ = false;

@@ -276,9 +276,11 @@ class Documents::Builder {
     shape_ += fmt::format("\"{}null\"", kHasValue);
   }
 
-  /// Nothing if it is bad, and the mapping says to pass over that.
+  /// Nothing for an empty number, or if it is bad and the mapping says to pass over that.
   std::optional<Cell> convert(Element given, const Slot& slot) {
     const Property& property = *slot.property;
+    if (is_numeric(property.kind) && given.is_string() && given.get_string().value_unsafe().empty())
+      return std::nullopt;
     try {
       return to_cell(given, property, property.is_guessed && property.type == TypeId::kInt64,
                      room_);

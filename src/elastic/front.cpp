@@ -26,7 +26,7 @@ class Body {
              readable_size(static_cast<double>(most)));
       const std::size_t more = std::min(std::max<std::size_t>(size, 4096), most + 1 - size);
       bytes_ += more;
-      if ((total += more) > kMostOfAll)
+      if (total.fetch_add(more) + more > kMostOfAll)
         fail(ErrorCode::kTooManyQueries, "The server holds too many requests. Try again later.");
       text_.resize(size + more);
       size += fill_from(input, std::span(text_).subspan(size)).size();

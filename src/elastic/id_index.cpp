@@ -24,8 +24,7 @@ std::uint64_t hash_of(std::string_view id) {
 /// With `rows` in the place of the table of `select`.
 void run_over(const sql::Select& select, const TablePtr& rows, BindContext& context,
               const std::function<void(const Batch&)>& visit) {
-  const Override stand_in(context.stand_in,
-                          {&std::get<Term>(select.from.value().source), TableRead{rows}});
+  const Override stand_in(context.stand_in, {sql::first_table(select), TableRead{rows}});
   run_select(select, context, visit);
 }
 

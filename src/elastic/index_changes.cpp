@@ -15,7 +15,7 @@ namespace {
 void flatten_into(Json& flat, const std::string& path, const Json& value) {
   if (value.is_object()) {
     for (const auto& [key, inner] : members_of(value, ""))
-      flatten_into(flat, path.empty() ? key : path + '.' + key, inner);
+      flatten_into(flat, path.empty() ? key : fmt::format("{}.{}", path, key), inner);
     return;
   }
   constexpr std::size_t kMostSettings = 1000;
@@ -210,7 +210,10 @@ std::string why_fixed(const Index& index, const ColumnDefinition& column, bool t
     return "it has a default, or one uses it";
   for (const TablePtr& view : context.tables.shared().views_of(table.name)) {
     if (is_in(view->about->query))
-      return fmt::format("the view {} uses it", marked(view->about->name.name));
+      return fmt::format(
+          "the view {} uses it. Drop that view or stop its transform, send the document again, and "
+          "then restore it",
+          marked(view->about->name.name));
   }
   return to_double && has_large_numbers(index, column, context)
              ? "it has whole numbers that a double cannot hold"

@@ -275,7 +275,8 @@ const Property& Mapping::put(const std::string& path, const Json& declared, bool
   Property whole(path, declared);
   whole.is_guessed = is_guessed;
   for (const auto& [name, other] : members_of(member(declared, "fields"), "fields")) {
-    Property part(path + '.' + name, other);
+    const std::string own = fmt::format("{}.{}", path, name);
+    Property part(own, other);
     part.column = path;
     if (is_guessed) part.ignore_above = UINT64_MAX;
     if (whole.kind > kText || part.kind > kText) {
@@ -283,7 +284,7 @@ const Property& Mapping::put(const std::string& path, const Json& declared, bool
       part.refusal = fmt::format("a multi-field of type {} on one of type {} is not supported",
                                  marked(part.type_name()), marked(whole.type_name()));
     }
-    properties_.insert_or_assign(path + '.' + name, std::move(part));
+    properties_.insert_or_assign(own, std::move(part));
   }
   return properties_.insert_or_assign(path, std::move(whole)).first->second;
 }

@@ -54,11 +54,11 @@ void add_metric(Pivot& pivot, const std::string& path, const Metric& metric, Kin
       if (name.ends_with(".0")) name.resize(name.size() - 2);
       std::ranges::replace(name, '.', '_');
     } else if (!figure.group.empty()) {
-      name = figure.group + '.' + name;
+      name = fmt::format("{}.{}", figure.group, name);
     }
     const Term value = pivot.summary.result(figure.value);
     const Term number = call("toFloat64", {value});
-    const std::string own = figure.name == "value" ? path : path + '.' + name;
+    const std::string own = figure.name == "value" ? path : fmt::format("{}.{}", path, name);
     if (figure.sort == Figure::Sort::kCount)
       add_field(pivot, own, call("toInt64", {call("ifNull", {value, literal(0L)})}), Kind::kWhole);
     if (figure.sort == Figure::Sort::kTotal)

@@ -248,7 +248,7 @@ class Composite final : public Ranked {
   }
 
   void write(BucketId outer, Reply& out) const override {
-    if (last_[outer]) write_keys("after_key", *last_[outer], out);
+    if (const std::optional last = last_[outer]) write_keys("after_key", *last, out);
     Buckets::write(outer, out);
   }
 

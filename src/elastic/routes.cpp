@@ -125,7 +125,8 @@ const Route& find_route(const Request& request, Json& parts) {
     }
   }
   refuse(is_known ? 405 : 400, "illegal_argument_exception",
-         "no handler found for uri {} and method {}", marked(request.path), marked(request.method));
+         "no handler found for uri {} and method {}: it is not supported", marked(request.path),
+         marked(request.method));
 }
 
 }  // namespace tallystick::elastic

@@ -25,9 +25,9 @@ std::optional<Json> filtered(const Json& value, const std::string& path, bool is
   if (!value.is_structured()) return is_included ? std::optional(value) : std::nullopt;
   Json kept = value.is_object() ? Json::object() : Json::array();
   for (const auto& [key, inner] : value.items()) {
-    std::optional part =
-        filtered(inner, value.is_array() ? path : (path.empty() ? key : path + '.' + key),
-                 is_included, filter, value.is_array());
+    std::optional part = filtered(
+        inner, value.is_array() ? path : (path.empty() ? key : fmt::format("{}.{}", path, key)),
+        is_included, filter, value.is_array());
     if (part)
       value.is_array() ? kept.push_back(std::move(*part)) : add_member(kept, key, std::move(*part));
   }

@@ -51,8 +51,11 @@ std::string shown_text(const sql::Statement& statement) {
 /// These must get through to a server that is full, to say why and to end it.
 bool passes_queue(const sql::Statement& statement) {
   const auto* select = std::get_if<sql::Select>(&statement.body);
-  const sql::Expression* table =
-      select != nullptr && select->joins.empty() ? sql::first_table(*select) : nullptr;
+  const std::string text = to_lower(select != nullptr ? statement.own_text : "");
+  const bool has_subquery = text.find("select") != text.rfind("select");
+  const sql::Expression* table = select != nullptr && select->joins.empty() && !has_subquery
+                                     ? sql::first_table(*select)
+                                     : nullptr;
   return std::holds_alternative<sql::Kill>(statement.body) ||
          (table != nullptr && table->qualifier == "system" &&
           (table->name == "processes" || table->name == "metric_log"));

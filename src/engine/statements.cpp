@@ -29,7 +29,8 @@ class CountingWriter final : public Writer {
 
   void write(const Batch& batch) override {
     const std::uint64_t most = context_.settings().max_result_rows;
-    if ((context_.monitor().result_rows += batch.rows) > most && most != 0)
+    const std::uint64_t rows = context_.monitor().result_rows += batch.rows;
+    if (rows > most && most != 0)
       fail(ErrorCode::kResultTooLarge, "The result has more than max_result_rows, {}.", most);
     next_->write(batch);
   }

@@ -64,6 +64,8 @@ struct BindContext {
   std::span<const ExternalTable> external_tables;
   /// Within a stored definition, those that it is bound with.
   const Settings* stored_settings = nullptr;
+  /// Within a definition that other sessions use too.
+  bool hides_temporary = false;
   /// What is read in place of the table at one place in a query.
   std::pair<const sql::Expression*, TableRead> stand_in;
   /// The texts of stored definitions, under their databases.
@@ -90,6 +92,7 @@ struct BindContext {
     return stored_settings != nullptr ? *stored_settings : query.settings();
   }
   [[nodiscard]] TableName resolve(const TableName& name) const {
+    if (hides_temporary && name.database.empty()) return {settings().database, name.name};
     return tables.resolve(name, settings().database);
   }
   /// Null if there is none.

@@ -35,7 +35,8 @@ StoredScope::StoredScope(const Definition& owner, BindContext& context)
       definitions_(context.definitions, nullptr),
       user_(context.user,
             owner.engine == Engine::kView || context.checks_definitions ? context.user : nullptr),
-      external_tables_(context.external_tables, {}) {}
+      external_tables_(context.external_tables, {}),
+      hides_temporary_(context.hides_temporary, !owner.name.database.empty()) {}
 
 std::string zone_of(const Settings& settings) {
   return settings.session_timezone.empty() ? TimeZone::local_name() : settings.session_timezone;

@@ -20,6 +20,7 @@ class StoredScope {
   Override<const Definitions*> definitions_;
   Override<const User*> user_;
   Override<std::span<const ExternalTable>> external_tables_;
+  Override<bool> hides_temporary_;
 };
 
 /// The zone that times without one have under these settings.

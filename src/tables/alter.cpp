@@ -180,6 +180,27 @@ void check_views(const DefinitionPtr& table, BindContext& context) {
   }
 }
 
+/// Those that now mean other values by the name of a column.
+void unsettle_views(const Definition& before, const Definition& after, const Alteration& alteration,
+                    Draft& draft) {
+  for (const ColumnDefinition& column : after.columns) {
+    const std::size_t old = before.position_of(column.name);
+    const bool is_another = old < before.columns.size() && before.columns[old].id != column.id;
+    const bool is_retyped = std::ranges::count(alteration.retyped, column.name) > 0;
+    for (const auto& [name, view] : draft.tables) {
+      const Definition& about = *view->about;
+      if (!view->drift.empty() || !(is_another || is_retyped)) continue;
+      const bool is_given = std::ranges::count(about.outputs, column.name) > 0;
+      if (about.source == after.name && (is_given || mentions(about.query, column.name))) {
+        draft.edit(name).drift = is_another ? "a column that it reads has been replaced"
+                                            : "a column that it reads has changed its type";
+      } else if (about.target == after.name && is_given && is_another) {
+        draft.edit(name).drift = "a column that it writes has been replaced";
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void alter_table(const TableName& name, std::span<const sql::Change> changes,
@@ -208,14 +229,8 @@ void alter_table(const TableName& name, std::span<const sql::Change> changes,
              "The table was renamed meanwhile, so nothing is done. Try again.");
       draft.edit(present).about = table;
       ReservedTable::swap_parts(draft, present, old, fresh);
-      for (const TablePtr& view : draft.views_of(present)) {
-        const auto is_used = [&](const std::string& column) {
-          return mentions(view->about->query, column);
-        };
-        if (view->drift.empty() && !draft.get(present)->parts.empty() &&
-            std::ranges::any_of(alteration.retyped, is_used))
-          draft.edit(view->about->name).drift = "a column that it reads has changed its type";
-      }
+      if (!draft.get(present)->parts.empty())
+        unsettle_views(*reserved.about(), *table, alteration, draft);
     });
   });
 }

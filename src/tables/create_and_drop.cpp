@@ -18,8 +18,7 @@
 namespace tallystick {
 namespace {
 
-void take_likeness(const sql::Create& create, Definition& table, const BindContext& context) {
-  const Definition& like = *context.get_table(*create.like)->about;
+void take_likeness(const sql::Create& create, const Definition& like, Definition& table) {
   if (!create.names_engine && !create.is_temporary && like.takes_rows()) {
     static_cast<sql::Definition&>(table) = like;
     table.query.clear();
@@ -96,7 +95,7 @@ void create_table(const sql::Create& create, BindContext& context) {
   if (Draft trial{context.tables.around(table.name)}; !make_room(trial)) return;
 
   std::optional<Query> rows;
-  if (create.like) take_likeness(create, table, context);
+  if (create.like) take_likeness(create, *context.get_table(*create.like)->about, table);
   if (create.select && create.is_materialized) {
     describe_view(table, *create.select, context);
   } else if (create.select) {
@@ -148,6 +147,7 @@ void drop_table(const sql::Drop& drop, BindContext& context) {
     if (!drop.only_rows) return remove_table(draft, name);
     if (!draft.get(name)->parts.empty()) views = draft.unsettle(name, "has been truncated");
     draft.edit(name).parts.clear();
+    draft.edit(name).has_expired_rows = false;
     draft.forgets_tokens.insert(table->about->id);
   });
   warn_of_views(views, context);

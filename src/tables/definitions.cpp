@@ -207,6 +207,12 @@ class Completion {
       if (column.kind == ColumnKind::kHidden || placing.contains(i) || type.is_state()) continue;
       const bool is_listed = table_.engine_columns.empty() ||
                              std::ranges::count(table_.engine_columns, column.name) > 0;
+      if (table_.engine == Engine::kSumming && type.is_array() && type.function.empty() &&
+          column.name.find("Map.") != std::string::npos)
+        fail(ErrorCode::kNotImplemented,
+             "Summing the arrays of a ...Map, such as {}, is not supported. Use a column of type "
+             "AggregateFunction(sumMap, ...).",
+             excerpt(column.name));
       if (is_summable(type) &&
           (type.function.empty() ? table_.engine == Engine::kSumming && is_listed
                                  : equal_ignoring_case(type.function, "sum"))) {

@@ -26,7 +26,7 @@ namespace {
 /// The table with only the partitions that have rows to change, merged, so that each is one stored
 /// row.
 TablePtr settled(ReservedTable& reserved, const RowChange& change) {
-  const TablePtr table = reserved.table();
+  TablePtr table = reserved.table();
   if (!table->about->merges_rows() || has_distinct_keys(*table)) return table;
   std::set<std::string, std::less<>> partitions;
   Column room;

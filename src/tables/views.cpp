@@ -11,76 +11,17 @@
 #include <vector>
 #include "base/text.h"
 #include "functions/cast.h"
-#include "plan/rollups.h"
+
 #include "plan/stored_texts.h"
 #include "plan/table_binder.h"
 #include "sql/parser.h"
 #include "tables/definitions.h"
 #include "tables/inserts.h"
 #include "tables/reserved_table.h"
+#include "tables/view_rules.h"
 
 namespace tallystick {
 namespace {
-
-void check_call_is_kept(const AggregateStep::Call& call, const Definition& target,
-                        const ColumnDefinition& column) {
-  const std::string function = function_of(call);
-  const std::string merged_by = to_lower(merging_function(target, column).name);
-  if (column.type.is_state() || target.is_key(column) || function == merged_by ||
-      function == merged_by + "simplestate")
-    return;
-  if (merged_by == "sum" || merged_by == "sumwithoverflow"
-          ? is_additive(call) || function.starts_with("sum")
-          : (merged_by != "any" && merged_by != "min" && merged_by != "max") ||
-                function.starts_with("any"))
-    return;
-  const std::string name = call.function.substr(0, call.function.find('('));
-  fail(ErrorCode::kBadArguments,
-       "The view gives {} as {}, but its target merges that column by {}, which would make it "
-       "wrong. Use {}State, with a column of type AggregateFunction.",
-       excerpt(column.name), printable(call.column->name), merged_by, name);
-}
-
-/// A target that merges rows must not merge two groups, nor merge an aggregate in another way.
-void check_groups_are_kept(NewRows& rows, const Definition& target, std::size_t output_count,
-                           BindContext& context) {
-  KeyTerms kept(context.settings(), [](const Expression&) { return true; });
-  std::vector<std::pair<const ColumnDefinition*, ExpressionPtr>> loose;
-  for (std::size_t i = 0; i < output_count; ++i) {
-    const ColumnDefinition& column = target.columns[target.position_of(rows.given[i].name)];
-    const Origin origin = origin_of(rows.query.columns[i], rows.query.plan);
-    if (origin.call != nullptr && target.aggregates_rows())
-      check_call_is_kept(*origin.call, target, column);
-    if (origin.key == nullptr) continue;
-    if (target.is_key(column) || target.partition_by == as_name(column.name)) {
-      kept.add(origin.key->value, origin.key->column);
-    } else {
-      loose.emplace_back(&column, origin.key->value);
-    }
-  }
-  for (const auto& [column, value] : loose) {
-    if (!kept.restate(value) || target.is_summed(*column))
-      fail(ErrorCode::kBadArguments,
-           "The view groups by {0}, but its target's ORDER BY lacks that column, so rows that "
-           "differ in it would be merged. Add {0} to ORDER BY.",
-           excerpt(column->name));
-  }
-}
-
-/// Apart from the rows that they have.
-std::string lasting_drift(const Definition& view, const Definition& source,
-                          const Definition& target, BindContext& context) {
-  const auto keeps_all = [](const Definition& table) {
-    return table.is_merge_tree() && !table.chooses_rows();
-  };
-  const auto engine = [](const Definition& table) {
-    return sql::kEngineNames[static_cast<int>(table.engine)];
-  };
-  if (!keeps_all(source)) return fmt::format("its source has the engine {}", engine(source));
-  if (!keeps_all(target)) return fmt::format("its target has the engine {}", engine(target));
-  return why_not_incremental(std::get<sql::Select>(parse_stored(view.query, context).body),
-                             view.query);
-}
 
 /// Runs a view over all rows of its source, and hands the parts for its target to `take`.
 void backfill(const Definition& view, const ReservedTable& source, const DefinitionPtr& target,
@@ -164,7 +105,7 @@ void check_view_fits(const Definition& view, const DefinitionPtr& source, const 
       fail(error.code(), "Column {}: {}", printable(view.outputs[i]), error.what());
     }
   }
-  if (target.merges_rows()) check_groups_are_kept(rows, target, view.outputs.size(), context);
+  if (target.merges_rows()) check_groups_are_kept(rows, view, target, context);
 }
 
 void create_view(Definition view, bool populates, const std::function<bool(Draft&)>& make_room,
@@ -175,7 +116,7 @@ void create_view(Definition view, bool populates, const std::function<bool(Draft
   const DefinitionPtr target =
       has_own_table ? std::make_shared<const Definition>(view) : before.get(view.target)->about;
   check_view_fits(view, source.about(), *target, context);
-  std::string drift = lasting_drift(view, *source.about(), *target, context);
+  std::string drift = lasting_drift(view, source.about(), *target, context);
 
   std::vector<Written> written;
   const auto commit = [&] {
@@ -216,7 +157,7 @@ void refresh_view(const TableName& name, BindContext& context) {
   };
   if (source.about()->engine == Engine::kNull) refuse("its source has the engine Null");
   if (source.table()->has_expired_rows) refuse("rows of its source have expired");
-  const std::string drift = lasting_drift(*view, *source.about(), *target.about(), context);
+  const std::string drift = lasting_drift(*view, source.about(), *target.about(), context);
 
   Parts parts;
   std::vector<std::string> later_views;

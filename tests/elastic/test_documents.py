@@ -192,3 +192,9 @@ def test_limits(es):
         == 413
     )
     assert es("GET /t/_mapping") == {"t": {"mappings": {}}}
+
+
+def test_an_empty_text_is_no_number(es):
+    es.load("t", [{"n": 1}, {"n": ""}])
+    assert es.sources("t") == {"0": {"n": 1}, "1": {"n": ""}}
+    assert es.count("t", {"exists": {"field": "n"}}) == 1

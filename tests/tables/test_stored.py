@@ -170,3 +170,9 @@ def test_backups_add_to_each_other_and_are_checked():
     assert text("SHOW TABLES", path="data") == "t\n"
     shutil.rmtree("new/full")
     fails(restore, "no backup", "full")
+
+
+def test_a_memory_table_loses_its_tokens_with_its_rows():
+    insert = "INSERT INTO m SETTINGS insert_deduplication_token = 'a' VALUES (1); SELECT * FROM m"
+    assert text(f"CREATE TABLE m (n UInt8) ENGINE = Memory; {insert}", path="data") == "1\n"
+    assert text(insert, path="data") == "1\n"

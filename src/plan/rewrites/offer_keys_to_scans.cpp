@@ -9,7 +9,7 @@ namespace tallystick {
 namespace {
 
 /// Returns whether a scan has taken it.
-bool offer(Plan& plan, ExpressionPtr value, const std::shared_ptr<HeldKeys>& keys) {
+bool offer(Plan& plan, const ExpressionPtr& value, const std::shared_ptr<HeldKeys>& keys) {
   if (!value || value->is_literal() || !uses_only(*value, plan.columns())) return false;
   if (auto* scan = std::get_if<ScanStep>(&plan.step)) {
     scan->joined.emplace_back(value, keys);

@@ -116,3 +116,98 @@ The table 't' exists already.
 CREATE TABLE t AS SELECT 1 AS k; BACKUP TABLE t TO File('with_views')
 ---- error
 There is a backup in with_views already.
+
+-- What its target would merge wrongly is refused.
+CREATE TABLE t (k UInt8, v Float64) ORDER BY k;
+CREATE MATERIALIZED VIEW v ENGINE = SummingMergeTree ORDER BY k AS SELECT k, sum(v) / count() AS x FROM t GROUP BY k
+---- error
+compute this when they are read
+
+CREATE TABLE t (k UInt8, v Float64) ORDER BY k;
+CREATE MATERIALIZED VIEW v ENGINE = SummingMergeTree ORDER BY k AS SELECT k, round(sum(v)) AS x FROM t GROUP BY k
+---- error
+merges that column by sum
+
+CREATE TABLE t (k UInt8, v Float64) ORDER BY k;
+CREATE MATERIALIZED VIEW v ENGINE = SummingMergeTree ORDER BY k AS SELECT k, sumDistinct(v) AS x FROM t GROUP BY k
+---- error
+Use sumDistinctState
+
+CREATE TABLE t (k UInt8, v Float64) ORDER BY k;
+CREATE MATERIALIZED VIEW v ENGINE = SummingMergeTree ORDER BY k AS SELECT k, 1 AS x FROM t GROUP BY k
+---- error
+Add the column to ORDER BY
+
+CREATE TABLE t (k UInt8, v Float64) ORDER BY k;
+CREATE MATERIALIZED VIEW v ENGINE = AggregatingMergeTree ORDER BY k AS SELECT k, sum(v) * 2 AS x FROM t GROUP BY k
+---- error
+merges that column by any
+
+CREATE TABLE t (k UInt8, v Float64) ORDER BY k;
+CREATE MATERIALIZED VIEW v ENGINE = SummingMergeTree ORDER BY k AS
+SELECT k, sum(v) * 2 - count() AS x, toUInt32(count()) AS n, 0 AS none, 'a' AS tag FROM t GROUP BY k;
+INSERT INTO t VALUES (1, 1);
+INSERT INTO t VALUES (1, 3);
+SELECT * FROM v;
+SELECT in_step FROM system.views
+----
+1	6	2	0	a
+1
+
+-- A view sees the rows of each insert, and not what they are merged to.
+CREATE TABLE t (k UInt8, v Float64) ORDER BY k;
+CREATE MATERIALIZED VIEW sums ENGINE = SummingMergeTree ORDER BY k AS SELECT k, sum(v) AS s FROM t GROUP BY k;
+CREATE MATERIALIZED VIEW a ENGINE = SummingMergeTree ORDER BY () AS SELECT sum(s) AS total FROM sums WHERE k > 0;
+CREATE MATERIALIZED VIEW b ENGINE = SummingMergeTree ORDER BY () AS SELECT count() AS n FROM sums;
+CREATE MATERIALIZED VIEW c ENGINE = AggregatingMergeTree ORDER BY () AS SELECT maxState(s) AS m FROM sums;
+CREATE MATERIALIZED VIEW d ENGINE = SummingMergeTree ORDER BY () AS SELECT sum(s) AS total FROM sums WHERE s > 5;
+CREATE MATERIALIZED VIEW e ORDER BY k AS SELECT k, avg(v) AS mean FROM t GROUP BY k;
+CREATE MATERIALIZED VIEW f ORDER BY k AS SELECT k, max(v) AS most, count() AS n FROM t GROUP BY k;
+SELECT name FROM system.views WHERE in_step ORDER BY name
+----
+a
+f
+sums
+
+-- Another column takes the name of one that the view uses.
+CREATE TABLE t (k UInt8, x Int64, y Int64) ORDER BY k;
+CREATE TABLE sums (k UInt8, s Int64) ENGINE = SummingMergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW v TO sums AS SELECT k, sum(x) AS s FROM t GROUP BY k;
+INSERT INTO t SELECT number % 2, 1, 100 FROM numbers(5000);
+ALTER TABLE t DROP COLUMN x, RENAME COLUMN y TO x;
+SELECT sum(x) FROM t;
+SELECT in_step FROM system.views
+----
+500000
+0
+
+CREATE TABLE t (k UInt8, x Int64, y Int64) ORDER BY k;
+CREATE TABLE sums (k UInt8, s Int64) ENGINE = SummingMergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW v TO sums AS SELECT k, sum(x) AS s FROM t GROUP BY k;
+INSERT INTO t SELECT number % 2, 1, 100 FROM numbers(5000);
+ALTER TABLE sums DROP COLUMN s, ADD COLUMN s Int64;
+SELECT sum(x) FROM t;
+SELECT in_step FROM system.views
+----
+5000
+0
+
+-- An inserter's temporary table does not stand in for the view's.
+CREATE TABLE t (k UInt8, v Float64) ORDER BY k;
+CREATE TABLE names AS SELECT 1 AS k, 'stored' AS name;
+CREATE MATERIALIZED VIEW v ORDER BY () AS SELECT name FROM t JOIN names USING (k);
+CREATE TEMPORARY TABLE names AS SELECT 1 AS k, 'temporary' AS name;
+INSERT INTO t VALUES (1, 1);
+SELECT * FROM v
+----
+stored
+
+CREATE TABLE t (k UInt8, v Float64) ORDER BY k;
+CREATE TEMPORARY TABLE names AS SELECT 1 AS k, 'temporary' AS name;
+CREATE MATERIALIZED VIEW v ORDER BY () AS SELECT name FROM t JOIN names USING (k)
+---- error
+There is no table 'names'
+
+CREATE TABLE t (k UInt8, `sMap.k` Array(UInt8), `sMap.v` Array(UInt8)) ENGINE = SummingMergeTree ORDER BY k
+---- error
+AggregateFunction(sumMap
