@@ -42,6 +42,10 @@ target_include_directories(tallystick_http SYSTEM PRIVATE ${BEAST_FOLDER})
 layer(clickhouse LIGHT ${LZ4_LIBRARY} ${ZSTD_LIBRARY})
 layer(elastic LIGHT absl::flat_hash_map nlohmann_json::nlohmann_json simdjson::simdjson simdutf::simdutf)
 target_precompile_headers(tallystick_elastic PRIVATE <nlohmann/json.hpp>)
+if(TALLYSTICK_FUZZER)
+  # Under a sanitizer Abseil's tables would have another layout than in its library.
+  target_compile_definitions(tallystick_elastic PRIVATE NDEBUG_SANITIZER)
+endif()
 layer(server LIGHT tallystick_console nlohmann_json::nlohmann_json prometheus-cpp::core tomlplusplus::tomlplusplus)
 layer(cli LIGHT CURL::libcurl ${EDIT_LIBRARY} nlohmann_json::nlohmann_json)
 

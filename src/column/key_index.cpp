@@ -54,19 +54,19 @@ class PackedIndex final : public KeyIndex {
   [[nodiscard]] std::size_t size() const override { return table_.keys().size(); }
 
   void read(std::size_t first, std::size_t count, std::span<Column> keys) const override {
-    const auto* field = reinterpret_cast<const std::uint8_t*>(table_.keys().data() + first);
-    for (std::size_t i = 0; i < keys.size(); ++i) {
+    const auto* packed = reinterpret_cast<const std::uint8_t*>(table_.keys().data() + first);
+    for (std::size_t i = 0, field = 0; i < keys.size(); ++i) {
       keys[i].reset(types_[i].physical());
       dispatch_number(types_[i].physical(), [&]<typename T>() {
         T* values = keys[i].extend<T>(count);
         for (std::size_t row = 0; row < count; ++row) {
-          values[row] = load_unaligned<T>(field + row * sizeof(Key));
+          values[row] = load_unaligned<T>(packed + field + row * sizeof(Key));
         }
         field += sizeof(T);
       });
       if (!types_[i].nullable) continue;
       std::uint8_t* nulls = keys[i].edit_nulls();
-      for (std::size_t row = 0; row < count; ++row) nulls[row] = field[row * sizeof(Key)];
+      for (std::size_t row = 0; row < count; ++row) nulls[row] = packed[field + row * sizeof(Key)];
       ++field;
     }
   }

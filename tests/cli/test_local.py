@@ -60,7 +60,8 @@ class Terminal:
     def __init__(self, *arguments):
         self.side, inner = pty.openpty()
         command = [PROGRAM, "local", *arguments]
-        environment = os.environ | {"HOME": os.getcwd()}
+        # libedit never frees the names of the functions that it is given.
+        environment = os.environ | {"HOME": os.getcwd(), "LSAN_OPTIONS": "detect_leaks=0"}
         self.process = subprocess.Popen(
             command, stdin=inner, stdout=inner, stderr=inner, env=environment
         )
