@@ -50,7 +50,7 @@ def clang_flags(entry: dict[str, str]) -> tuple[str, ...]:
 def precompiled(header: str, flags: tuple[str, ...]) -> str:
     """Clang's own form of the build's precompiled header, which halves the time for a file."""
     output = f"{SCRATCH.name}/{uuid.uuid4()}.pch"
-    options = ["--no-default-config", "-xc++-header", "-fpch-instantiate-templates"]
+    options = ["--no-default-config", "-xc++-header", "-fpch-instantiate-templates", "-w"]
     subprocess.run([TOOLS / "clang", *options, header, "-o", output, *flags], check=True)
     return output
 

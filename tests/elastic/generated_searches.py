@@ -1,6 +1,6 @@
 """Seeded documents, and searches over them.
 
-They leave out what OpenSearch gets wrong: `missing` and metrics of an unmapped field within buckets,
+They avoid what OpenSearch gets wrong: `missing` and metrics of an unmapped field within buckets,
 `ip_range` and `min_doc_count: 0` within an empty bucket, an order by a `max` of no values, and
 anything within `rare_terms`.
 """
