@@ -20,6 +20,7 @@ dependencies:
   - libhwy=1.4.0
   - liblzma-devel=5.8.3
   - libpq=18.6
+  - librdkafka=2.14.1
   - libsqlite=3.54.1
   - aws-sdk-cpp=1.11.833
   - cli11=2.7.2

@@ -2,12 +2,10 @@
 
 import contextlib
 import subprocess
-import time
-import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
-from opensearch import free_port
+from service import fetch, free_port, wait_until_ready
 
 PROGRAM = Path(__file__).resolve().parents[1] / ".toolchain/stores/bin/minio"
 KEY, SECRET = "tally", "hush-hush-1"
@@ -29,19 +27,13 @@ def running(folder: Path) -> Iterator[int]:
         "MINIO_ROOT_PASSWORD": SECRET,
     }
     command = [str(PROGRAM), "server", "--quiet", f"--address=127.0.0.1:{port}", "data"]
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    health = f"http://127.0.0.1:{port}/minio/health/cluster"
     with (
         open(folder / "out.log", "w") as log,
         subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log) as process,
     ):
         try:
-            for _ in range(1000):
-                with contextlib.suppress(OSError):
-                    direct.open(f"http://127.0.0.1:{port}/minio/health/cluster").close()
-                    break
-                if process.poll() is not None:
-                    raise RuntimeError(Path(log.name).read_text()[-3000:])
-                time.sleep(0.1)
+            wait_until_ready(process, log.name, lambda: fetch(health))
             yield port
         finally:
             process.kill()

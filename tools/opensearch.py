@@ -3,22 +3,15 @@
 import contextlib
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
-import time
-import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
+from service import NOBODY, fetch, free_port, wait_until_ready
+
 INSTALLED = Path(__file__).resolve().parents[1] / ".toolchain/opensearch"
 MODULES = ["transport-netty4", "analysis-common", "lang-painless", "mapper-extras", "reindex"]
-NOBODY = 65534
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 def make_home(home: Path, port: int) -> None:
@@ -62,15 +55,9 @@ def running(heap: str = "512m") -> Iterator[str]:
             stderr=log,
         )
         url = f"http://127.0.0.1:{port}"
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        health = f"{url}/_cluster/health?wait_for_status=yellow"
         try:
-            for _ in range(1000):
-                with contextlib.suppress(OSError):
-                    direct.open(f"{url}/_cluster/health?wait_for_status=yellow").close()
-                    break
-                if process.poll() is not None:
-                    raise RuntimeError(Path(log.name).read_text()[-3000:])
-                time.sleep(0.3)
+            wait_until_ready(process, log.name, lambda: fetch(health))
             yield url
         finally:
             process.kill()

@@ -6,11 +6,10 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from opensearch import NOBODY, free_port
+from service import NOBODY, free_port, wait_until_ready
 
 INSTALLED = Path(__file__).resolve().parents[1] / ".toolchain/stores"
 
@@ -46,13 +45,7 @@ def running() -> Iterator[str]:
         url = f"postgresql://tally@127.0.0.1:{port}"
         with start("postgres", f"-h 127.0.0.1 -p {port} -c unix_socket_directories=") as process:
             try:
-                for _ in range(1000):
-                    with contextlib.suppress(subprocess.CalledProcessError):
-                        psql(f"{url}/postgres", "SELECT 1")
-                        break
-                    if process.poll() is not None:
-                        raise RuntimeError(Path(log.name).read_text()[-3000:])
-                    time.sleep(0.05)
+                wait_until_ready(process, log.name, lambda: psql(f"{url}/postgres", "SELECT 1"))
                 yield url
             finally:
                 process.send_signal(signal.SIGINT)
