@@ -27,6 +27,7 @@ FAST_PATHS = [
     "use_merge_skipping",
     "use_rollups",
     "use_read_ahead",
+    "use_workers",
 ]
 PLAIN = dict.fromkeys(FAST_PATHS, 0)
 # Of all rows, in any order.

@@ -65,6 +65,8 @@ struct Unpacking {
   std::function<void(std::span<const Vector>, const VisitElements&)> run;
 };
 
+struct AggregateOrigin;
+
 /// An aggregate function, bound to the types of its arguments.
 struct Aggregate {
   DataType result;
@@ -81,6 +83,8 @@ struct Aggregate {
   std::string state_kind;
   /// The arguments as they reach the state, without those that -If and -Array take away.
   std::vector<DataType> state_arguments;
+  /// How another process can bind it again.
+  std::shared_ptr<const AggregateOrigin> origin;
 };
 
 /// A function with its combinators and parameters, such as quantilesIf(0.5, 0.9).

@@ -36,6 +36,8 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      "An insert is skipped if its table has had one with this token in the last seven days."},
     {"distributed_group_by_no_merge", &Settings::distributed_group_by_no_merge,
      "Unless it is 0, a grouping whose groups could span shards is an error."},
+    {"min_rows_for_workers", &Settings::min_rows_for_workers,
+     "With --ray, a scan of about this many rows or more runs on the cluster's workers."},
     {"readonly", &Settings::readonly,
      "Other than 0 refuses all that would change tables or files. It cannot be set back."},
     {"limit", &Settings::limit, "The most rows that a query gives, after its own LIMIT. 0 is all."},
@@ -113,6 +115,8 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      "Fast path: a projection or a view that is in step answers for its table."},
     {"use_read_ahead", &Settings::use_read_ahead,
      "Fast path: threads of their own download what a scan is going to read."},
+    {"use_workers", &Settings::use_workers,
+     "Fast path: with --ray, the cluster's workers scan, group and write."},
 });
 
 /// These tune ClickHouse and cannot change a result.

@@ -24,6 +24,7 @@ struct Settings {
   std::string session_timezone;
   std::string insert_deduplication_token;
   std::uint64_t distributed_group_by_no_merge = 0;
+  std::uint64_t min_rows_for_workers = 10'000'000;
   std::uint64_t readonly = 0;
   std::uint64_t limit = 0;
   std::uint64_t offset = 0;
@@ -66,6 +67,7 @@ struct Settings {
   bool use_merge_skipping = true;
   bool use_rollups = true;
   bool use_read_ahead = true;
+  bool use_workers = true;
 
   /// What currentDatabase() gives. USE changes it.
   std::string database = "default";

@@ -12,6 +12,7 @@ struct Location {
   std::string parts;    ///< A folder, or the URL of one on S3.
   std::uint64_t cache_bytes = std::uint64_t{10} << 30;  ///< Of parts on S3.
   std::uint64_t shard = 0;  ///< The one that a local table stands for, from 1. 0 for all.
+  std::string ray;          ///< The address of a Ray cluster whose workers can reach the parts too.
 };
 
 }  // namespace tallystick

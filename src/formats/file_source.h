@@ -11,6 +11,8 @@
 
 namespace tallystick {
 
+struct FileOrigin;
+
 /// The arguments of file().
 struct FileRequest {
   std::string pattern;
@@ -19,6 +21,8 @@ struct FileRequest {
   /// The names in the query, in lower case. A first row that has one of them is a header.
   std::unordered_set<std::string> mentioned_names;
   bool wants_all_columns = false;
+  /// How another process reaches the files. Null if it cannot.
+  std::shared_ptr<const FileOrigin> origin;
 };
 
 /// The files of a glob as one table, with the columns that their paths give.

@@ -8,6 +8,9 @@
 
 namespace tallystick {
 
+class Packer;
+class Unpacker;
+
 struct FileSet {
   ReadableFiles& files;
   QueryContext& context;
@@ -41,6 +44,13 @@ class FileTable {
   /// `splits` has all the parts of some files, in order, and outlives the scan.
   [[nodiscard]] virtual std::unique_ptr<Scan> scan(const ScanRequest& request,
                                                    std::span<const FileSplit> splits) = 0;
+
+  /// How other processes can read the files, with the types that they have here.
+  enum class Sharing : std::uint8_t { kNone, kByFile, kByPart };
+  [[nodiscard]] virtual Sharing sharing() const { return Sharing::kNone; }
+  /// Writes what another process needs to read these columns of these files.
+  virtual void pack(std::span<const std::size_t> /*files*/,
+                    std::span<const std::size_t> /*columns*/, Packer& /*out*/) const {}
 };
 
 [[nodiscard]] std::unique_ptr<FileTable> make_parquet_table(const FileSet& set);
@@ -52,6 +62,10 @@ class FileTable {
 [[nodiscard]] std::unique_ptr<FileTable> make_row_binary_table(const FileSet& set);
 [[nodiscard]] std::unique_ptr<FileTable> make_arrow_table(const FileSet& set);
 [[nodiscard]] std::unique_ptr<FileTable> make_orc_table(const FileSet& set);
+
+/// The table of `set`, which has the packed files. A value that does not fit throws TypeWidened.
+[[nodiscard]] std::unique_ptr<FileTable> unpack_text_table(const FileSet& set, Unpacker& in);
+[[nodiscard]] std::unique_ptr<FileTable> unpack_json_table(const FileSet& set, Unpacker& in);
 
 /// Throws if `file` was written since it had `version`.
 void check_unchanged(const ReadableFile& file, std::uint64_t version, const std::string& path);

@@ -49,6 +49,8 @@ struct ScanRequest {
   ExpressionPtr filter;
 };
 
+class Division;
+
 /// Rows to read. It lasts for one statement.
 class Source {
  public:
@@ -63,6 +65,10 @@ class Source {
   /// Says that the query uses these columns. A type that a sample left open is decided now.
   virtual void settle(std::span<const std::size_t> /*columns*/) {}
   [[nodiscard]] virtual std::unique_ptr<Scan> scan(const ScanRequest& request) = 0;
+  /// The scan as pieces for other processes to read. Null if only this one can read it.
+  [[nodiscard]] virtual std::shared_ptr<const Division> divide(const ScanRequest& /*request*/) {
+    return nullptr;
+  }
 };
 
 /// A scan met a value that does not fit the type inferred for its column. The source now has a

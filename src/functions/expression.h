@@ -16,6 +16,7 @@ namespace tallystick {
 /// Names a column within one query, wherever it stands in a batch.
 using ColumnId = std::uint32_t;
 
+struct CallOrigin;
 struct Expression;
 using ExpressionPtr = std::shared_ptr<const Expression>;
 
@@ -63,6 +64,8 @@ struct Computation {
   Laziness laziness = Laziness::kAllRows;
   /// Of a lambda that the kernel has built in. Its columns are the call's arguments, from 0.
   ExpressionPtr body;
+  /// How another process can make it again. Null if it cannot.
+  std::shared_ptr<const CallOrigin> origin;
 };
 
 /// A typed, immutable expression. Equal subtrees may be shared.

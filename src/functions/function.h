@@ -18,6 +18,8 @@ struct Call {
   bool handles_nulls = false;
   /// The array of a lambda's results, if one was given. The only argument is then its first array.
   ExpressionPtr mapped;
+  /// The call as it was given. computed_by() counts its own calls in it.
+  CallOrigin* origin = nullptr;
 
   [[nodiscard]] std::size_t size() const { return arguments.size(); }
   [[nodiscard]] const DataType& type(std::size_t i) const { return arguments[i]->type; }

@@ -45,6 +45,7 @@ struct TableRead {
 };
 
 class TableDictionaries;
+class Workers;
 
 /// What the binding of one statement works with.
 struct BindContext {
@@ -64,6 +65,8 @@ struct BindContext {
   std::span<const ExternalTable> external_tables;
   /// Null unless the process lasts long enough to gain from them.
   TableDictionaries* dictionaries = nullptr;
+  /// Null unless other processes may do some of the work.
+  Workers* workers = nullptr;
   /// Within a stored definition, those that it is bound with.
   const Settings* stored_settings = nullptr;
   /// Within a definition that other sessions use too.

@@ -15,5 +15,7 @@ namespace tallystick {
 /// The same with `end` as the last stage, for a query without totals.
 [[nodiscard]] std::vector<Pipeline> lower(const Query& query, std::shared_ptr<Stage> end,
                                           QueryContext& context);
+/// The columns that a plan gives, with their types.
+[[nodiscard]] std::vector<ExpressionPtr> layout_of(const Plan& plan, QueryContext& context);
 
 }  // namespace tallystick

@@ -20,11 +20,15 @@ void skip_groupings(Query& query, BindContext& context);
 void hold_smaller_sides(Query& query, BindContext& context);
 void offer_filters_to_scans(Query& query, BindContext& context);
 void offer_keys_to_scans(Query& query, BindContext& context);
+void distribute(Query& query, BindContext& context);
 void limit_sorts(Query& query, BindContext& context);
 void group_by_ranges(Query& query, BindContext& context);
 void group_by_codes(Query& query, BindContext& context);
 void share_expressions(Query& query, BindContext& context);
 void prune_columns(Query& query, BindContext& context);
+
+/// The last rewrites, which tie a plan to the process that runs it.
+void tune(Query& query, BindContext& context);
 
 /// The literal that `value` is in all rows of `plan`, if a filter says so.
 [[nodiscard]] ExpressionPtr fixed_value(const ExpressionPtr& value, const Plan& plan);

@@ -32,6 +32,8 @@ struct ScanStep {
   std::string remark;  ///< For EXPLAIN.
   /// No two rows agree in the sort key, though the catalog may not know.
   bool has_distinct_keys = false;
+  /// False if the source reports its progress itself.
+  bool counts_progress = true;
 };
 
 struct FilterStep {

@@ -102,6 +102,8 @@ std::unique_ptr<Scan> TableSource::scan(const ScanRequest& request) {
   return std::make_unique<StoredScan>(std::move(work));
 }
 
+std::shared_ptr<const Division> TableSource::divide(const ScanRequest&) { return nullptr; }
+
 std::shared_ptr<TableSource> TableSource::with_whole_keys(std::size_t key_count,
                                                           const ScanRequest& request) const {
   auto source = std::make_shared<TableSource>(*this);

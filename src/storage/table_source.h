@@ -29,6 +29,7 @@ class TableSource final : public Source {
   [[nodiscard]] std::span<const SourceColumn> columns() const override { return columns_; }
   [[nodiscard]] double guess_rows() const override { return static_cast<double>(table_->rows()); }
   [[nodiscard]] std::unique_ptr<Scan> scan(const ScanRequest& request) override;
+  [[nodiscard]] std::shared_ptr<const Division> divide(const ScanRequest& request) override;
 
   [[nodiscard]] const TablePtr& table() const { return table_; }
   [[nodiscard]] bool gives_stored_rows() const { return order_ == Order::kStored; }
