@@ -11,8 +11,8 @@ FUZZ_SECONDS ?= 600
 CXX_FILES = $(shell find src python tests tools -name '*.cpp' -o -name '*.h')
 WEB_FILES = --print-width 100 web/*.ts web/*.css web/*.html tests/clients/*.mjs
 
-.PHONY: all demo python test test-services lint format docs bench clean
-.PHONY: soak soak-sanitized soak-threads soak-seeds soak-server fuzz
+.PHONY: all demo three-servers python test test-services lint format docs bench clean
+.PHONY: soak soak-sanitized soak-threads soak-ray soak-seeds soak-server fuzz
 .NOTPARALLEL:
 
 all: configure-release
@@ -23,15 +23,18 @@ demo: all
 	cd build/demo && $(PROGRAM) local --queries-file ../../examples/make_measurements.sql
 	cd build/demo && $(PROGRAM) local --progress --format PrettyCompact --queries-file ../../examples/stations.sql
 
+three-servers: build-release setup-test setup-stores
+	PYTHONPATH=$(CURDIR)/tools $(PYTHON) examples/three_servers.py --stay $(if $(TRIPS),'$(TRIPS)')
+
 python: configure-release setup-python
-	$(CMAKE) --build --preset release --target _engine
+	$(CMAKE) --build --preset release --target _engine tallystick
 	echo $(CURDIR)/build/release/python > .toolchain/python/lib/python3.12/site-packages/tallystick.pth
 
 test: build-release setup-test
 	build/release/bin/unit_tests --gtest_brief=1
 	$(PYTHON) -m pytest -n auto -m 'not services' $(TESTS)
 
-test-services: all setup-test setup-services setup-opensearch setup-stores
+test-services: build-release setup-test setup-services setup-opensearch setup-stores
 	$(PYTHON) -m pytest -n auto --dist loadgroup -m services $(TESTS)
 
 lint: configure-release setup-lint setup-test setup-web
@@ -52,10 +55,10 @@ format: setup-lint setup-test setup-web
 docs: build-release
 	build/release/bin/print_reference > docs/reference.md
 
-bench: all setup-bench setup-opensearch setup-stores
+bench: build-release setup-bench setup-opensearch setup-stores
 	PYTHONPATH=$(CURDIR)/tools .toolchain/bench/bin/python bench/run.py $(WORKLOAD)
 
-soak: fuzz soak-sanitized soak-threads soak-seeds soak-server
+soak: fuzz soak-sanitized soak-threads soak-ray soak-seeds soak-server
 
 # The sanitizers make stack frames several times as large, and each start of the program slow.
 soak-sanitized: build-sanitize setup-test
@@ -68,6 +71,9 @@ soak-threads: configure-threads
 
 soak-seeds: build-release setup-test setup-opensearch
 	TALLYSTICK_ROUNDS=$(ROUNDS) KILLS=$$((100 / $(ROUNDS) + 1)) FAULT_STRIDE=1 $(PYTHON) -m pytest -n auto --dist loadgroup -m seeded
+
+soak-ray: build-release setup-test
+	WORKER_KILLS=20 $(PYTHON) -m pytest tests/cluster/test_lost_workers.py
 
 soak-server: all setup-test
 	LOAD_SECONDS=600 $(PYTHON) -m pytest -s tests/server/test_load.py

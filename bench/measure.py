@@ -5,6 +5,7 @@ import math
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,10 +59,12 @@ def statement(sql: str, folder: Path, threads: int, runs: int = RUNS) -> Measure
     )
 
 
-def warm(sql: str, folder: Path, threads: int) -> Measurement:
+def warm(sql: str, folder: Path, threads: int, flags: Sequence[str] = ()) -> Measurement:
     """As a peer is measured: all runs share a process, and follow one that is not timed."""
     command = [str(PROGRAM), "local", "--time", f"--max_threads={threads}", "--format=JSONEachRow"]
-    output, seconds, megabytes = run([*command, "-q", sql + f"; {sql} FORMAT Null" * RUNS], folder)
+    output, seconds, megabytes = run(
+        [*command, *flags, "-q", sql + f"; {sql} FORMAT Null" * RUNS], folder
+    )
     rows = [list(json.loads(line).values()) for line in output.splitlines()]
     return Measurement(min(map(float, seconds[1:])), megabytes, rows)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import duckdb
 
+import cluster_checks
 import data
 import elastic_checks
 import measure
@@ -114,6 +115,7 @@ CHECKS = {
     "elastic": (elastic_checks.check_elastic, "downloads"),
     "migration": (migration_checks.check_migration, "downloads"),
     "s3": (s3_checks.check_s3, "ten-times"),
+    "cluster": (cluster_checks.check_cluster, "ten-times"),
 }
 
 

@@ -6,6 +6,8 @@ nanobind_add_module(_engine STABLE_ABI NB_SUPPRESS_WARNINGS NOSTRIP engine.cpp)
 target_link_libraries(_engine PRIVATE tallystick_engine)
 set_target_properties(_engine PROPERTIES LIBRARY_OUTPUT_DIRECTORY tallystick)
 
-foreach(file __init__.py _engine.pyi py.typed)
-  configure_file(tallystick/${file} tallystick/${file} COPYONLY)
+file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+     tallystick/*.py tallystick/*.pyi tallystick/py.typed)
+foreach(file ${files})
+  configure_file(${file} ${file} COPYONLY)
 endforeach()

@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "cluster/worker.h"
 #include "engine/session.h"
 #include "formats/arrow/c_streams.h"
 #include "sql/parser.h"
@@ -125,6 +126,32 @@ class Connection {
   std::unique_ptr<Session> session_;
 };
 
+/// One task of a Worker, and how it has ended.
+struct Task {
+  void run(Worker& worker, const nb::bytes& job, std::size_t fragment,
+           const std::vector<nb::bytes>& inputs, std::size_t partitions, nb::list outputs) {
+    const auto view = [](const nb::bytes& bytes) {
+      return std::string_view(bytes.c_str(), bytes.size());
+    };
+    std::vector<std::string_view> views(inputs.size());
+    std::ranges::transform(inputs, views.begin(), view);
+    const Worker::Task task{view(job), fragment, views, partitions};
+    try {
+      const nb::gil_scoped_release released;
+      worker.run(task, monitor, [&](std::string_view bytes) {
+        const nb::gil_scoped_acquire held;
+        outputs.append(nb::bytes(bytes.data(), bytes.size()));
+      });
+    } catch (const std::exception& thrown) {
+      is_misfit = dynamic_cast<const TypeWidened*>(&thrown) != nullptr;
+      throw as_error(thrown);
+    }
+  }
+
+  QueryMonitor monitor;
+  bool is_misfit = false;
+};
+
 void translate(const std::exception_ptr& thrown, void*) {
   try {
     std::rethrow_exception(thrown);
@@ -141,6 +168,7 @@ void translate(const std::exception_ptr& thrown, void*) {
 NB_MODULE(_engine, module) {
   using tallystick::Answer;
   using tallystick::Connection;
+  using tallystick::Task;
 
   // A connection may stay open until the interpreter ends.
   nb::set_leak_warnings(false);
@@ -157,4 +185,13 @@ NB_MODULE(_engine, module) {
       .def(nb::init<const std::string&, const tallystick::Values&>())
       .def("execute", &Connection::execute)
       .def("close", &Connection::close, nb::call_guard<nb::gil_scoped_release>());
+  nb::class_<tallystick::Worker>(module, "Worker").def(nb::init<std::size_t, std::uint64_t>());
+  nb::class_<Task>(module, "Task")
+      .def(nb::init<>())
+      .def_ro("is_misfit", &Task::is_misfit)
+      .def("run", &Task::run)
+      .def("cancel", [](Task& task) { task.monitor.cancelled = true; })
+      .def("amounts", [](const Task& task) {
+        return std::pair(task.monitor.rows_read.load(), task.monitor.bytes_read.load());
+      });
 }

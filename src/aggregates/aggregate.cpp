@@ -9,6 +9,7 @@
 
 #include "aggregates/combinators.h"
 #include "aggregates/library.h"
+#include "aggregates/origin.h"
 #include "base/query_context.h"
 #include "base/text.h"
 #include "sql/expression_parser.h"
@@ -139,12 +140,15 @@ bool is_aggregate_name(std::string_view name) {
 
 Aggregate bind_aggregate(const AggregateName& function, std::span<const DataType> arguments,
                          const Settings& settings) {
+  const AggregateOrigin origin{
+      .function = function, .types = {arguments.begin(), arguments.end()}, .settings = &settings};
   std::string_view name = function.name;
   if (const AggregateDefinition* definition = find_definition(name))
-    return bind_definition(*definition, function, arguments, settings);
+    return with_origin(bind_definition(*definition, function, arguments, settings), origin);
   const Combinator* combinator = take_combinator(name);
   expect(combinator != nullptr);
-  return combinator->bind({std::string(name), function.parameters}, arguments, settings);
+  return with_origin(
+      combinator->bind({std::string(name), function.parameters}, arguments, settings), origin);
 }
 
 Aggregate bind_state(const DataType& state, const Settings& settings) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "aggregates/library.h"
+#include "aggregates/origin.h"
 #include "base/query_context.h"
 #include "base/text.h"
 #include "column/selection.h"
@@ -48,6 +49,7 @@ Aggregate wrap(const Aggregate& inner, const Arguments&... arguments) {
   outer.takes_summaries = false;
   outer.over_distinct_rows = nullptr;
   outer.unpacking.reset();
+  outer.origin = nullptr;
   return outer;
 }
 
@@ -177,7 +179,8 @@ class ArrayStates final : public WrappedStates {
 
 class SealingStates final : public WrappedStates {
  public:
-  explicit SealingStates(const Aggregate& inner) : WrappedStates(inner), kind_(inner.state_kind) {}
+  SealingStates(const Aggregate& inner, Sealing sealing)
+      : WrappedStates(inner), kind_(inner.state_kind), sealing_(sealing) {}
 
   void finish(std::size_t first, std::size_t count, Column& out) const override {
     auto* values = out.overwrite<std::string_view>(count);
@@ -185,33 +188,44 @@ class SealingStates final : public WrappedStates {
     for (std::size_t i = 0; i < count; ++i) {
       state.clear();
       write(first + i, state);
-      values[i] = seal_state(state.bytes(), kind_, out.arena());
+      values[i] = sealing_ == Sealing::kBare ? out.arena().copy(state.bytes())
+                                             : seal_state(state.bytes(), kind_, out.arena());
     }
   }
 
  private:
   std::string kind_;
+  Sealing sealing_;
 };
+
+/// Nothing for NULL and for the default of the type.
+std::optional<std::string_view> state_at(const Vector& states, std::size_t row,
+                                         std::string_view kind, Sealing sealing) {
+  const std::string_view value = states.as<std::string_view>()[row];
+  if (sealing == Sealing::kBare) return value;
+  if (states.is_null(row) || value == kStateOfNoRows) return std::nullopt;
+  return unseal_state(value, kind);
+}
 
 class MergingStates final : public WrappedStates {
  public:
-  explicit MergingStates(const Aggregate& inner) : WrappedStates(inner), kind_(inner.state_kind) {}
+  MergingStates(const Aggregate& inner, Sealing sealing)
+      : WrappedStates(inner), kind_(inner.state_kind), sealing_(sealing) {}
 
   void update(std::span<const Vector> arguments, std::span<const GroupId> groups) override {
-    const Vector& states = arguments[0];
     for (std::size_t row = 0; row < groups.size(); ++row) {
       if (row % 64 == 0) check_cancelled();
-      const std::string_view state = states.as<std::string_view>()[row];
-      if (!states.is_null(row) && state != kStateOfNoRows)
-        load(groups[row], unseal_state(state, kind_));
+      if (const auto state = state_at(arguments[0], row, kind_, sealing_))
+        load(groups[row], *state);
     }
   }
 
  private:
   std::string kind_;
+  Sealing sealing_;
 };
 
-void unpack_sets(const Aggregate& maker, std::span<const Vector> arguments,
+void unpack_sets(const Aggregate& maker, Sealing sealing, std::span<const Vector> arguments,
                  const VisitElements& visit) {
   Column members(Physical::kString);
   Buffer<std::uint32_t> rows;
@@ -222,9 +236,9 @@ void unpack_sets(const Aggregate& maker, std::span<const Vector> arguments,
     rows.clear();
   };
   for (std::uint32_t row = 0; row < arguments[0].size; ++row) {
-    const std::string_view state = arguments[0].as<std::string_view>()[row];
-    if (arguments[0].is_null(row) || state == kStateOfNoRows) continue;
-    StateReader in(unseal_state(state, maker.state_kind));
+    const auto state = state_at(arguments[0], row, maker.state_kind, sealing);
+    if (!state) continue;
+    StateReader in(*state);
     for (std::size_t left = maker.open_set(in); left > 0; --left) {
       *members.extend<std::string_view>(1) = in.text();
       rows.push_back(row);
@@ -354,21 +368,25 @@ Aggregate skip_nulls(const Aggregate& inner, IfEmpty if_empty) {
   return outer;
 }
 
-Aggregate giving_states(const Aggregate& inner) {
-  Aggregate outer = wrap<SealingStates>(inner);
+Aggregate giving_states(const Aggregate& inner, Sealing sealing) {
+  Aggregate outer = wrap<SealingStates>(inner, sealing);
   outer.result = TypeId::kString;
   outer.open_set = nullptr;
   outer.takes_summaries = inner.takes_summaries;
-  return outer;
+  return with_origin(
+      std::move(outer),
+      {.maker = AggregateOrigin::Maker::kGivingStates, .inner = inner.origin, .sealing = sealing});
 }
 
-Aggregate merging_states(const Aggregate& inner) {
-  Aggregate outer = wrap<MergingStates>(inner);
+Aggregate merging_states(const Aggregate& inner, Sealing sealing) {
+  Aggregate outer = wrap<MergingStates>(inner, sealing);
   if (inner.open_set) {
     outer.over_distinct_rows = std::make_shared<const Aggregate>(count_rows());
-    outer.unpacking = {{TypeId::kString}, std::bind_front(unpack_sets, inner)};
+    outer.unpacking = {{TypeId::kString}, std::bind_front(unpack_sets, inner, sealing)};
   }
-  return outer;
+  return with_origin(
+      std::move(outer),
+      {.maker = AggregateOrigin::Maker::kMergingStates, .inner = inner.origin, .sealing = sealing});
 }
 
 std::vector<DataType> element_types(std::string_view function, Types arguments) {

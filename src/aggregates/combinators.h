@@ -24,9 +24,12 @@ enum class IfEmpty : std::uint8_t { kInnerResult, kNull, kDefault };
 /// Wraps `inner` so that it sees no row with a NULL argument.
 [[nodiscard]] Aggregate skip_nulls(const Aggregate& inner, IfEmpty if_empty);
 
+/// A bare state has neither a version nor a checksum, so it must not outlast its statement.
+enum class Sealing : std::uint8_t { kSealed, kBare };
+
 /// As -State and -Merge, but of a bound aggregate, and with String as the type of its states.
-[[nodiscard]] Aggregate giving_states(const Aggregate& inner);
-[[nodiscard]] Aggregate merging_states(const Aggregate& inner);
+[[nodiscard]] Aggregate giving_states(const Aggregate& inner, Sealing sealing = Sealing::kSealed);
+[[nodiscard]] Aggregate merging_states(const Aggregate& inner, Sealing sealing = Sealing::kSealed);
 
 // Those that other files define or use.
 Aggregate bind_array(const AggregateName& name, std::span<const DataType> arguments,

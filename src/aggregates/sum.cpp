@@ -6,6 +6,7 @@
 #include "aggregates/combinators.h"
 #include "aggregates/exact_sums.h"
 #include "aggregates/library.h"
+#include "aggregates/origin.h"
 #include "aggregates/simple_states.h"
 #include "aggregates/summed_column.h"
 #include "column/decimal.h"
@@ -439,7 +440,10 @@ Aggregate bind_summed(const DataType& argument, bool has_exact, const DataType& 
     sum = skip_nulls(
         sum, result.nullable && total != Total::kExact ? IfEmpty::kNull : IfEmpty::kInnerResult);
   sum.result = total == Total::kExact ? TypeId::kString : result;
-  return sum;
+  return with_origin(std::move(sum), {.maker = AggregateOrigin::Maker::kSummed,
+                                      .types = {argument, result},
+                                      .has_exact = has_exact,
+                                      .total = total});
 }
 
 Aggregate count_rows() { return aggregate_of<CountStates>(TypeId::kUInt64); }

@@ -22,11 +22,6 @@ MemoryBudget& budget_of_memory_tables() {
   return budget;
 }
 
-std::string folder_of(const Location& location) {
-  if (!location.parts.empty()) return location.parts;
-  return location.path.empty() ? "" : location.path + "/parts";
-}
-
 }  // namespace
 
 void fail_for_lost_lease() {
@@ -35,13 +30,13 @@ void fail_for_lost_lease() {
 }
 
 Catalog::Catalog(FileSystem& files, const Location& location, const Settings& settings)
-    : bucket_(location.parts.find("://") != std::string::npos
+    : bucket_(location.has_remote_parts()
                   ? open_cached_s3(location.parts, location.cache_bytes, settings)
                   : RemotePlace()),
       own_shard_(location.shard > 0 ? std::optional<std::uint32_t>(location.shard - 1)
                                     : std::nullopt),
       folder_{bucket_.files ? *bucket_.files : files,
-              bucket_.files ? bucket_.path : folder_of(location),
+              bucket_.files ? bucket_.path : location.parts_folder(),
               MemoryBudget(budget_of_memory_tables())},
       store_(location, folder_),
       snapshot_(std::make_shared<const Snapshot>()) {

@@ -7,6 +7,12 @@ namespace tallystick {
 
 /// Where a database keeps its tables. With no path and no catalog, nothing is kept.
 struct Location {
+  /// Empty if nothing is kept.
+  [[nodiscard]] std::string parts_folder() const {
+    return !parts.empty() || path.empty() ? parts : path + "/parts";
+  }
+  [[nodiscard]] bool has_remote_parts() const { return parts.find("://") != std::string::npos; }
+
   std::string path;     ///< A local folder, for whichever of the next two is empty.
   std::string catalog;  ///< The URL of a PostgreSQL database, which other processes may share.
   std::string parts;    ///< A folder, or the URL of one on S3.

@@ -7,6 +7,7 @@
 #include "base/settings.h"
 #include "base/version.h"
 #include "cli/client.h"
+#include "cli/cluster.h"
 #include "cli/local.h"
 #include "cli/migrate.h"
 #include "cli/terminal.h"
@@ -67,6 +68,10 @@ void add_location_flags(CLI::App& command, Location& location) {
                   "The most that is kept of parts on S3, in tmp_path. 10 GiB unless given.")
       ->transform(CLI::AsSizeValue(false))
       ->type_name("BYTES");
+  command
+      .add_option("--ray", location.ray,
+                  "HOST:PORT of a Ray cluster that this machine is in. Large scans run there.")
+      ->type_name("ADDRESS");
 }
 
 struct LocalCommand {
@@ -161,6 +166,7 @@ struct ServerCommand {
     if (command.count("--catalog") > 0) own.catalog = location.catalog;
     if (command.count("--parts") > 0) own.parts = location.parts;
     if (command.count("--parts-cache") > 0) own.cache_bytes = location.cache_bytes;
+    if (command.count("--ray") > 0) own.ray = location.ray;
     if (command.count("--shard") > 0) own.shard = location.shard;
     configuration.listen_host = host.value_or(configuration.listen_host);
     if (port) configuration.http_port = *port;
@@ -185,6 +191,8 @@ int run(int argc, char** argv) {
   ClientCommand client(program);
   int status = 0;
   add_migrate(program, status);
+  program.add_subcommand("cluster", "Start a Ray cluster, run SQL on it, and end it.");
+  if (argc > 1 && std::string_view(argv[1]) == "cluster") run_cluster({argv + 2, argv + argc});
   try {
     program.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

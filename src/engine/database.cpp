@@ -1,6 +1,7 @@
 #include "engine/database.h"
 
 #include "base/text.h"
+#include "cluster/ray_workers.h"
 #include "plan/metrics.h"
 
 namespace tallystick {
@@ -9,6 +10,7 @@ Database::Database(FileSystem& files, const Location& location, const Settings& 
                    const std::optional<Serving>& serving)
     : files_(files),
       catalog_(files, location, settings),
+      workers_(location.ray.empty() ? nullptr : make_ray_workers(location, catalog_.folder().path)),
       activity_(serving ? serving->log : nullptr),
       merger_(catalog_, files, settings) {
   if (!serving) return;

@@ -8,6 +8,7 @@
 #include "base/shared_resources.h"
 #include "catalog/catalog.h"
 #include "engine/passwords.h"
+#include "plan/workers.h"
 #include "storage/table_dictionary.h"
 #include "tables/merger.h"
 
@@ -47,6 +48,7 @@ class Database {
   std::string user_files_;
   std::unique_ptr<SharedResources> resources_;
   std::unique_ptr<TableDictionaries> dictionaries_;
+  std::unique_ptr<Workers> workers_;
   PasswordChecker passwords_;
   Activity activity_;
   Merger merger_;

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "engine/long_values.h"
+#include "formats/file_division.h"
 #include "formats/generated_sources.h"
 #include "plan/table_functions.h"
 #include "tables/inserts.h"
@@ -22,7 +23,8 @@ std::shared_ptr<Source> data_source(const sql::Insert::Data& data,
       .pattern = !data.path.empty() ? data.path : (data.text.empty() ? "The input" : "The data"),
       .format = data.format.empty() ? nullptr : &find_format(data.format),
       .structure = structure,
-      .wants_all_columns = true};
+      .wants_all_columns = true,
+      .origin = data.path.empty() ? nullptr : std::make_shared<const FileOrigin>()};
   if (!data.path.empty()) return make_file_source(request, context.files, context.query);
   if (data.text.empty() && !input) fail_for_lack_of_rows();
   std::unique_ptr<ReadableFiles> held =

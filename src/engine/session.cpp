@@ -155,7 +155,8 @@ void Session::enter(const sql::Statement& statement, std::string_view kind, std:
                         user,
                         defines,
                         occasion.external_tables,
-                        database_.dictionaries_.get()};
+                        database_.dictionaries_.get(),
+                        database_.workers_.get()};
     if (!occasion.database.empty() && occasion.database != "system")
       tables.shared().require_database(occasion.database);
     work(context);

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 #include <thread>
+#include "base/override.h"
 #include "base/text.h"
 #include "engine/insert.h"
 #include "engine/users.h"
@@ -126,6 +127,8 @@ struct Executor {
   }
 
   void operator()(const sql::Explain& explain) const {
+    const bool is_as_sql = explain.kind == sql::Explain::Kind::kSyntax;
+    const Override workers(context.workers, is_as_sql ? nullptr : context.workers);
     std::vector<std::vector<Value>> rows;
     for (const std::string& line : explanation(plan_query(explain.select, context), explain.kind))
       rows.push_back({line});

@@ -17,9 +17,9 @@ constexpr std::size_t kMostGroupsMergedAlone = 1 << 16;
 constexpr std::size_t kMostNumbersMergedAlone = 1 << 20;
 
 /// Gives a row for each element in the columns after the keys.
-class Unpacker final : public Operator {
+class ElementRows final : public Operator {
  public:
-  Unpacker(const Unpacking& unpacking, std::size_t key_count, std::unique_ptr<Operator> next)
+  ElementRows(const Unpacking& unpacking, std::size_t key_count, std::unique_ptr<Operator> next)
       : unpacking_(unpacking), keys_(key_count), next_(std::move(next)) {}
 
   bool push(const Batch& batch) override {
@@ -70,7 +70,8 @@ class Aggregation final : public BlockingStage {
     for (std::size_t i = 0; i < distinct_.size(); ++i) {
       std::unique_ptr<Operator> next = distinct_[i]->make_operator(nullptr);
       if (const auto& unpacking = inputs[i + 1].unpacking)
-        next = std::make_unique<Unpacker>(*unpacking, work_.grouping.keys.size(), std::move(next));
+        next =
+            std::make_unique<ElementRows>(*unpacking, work_.grouping.keys.size(), std::move(next));
       branches.push_back({inputs[i + 1].picks, std::move(next)});
     }
     return std::make_unique<Fork>(std::move(branches));

@@ -5,9 +5,8 @@
 
 #include "base/text.h"
 #include "formats/compression.h"
-#include "formats/file_table.h"
+#include "formats/file_division.h"
 #include "formats/path_columns.h"
-#include "formats/pruning.h"
 #include "io/glob.h"
 
 namespace tallystick {
@@ -47,133 +46,13 @@ const Format& choose_format(const FileRequest& request, std::span<const std::str
   return format;
 }
 
-std::unique_ptr<FileTable> make_table(const FileSet& set) {
-  switch (set.format.family) {
-    case FormatFamily::kParquet:
-      return make_parquet_table(set);
-    case FormatFamily::kJsonRows:
-      return make_json_table(set);
-    case FormatFamily::kWholeLines:
-      return make_lines_table(set);
-    case FormatFamily::kValues:
-      return make_values_table(set);
-    case FormatFamily::kNative:
-      return make_native_table(set);
-    case FormatFamily::kRowBinary:
-      return make_row_binary_table(set);
-    case FormatFamily::kArrow:
-    case FormatFamily::kArrowStream:
-      return make_arrow_table(set);
-    case FormatFamily::kOrc:
-      return make_orc_table(set);
-    default:
-      return make_text_table(set);
-  }
-}
-
-/// Null where a column is stored in the files.
-using FromPaths = std::vector<const PathColumn*>;
-
-class FileReader final : public SplitReader {
- public:
-  FileReader(const FileSet& set, std::span<const FileSplit> splits, const FromPaths& from_paths,
-             std::unique_ptr<SplitReader> stored)
-      : set_(set),
-        splits_(splits),
-        from_paths_(from_paths),
-        stored_(std::move(stored)),
-        rooms_(from_paths.size()) {
-    batch_.columns.resize(from_paths.size());
-  }
-
-  bool read(std::size_t split, const BatchSink& sink) override {
-    return stored_->read(split, [&](const Batch& stored) {
-      if (splits_[split].file != file_) enter(splits_[split].file);
-      batch_.rows = stored.rows;
-      auto next = stored.columns.begin();
-      for (std::size_t i = 0; i < from_paths_.size(); ++i) {
-        Vector& vector = batch_.columns[i];
-        vector =
-            from_paths_[i] == nullptr ? *next++ : rooms_[i].value.view().repeated(stored.rows, id_);
-        if (!set_.context.settings().use_dictionary_vectors)
-          vector = flatten(vector, rooms_[i].flat);
-      }
-      return sink(batch_);
-    });
-  }
-
- private:
-  struct Room {
-    Column value;
-    Column flat;
-  };
-
-  void enter(std::size_t file) {
-    file_ = file;
-    id_ = new_dictionary_id();
-    for (std::size_t i = 0; i < from_paths_.size(); ++i) {
-      if (from_paths_[i] == nullptr) continue;
-      rooms_[i].value.reset(from_paths_[i]->about.type.physical());
-      rooms_[i].value.append(from_paths_[i]->values[file]);
-    }
-  }
-
-  const FileSet& set_;
-  std::span<const FileSplit> splits_;
-  const FromPaths& from_paths_;
-  std::unique_ptr<SplitReader> stored_;
-  std::vector<Room> rooms_;
-  std::size_t file_ = SIZE_MAX;
-  std::uint64_t id_ = 0;
-  Batch batch_;
-};
-
-class FileScan final : public Scan {
- public:
-  FileScan(const FileSet& set, FileTable& table, const FromPaths& columns,
-           const ScanRequest& request)
-      : set_(set) {
-    ScanRequest stored{{}, {}, request.filter};
-    for (std::size_t i = 0; i < request.columns.size(); ++i) {
-      if (from_paths_.emplace_back(columns[request.columns[i]]) != nullptr) continue;
-      stored.columns.push_back(request.columns[i]);
-      stored.ids.push_back(request.ids[i]);
-    }
-    for (std::size_t file = 0; file < set.paths.size(); ++file) {
-      ValueRanges ranges;
-      for (std::size_t i = 0; i < from_paths_.size(); ++i) {
-        if (from_paths_[i] == nullptr) continue;
-        const ExpressionPtr value =
-            make_literal(from_paths_[i]->values[file], from_paths_[i]->about.type);
-        ranges[request.ids[i]] = is_null(value->value) ? ValueRange{.has_only_nulls = true}
-                                                       : ValueRange{value, value, false};
-      }
-      if (!may_pass(request.filter, ranges, set.context.settings())) continue;
-      for (std::size_t part = 0; part < table.part_count(file); ++part)
-        splits_.push_back({file, part});
-    }
-    stored_ = table.scan(stored, splits_);
-  }
-
-  [[nodiscard]] std::size_t split_count() const override { return splits_.size(); }
-  [[nodiscard]] std::unique_ptr<SplitReader> make_reader() override {
-    return std::make_unique<FileReader>(set_, splits_, from_paths_, stored_->make_reader());
-  }
-
- private:
-  const FileSet& set_;
-  FromPaths from_paths_;
-  std::vector<FileSplit> splits_;
-  std::unique_ptr<Scan> stored_;
-};
-
 class FileSource final : public Source {
  public:
   FileSource(std::shared_ptr<FileSystem> owned, std::unique_ptr<ReadableFiles> files, FileSet set)
       : owned_(std::move(owned)),
         files_(std::move(files)),
         set_(std::move(set)),
-        table_(make_table(set_)) {
+        table_(make_file_table(set_)) {
     list_columns();
   }
 
@@ -202,7 +81,12 @@ class FileSource final : public Source {
   }
 
   [[nodiscard]] std::unique_ptr<Scan> scan(const ScanRequest& request) override {
-    return std::make_unique<FileScan>(set_, *table_, from_paths_, request);
+    const FilesAsTable files{set_, *table_, from_paths_};
+    return make_file_scan(files, request, files.splits_for(request));
+  }
+
+  [[nodiscard]] std::shared_ptr<const Division> divide(const ScanRequest& request) override {
+    return divide_files({set_, *table_, from_paths_}, columns_, request);
   }
 
  private:

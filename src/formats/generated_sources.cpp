@@ -3,6 +3,8 @@
 #include <numeric>
 
 #include "base/query_context.h"
+#include "column/message.h"
+#include "formats/division.h"
 #include "formats/range_scan.h"
 
 namespace tallystick {
@@ -27,6 +29,22 @@ class NumbersSource final : public Source {
                                count_bytes_read(count * sizeof(*numbers));
                              }
                            });
+  }
+
+  [[nodiscard]] std::shared_ptr<const Division> divide(const ScanRequest&) override {
+    // More stand for numbers without end, which only a LIMIT stops.
+    constexpr std::uint64_t kMostDivided = std::uint64_t{1} << 48;
+    constexpr double kLeastPiece = 1000;
+    if (count_ > kMostDivided) return nullptr;
+    const auto each = static_cast<std::uint64_t>(
+        std::max(kLeastPiece, Division::piece_rows(guess_rows(), current_query().settings())));
+    const auto division = std::make_shared<Division>(Division::Kind::kNumbers, packed(step_));
+    for (std::uint64_t done = 0; done < count_; done += each) {
+      const std::uint64_t count = std::min(each, count_ - done);
+      division->pieces.push_back(
+          {packed(first_ + done * step_, count), static_cast<double>(count)});
+    }
+    return division;
   }
 
  private:
@@ -76,6 +94,14 @@ class RowsSource final : public Source {
 std::unique_ptr<Source> make_numbers_source(std::uint64_t first, std::uint64_t count,
                                             std::uint64_t step, std::string name) {
   return std::make_unique<NumbersSource>(first, count, step, std::move(name));
+}
+
+std::unique_ptr<Source> unpack_numbers(std::string_view head, std::string_view pieces) {
+  Unpacker step(head);
+  Unpacker in(pieces);
+  auto [first, count] = unpacked<std::array<std::uint64_t, 2>>(in);
+  while (!in.is_at_end()) count += unpacked<std::array<std::uint64_t, 2>>(in)[1];
+  return make_numbers_source(first, count, unpacked<std::uint64_t>(step));
 }
 
 std::unique_ptr<Source> make_rows_source(const Schema& schema, RowStore rows) {

@@ -12,6 +12,10 @@ namespace tallystick {
                                                           std::uint64_t step = 1,
                                                           std::string name = "number");
 
+/// From neighbouring pieces of its Division.
+[[nodiscard]] std::unique_ptr<Source> unpack_numbers(std::string_view head,
+                                                     std::string_view pieces);
+
 /// Rows that are already in memory.
 [[nodiscard]] std::unique_ptr<Source> make_rows_source(const Schema& schema, RowStore rows);
 /// The same in blocks, each of which is a split.

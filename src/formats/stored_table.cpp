@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "column/encoding.h"
+#include "column/message.h"
 #include "functions/cast.h"
 
 namespace tallystick {
@@ -33,6 +34,28 @@ StoredTable::StoredTable(const FileSet& set,
       widen(number, column);
     }
     if (!column.refusal) check_readable(number, column);
+  }
+}
+
+FileTable::Sharing StoredTable::sharing() const {
+  using enum FormatFamily;
+  const FormatFamily family = set_.format.family;
+  if (family == kParquet) return Sharing::kByPart;
+  // In the others, a structure changes how the values are read.
+  return family == kArrow || family == kArrowStream || family == kOrc ? Sharing::kByFile
+                                                                      : Sharing::kNone;
+}
+
+void StoredTable::pack(std::span<const std::size_t> files, std::span<const std::size_t>,
+                       Packer& out) const {
+  for (const std::size_t file : files)
+    tallystick::pack(out, outlines_[file].version, outlines_[file].positions);
+}
+
+void StoredTable::adopt(Unpacker& in) {
+  for (std::size_t file = 0; file < outlines_.size(); ++file) {
+    unpack(in, outlines_[file].version, outlines_[file].positions);
+    check_unchanged(*set_.files.open(set_.paths[file]), outlines_[file].version, set_.paths[file]);
   }
 }
 

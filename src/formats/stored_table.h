@@ -53,6 +53,12 @@ class StoredTable : public FileTable {
     return static_cast<double>(outlines_[file].rows);
   }
 
+  [[nodiscard]] Sharing sharing() const override;
+  void pack(std::span<const std::size_t> files, std::span<const std::size_t> columns,
+            Packer& out) const override;
+  /// Matches the columns as the table did that has packed these files. Throws if one has changed.
+  void adopt(Unpacker& in);
+
  protected:
   [[nodiscard]] const FileSet& set() const { return set_; }
   [[nodiscard]] std::span<const FileOutline> outlines() const { return outlines_; }

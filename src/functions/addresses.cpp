@@ -25,8 +25,11 @@ ExpressionPtr text_to_number(Call& call) {
 /// An IPv6 and a FixedString(16) have the same bytes.
 ExpressionPtr bytes_to_text(Call& call) {
   call.require(0, call.type(0).id == kIpv6 || call.type(0).length == 16, "a FixedString(16)");
-  return call.other("toString", {Call{"toIPv6", call.arguments, call.settings}.computed_by(
-                                    kIpv6, {copy_values})});
+  return call.other("toString", {Call{.name = "toIPv6",
+                                      .arguments = call.arguments,
+                                      .settings = call.settings,
+                                      .origin = call.origin}
+                                     .computed_by(kIpv6, {copy_values})});
 }
 
 ExpressionPtr text_to_bytes(Call& call) {

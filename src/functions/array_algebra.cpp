@@ -172,8 +172,9 @@ ExpressionPtr fold(Call&) {
 ExpressionPtr map_of(const Call& call, const ExpressionPtr& pairs) {
   call.require(0, pairs->type.parts[0].is_tuple() && pairs->type.parts[0].parts.size() == 2,
                "a lambda that gives (key, value)");
-  return Call{"CAST", {pairs}, call.settings}.computed_by(
-      DataType::nested(kMap, pairs->type.parts[0].parts), {copy_values});
+  return Call{
+      .name = "CAST", .arguments = {pairs}, .settings = call.settings, .origin = call.origin}
+      .computed_by(DataType::nested(kMap, pairs->type.parts[0].parts), {copy_values});
 }
 
 ExpressionPtr map_apply(Call& call) {

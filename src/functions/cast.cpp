@@ -16,6 +16,7 @@
 #include "functions/evaluator.h"
 #include "functions/function.h"
 #include "functions/library.h"
+#include "functions/origin.h"
 #include "functions/wide_integers.h"
 
 namespace tallystick {
@@ -354,13 +355,15 @@ ExpressionPtr without_nulls(const ExpressionPtr& value, const DataType& type, bo
       std::memcpy(out.edit<std::byte>() + row * width, zero, width);
     }
   };
-  return make_computed(
-      as_default ? "assumeNotNull" : "CAST", type, {value},
-      std::make_shared<const Computation>(Computation{.kernel = std::move(kernel),
-                                                      .may_fail = !as_default,
-                                                      .handles_nulls = true,
-                                                      .shows_type = !as_default,
-                                                      .keeps_order = !as_default}));
+  return make_computed(as_default ? "assumeNotNull" : "CAST", type, {value},
+                       with_origin({.kernel = std::move(kernel),
+                                    .may_fail = !as_default,
+                                    .handles_nulls = true,
+                                    .shows_type = !as_default,
+                                    .keeps_order = !as_default},
+                                   {.maker = as_default ? CallOrigin::Maker::kDefaultForNull
+                                                        : CallOrigin::Maker::kErrorForNull,
+                                    .types = {type.or_null(), type}}));
 }
 
 }  // namespace
@@ -380,7 +383,10 @@ ExpressionPtr make_cast(const ExpressionPtr& value, const DataType& type, CastMo
   computation.is_implicit_cast = mode == CastMode::kImplicit;
   computation.shows_type = true;
   return make_computed(kNames[static_cast<std::size_t>(mode)], type, {value},
-                       std::make_shared<const Computation>(std::move(computation)));
+                       with_origin(std::move(computation), {.maker = CallOrigin::Maker::kCast,
+                                                            .types = {value->type, type},
+                                                            .settings = &settings,
+                                                            .mode = mode}));
 }
 
 ExpressionPtr make_default_for_null(const ExpressionPtr& value, const DataType& type) {

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "functions/cast.h"
 #include "functions/library.h"
+#include "functions/origin.h"
 
 namespace tallystick {
 
@@ -61,8 +62,12 @@ ExpressionPtr make_call(std::string_view name, std::vector<ExpressionPtr> argume
     tests.push_back(make_literal({}));
     argument = make_call("assumeNotNull", {argument}, settings);
   }
-  Call call{definition->name(), std::move(arguments), settings, definition->handles_nulls,
-            std::move(mapped)};
+  CallOrigin origin{.function = definition->name(),
+                    .arguments = arguments,
+                    .lambda = mapped,
+                    .settings = &settings};
+  Call call{definition->name(),        std::move(arguments), settings,
+            definition->handles_nulls, std::move(mapped),    &origin};
   tests.push_back(definition->resolve(call));
   return tests.size() == 1 ? tests[0] : make_call("multiIf", std::move(tests), settings);
 }
@@ -128,8 +133,10 @@ ExpressionPtr Call::computed_by(DataType result, Computation computation) {
         varying == 1 && result.can_be_low_cardinality() &&
         std::ranges::any_of(arguments, &DataType::low_cardinality, &Expression::type);
   }
-  return make_computed(std::string(name), std::move(result), std::move(arguments),
-                       std::make_shared<const Computation>(std::move(computation)));
+  const std::shared_ptr<const Computation> made = with_origin(std::move(computation), *origin);
+  ++origin->earlier;
+  if (origin->made != nullptr) origin->made->push_back(made);
+  return make_computed(std::string(name), std::move(result), std::move(arguments), made);
 }
 
 ExpressionPtr Call::other(std::string_view function,

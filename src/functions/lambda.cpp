@@ -8,6 +8,7 @@
 #include "base/query_context.h"
 #include "column/encoding.h"
 #include "functions/evaluator.h"
+#include "functions/origin.h"
 
 namespace tallystick {
 namespace {
@@ -164,6 +165,10 @@ ExpressionPtr make_array_fold(const ExpressionPtr& body, std::span<const ColumnI
   for (const ExpressionPtr& array : arrays) fold.arrays.push_back(array->type);
   std::vector<ExpressionPtr> arguments = std::move(arrays);
   arguments.push_back(start);
+  CallOrigin origin{.maker = CallOrigin::Maker::kArrayFold,
+                    .arguments = arguments,
+                    .lambda = body,
+                    .parameters = {parameters.begin(), parameters.end()}};
   enclose(body, parameters, arguments, fold);
   const Computation computation{.kernel = fold,
                                 .may_fail = body->may_fail || fold.arrays.size() > 1,
@@ -171,7 +176,7 @@ ExpressionPtr make_array_fold(const ExpressionPtr& body, std::span<const ColumnI
                                 .is_random = body->is_random,
                                 .body = fold.body};
   return make_computed("arrayFold", start->type, std::move(arguments),
-                       std::make_shared<const Computation>(computation));
+                       with_origin(computation, std::move(origin)));
 }
 
 ExpressionPtr make_array_map(const ExpressionPtr& body, std::span<const ColumnId> parameters,
@@ -179,6 +184,10 @@ ExpressionPtr make_array_map(const ExpressionPtr& body, std::span<const ColumnId
   ArrayMap map;
   for (const ExpressionPtr& array : arrays) map.arrays.push_back(array->type);
   std::vector<ExpressionPtr> arguments = std::move(arrays);
+  CallOrigin origin{.maker = CallOrigin::Maker::kArrayMap,
+                    .arguments = arguments,
+                    .lambda = body,
+                    .parameters = {parameters.begin(), parameters.end()}};
   enclose(body, parameters, arguments, map);
   const DataType type = DataType::array(body->type.plain().or_null(body->type.nullable))
                             .or_null(std::ranges::any_of(map.arrays, &DataType::nullable));
@@ -188,7 +197,7 @@ ExpressionPtr make_array_map(const ExpressionPtr& body, std::span<const ColumnId
                                 .is_random = body->is_random,
                                 .body = map.body};
   return make_computed("arrayMap", type, std::move(arguments),
-                       std::make_shared<const Computation>(computation));
+                       with_origin(computation, std::move(origin)));
 }
 
 }  // namespace tallystick

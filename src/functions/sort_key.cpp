@@ -1,6 +1,7 @@
 #include "functions/sort_key.h"
 
 #include "column/encoding.h"
+#include "functions/origin.h"
 
 namespace tallystick {
 
@@ -17,7 +18,8 @@ ExpressionPtr make_sort_key(const ExpressionPtr& value, bool descending, bool nu
     }
   };
   return make_computed("sortKey", TypeId::kString, {value},
-                       std::make_shared<const Computation>(std::move(kernel)));
+                       with_origin({std::move(kernel)},
+                                   {.maker = CallOrigin::Maker::kSortKey, .types = {value->type}}));
 }
 
 }  // namespace tallystick

@@ -76,9 +76,8 @@ class LocalReadableFile final : public ReadableFile {
   [[nodiscard]] std::uint64_t size() const override { return status_.st_size; }
 
   [[nodiscard]] std::uint64_t version() const override {
-    const Hasher hash;
-    return hash(hash(status_.st_mtim.tv_sec, status_.st_mtim.tv_nsec),
-                hash(size(), status_.st_ino));
+    return stable_hash(fmt::format("{}.{} {} {}", status_.st_mtim.tv_sec, status_.st_mtim.tv_nsec,
+                                   size(), status_.st_ino));
   }
 
   void read(std::uint64_t offset, std::span<char> out) const override {

@@ -78,9 +78,7 @@ class RemoteObjects::File final : public ReadableFile {
       : owner_(owner), object_(std::move(object)) {}
 
   [[nodiscard]] std::uint64_t size() const override { return object_->size; }
-  [[nodiscard]] std::uint64_t version() const override {
-    return Hasher()(size(), Hasher()(object_->tag));
-  }
+  [[nodiscard]] std::uint64_t version() const override { return stable_hash(object_->tag, size()); }
 
   void read(std::uint64_t offset, std::span<char> out) const override {
     if (offset > size() || out.size() > size() - offset)

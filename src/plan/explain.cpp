@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include "plan/remote_work.h"
 
 namespace tallystick {
 namespace {
@@ -91,13 +92,41 @@ struct StepText {
   }
 };
 
+void add_indented(std::span<const std::string> more, std::vector<std::string>& lines) {
+  for (const std::string& line : more) lines.push_back("  " + line);
+}
+
+std::vector<std::string> explain_remote(const RemoteWork& work, const Settings& settings) {
+  const StepText text{settings};
+  std::vector<std::string> lines = {text(work.scan) +
+                                    (work.needs_whole_shards ? ", each shard on one worker" : "")};
+  const auto put_on_top = [&](std::string line) {
+    add_indented(std::exchange(lines, {std::move(line)}), lines);
+  };
+  auto right = work.held.begin();
+  for (const Fragment& fragment : work.fragments) {
+    if (&fragment != work.fragments.data())
+      put_on_top(work.key_count > 0 ? "Exchange by the hash of the keys" : "Send to one worker");
+    for (const Fragment::Step& step : fragment.steps) {
+      put_on_top(std::visit(text, step));
+      if (!std::holds_alternative<JoinStep>(step)) continue;
+      std::vector<std::string> sent = {"Send to all workers"};
+      add_indented(explain_plan(right++->plan, settings), sent);
+      add_indented(sent, lines);
+    }
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::vector<std::string> explain_plan(const Plan& plan, const Settings& settings) {
   std::vector<std::string> lines = {std::visit(StepText{settings}, plan.step)};
-  for (const Plan& input : plan.inputs) {
-    for (const std::string& line : explain_plan(input, settings)) lines.push_back("  " + line);
-  }
+  const auto* scan = std::get_if<ScanStep>(&plan.step);
+  if (const auto* remote =
+          scan != nullptr ? dynamic_cast<const RemoteSource*>(scan->source.get()) : nullptr)
+    add_indented(explain_remote(remote->work(), settings), lines);
+  for (const Plan& input : plan.inputs) add_indented(explain_plan(input, settings), lines);
   return lines;
 }
 

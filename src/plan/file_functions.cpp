@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "formats/compression.h"
+#include "formats/file_division.h"
 #include "plan/expression_binder.h"
 #include "sql/parser.h"
 
@@ -85,7 +86,7 @@ void require_fetching(const BindContext& context) {
 }
 
 /// url[, NOSIGN | key, secret[, token]]
-RemotePlace take_s3(Arguments& arguments, BindContext& context) {
+S3Access take_s3(Arguments& arguments) {
   S3Access access{arguments.take(), {}, arguments.headers()};
   if (arguments.accept("NOSIGN")) {
     access.keys.emplace();
@@ -95,7 +96,7 @@ RemotePlace take_s3(Arguments& arguments, BindContext& context) {
     if (!arguments.is_at_format() && !arguments.is_at_letters())
       access.keys->token = arguments.take();
   }
-  return reach_s3(access, context);
+  return access;
 }
 
 }  // namespace
@@ -124,13 +125,22 @@ RemotePlace reach_s3(const S3Access& access, BindContext& context) {
 BoundFiles bind_files(const sql::Expression& call, BindContext& context) {
   const std::string function = to_lower(call.name);
   Arguments arguments(call, function != "file", context);
-  if (function == "file") return {arguments.request_for(arguments.take())};
-  if (function == "s3cluster") std::ignore = context.tables.shared().weights_of(arguments.take());
-  if (function == "url") require_fetching(context);
-  const RemotePlace place =
-      function == "url" ? open_url(arguments.take(), arguments.headers(), context.query.settings())
-                        : take_s3(arguments, context);
-  return {arguments.request_for(place.path), place.files};
+  const auto origin = std::make_shared<FileOrigin>();
+  RemotePlace place;
+  if (function == "file") {
+    place.path = arguments.take();
+  } else if (function == "url") {
+    require_fetching(context);
+    *origin = {FileOrigin::Kind::kUrl, {arguments.take(), {}, arguments.headers()}};
+    place = open_url(origin->access.url, origin->access.headers, context.query.settings());
+  } else {
+    if (function == "s3cluster") std::ignore = context.tables.shared().weights_of(arguments.take());
+    *origin = {FileOrigin::Kind::kS3, take_s3(arguments)};
+    place = reach_s3(origin->access, context);
+  }
+  BoundFiles bound{arguments.request_for(place.path), place.files};
+  bound.request.origin = origin;
+  return bound;
 }
 
 }  // namespace tallystick

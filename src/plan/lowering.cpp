@@ -32,16 +32,6 @@ struct Inputs {
   ExpressionMap<std::size_t> positions;
 };
 
-ScanRequest with_joined_keys(const ScanStep& scan, const Settings& settings) {
-  ScanRequest request = scan.request;
-  for (const auto& [value, keys] : scan.joined) {
-    const ExpressionPtr condition = keys->condition_on(value, settings);
-    request.filter =
-        request.filter ? conjunction({request.filter, condition}, settings) : condition;
-  }
-  return request;
-}
-
 /// Builds the pipeline that gives the rows of one plan. Those that must run first go to `done`.
 class Lowering {
  public:
@@ -49,6 +39,8 @@ class Lowering {
       : done_(done), context_(context) {
     visit(plan);
   }
+
+  [[nodiscard]] const std::vector<ExpressionPtr>& layout() const { return layout_; }
 
   void write(const Query& query, std::shared_ptr<Stage> rows, std::shared_ptr<Stage> totals) {
     compute(query.columns);
@@ -67,7 +59,7 @@ class Lowering {
              [&scan, &settings = context_.settings()] {
                return scan.source->scan(with_joined_keys(scan, settings));
              },
-             true,
+             scan.counts_progress,
              {}};
     for (std::size_t i = 0; i < scan.request.ids.size(); ++i) {
       const SourceColumn& column = scan.source->columns()[scan.request.columns[i]];
@@ -421,6 +413,21 @@ class Lowering {
 };
 
 }  // namespace
+
+ScanRequest with_joined_keys(const ScanStep& scan, const Settings& settings) {
+  ScanRequest request = scan.request;
+  for (const auto& [value, keys] : scan.joined) {
+    const ExpressionPtr condition = keys->condition_on(value, settings);
+    request.filter =
+        request.filter ? conjunction({request.filter, condition}, settings) : condition;
+  }
+  return request;
+}
+
+std::vector<ExpressionPtr> layout_of(const Plan& plan, QueryContext& context) {
+  std::vector<Pipeline> unused;
+  return Lowering(plan, unused, context).layout();
+}
 
 std::vector<Pipeline> lower(const Query& query, Writer& writer, QueryContext& context) {
   std::vector<Pipeline> pipelines;

@@ -5,6 +5,20 @@
 #include "storage/table_source.h"
 
 namespace tallystick {
+namespace {
+
+struct Rewrite {
+  void (*apply)(Query&, BindContext&);
+  bool Settings::* is_on;
+};
+
+void apply_all(std::span<const Rewrite> rewrites, Query& query, BindContext& context) {
+  for (const auto [apply, is_on] : rewrites) {
+    if (context.settings().*is_on) apply(query, context);
+  }
+}
+
+}  // namespace
 
 ExpressionPtr fixed_value(const ExpressionPtr& value, const Plan& plan) {
   const auto* join = std::get_if<JoinStep>(&plan.step);
@@ -32,10 +46,12 @@ ScanStep* scan_of_stored_rows(Plan& plan) {
 }
 
 void optimise(Query& query, BindContext& context) {
-  struct Rewrite {
-    void (*apply)(Query&, BindContext&);
-    bool Settings::* is_on;
-  };
+  rewrite(query, context);
+  distribute(query, context);
+  tune(query, context);
+}
+
+void rewrite(Query& query, BindContext& context) {
   constexpr auto kRewrites = std::to_array<Rewrite>({
       {prune_columns, &Settings::use_simplification},
       {simplify_algebra, &Settings::use_simplification},
@@ -52,17 +68,22 @@ void optimise(Query& query, BindContext& context) {
       {hold_smaller_sides, &Settings::use_join_swapping},
       {offer_filters_to_scans, &Settings::use_statistics_pruning},
       {offer_keys_to_scans, &Settings::use_statistics_pruning},
+
+  });
+  if (context.settings().distributed_group_by_no_merge != 0 &&
+      std::holds_alternative<sql::Select>(context.statement->body))
+    require_groups_within_shards(query.plan, context);
+  apply_all(kRewrites, query, context);
+}
+
+void tune(Query& query, BindContext& context) {
+  constexpr auto kRewrites = std::to_array<Rewrite>({
       {limit_sorts, &Settings::use_top_n},
       {group_by_ranges, &Settings::use_streaming_grouping},
       {group_by_codes, &Settings::use_dictionary_vectors},
       {share_expressions, &Settings::use_simplification},
   });
-  if (context.settings().distributed_group_by_no_merge != 0 &&
-      std::holds_alternative<sql::Select>(context.statement->body))
-    require_groups_within_shards(query.plan, context);
-  for (const auto [apply, is_on] : kRewrites) {
-    if (context.settings().*is_on) apply(query, context);
-  }
+  apply_all(kRewrites, query, context);
   prune_columns(query, context);
 }
 

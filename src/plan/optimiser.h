@@ -7,6 +7,11 @@ namespace tallystick {
 
 /// Applies the rewrites in rewrites/. None changes a result.
 void optimise(Query& query, BindContext& context);
+// Its three parts. The first changes what is computed, and the second where. The last ties the plan
+// to the process that runs it.
+void rewrite(Query& query, BindContext& context);
+void distribute(Query& query, BindContext& context);
+void tune(Query& query, BindContext& context);
 
 void simplify_algebra(Query& query, BindContext& context);
 void drop_sorts(Query& query, BindContext& context);
@@ -20,15 +25,13 @@ void skip_groupings(Query& query, BindContext& context);
 void hold_smaller_sides(Query& query, BindContext& context);
 void offer_filters_to_scans(Query& query, BindContext& context);
 void offer_keys_to_scans(Query& query, BindContext& context);
-void distribute(Query& query, BindContext& context);
 void limit_sorts(Query& query, BindContext& context);
 void group_by_ranges(Query& query, BindContext& context);
 void group_by_codes(Query& query, BindContext& context);
 void share_expressions(Query& query, BindContext& context);
 void prune_columns(Query& query, BindContext& context);
 
-/// The last rewrites, which tie a plan to the process that runs it.
-void tune(Query& query, BindContext& context);
+[[nodiscard]] double guess_rows(const Plan& plan);
 
 /// The literal that `value` is in all rows of `plan`, if a filter says so.
 [[nodiscard]] ExpressionPtr fixed_value(const ExpressionPtr& value, const Plan& plan);

@@ -14,13 +14,27 @@ bool decide_shard(std::span<const ExpressionPtr> keys, const ScanStep& scan, con
   const Definition& about = *table.about;
   const auto in_scan = [&](const ExpressionPtr& value) {
     return substitute(value, [&](const ExpressionPtr& part) {
-      return part->is_column() ? make_column(scan.request.ids[part->column], part->type, "")
-                               : nullptr;
+      if (!part->is_column()) return ExpressionPtr();
+      // No key is a column that is not read.
+      const ScanRequest& read = scan.request;
+      const std::size_t place =
+          std::ranges::find(read.columns, part->column) - read.columns.begin();
+      return make_column(place < read.ids.size() ? read.ids[place] : UINT32_MAX, part->type, "");
     });
   };
   return follows_from(*in_scan(make_column(about.columns.size() + 1, TypeId::kUInt32, "")), keys) ||
-         (std::ranges::all_of(table.parts, &Part::obeys_key) &&
+         (!about.sharding_key.empty() && std::ranges::all_of(table.parts, &Part::obeys_key) &&
           follows_from(*in_scan(bind_stored_value(about, about.sharding_key, context)), keys));
+}
+
+/// Restates values of the rows of `plan` over its first input. Those that cannot be are dropped.
+void restate_below(const Plan& plan, std::vector<ExpressionPtr>& keys) {
+  const auto* grouping = std::get_if<AggregateStep>(&plan.step);
+  const auto* projection = std::get_if<ProjectStep>(&plan.step);
+  if (grouping == nullptr && projection == nullptr) return;
+  const ColumnValues values = values_of(grouping != nullptr ? grouping->keys : projection->columns);
+  for (ExpressionPtr& key : keys) key = written_out(key, values);
+  std::erase(keys, nullptr);
 }
 
 /// Follows the keys of a grouping down to the tables whose rows it groups.
@@ -36,14 +50,8 @@ void check_keys(std::vector<ExpressionPtr> keys, const Plan& plan, BindContext& 
     return;
   }
   const auto* grouping = std::get_if<AggregateStep>(&plan.step);
-  const auto* projection = std::get_if<ProjectStep>(&plan.step);
   if (grouping != nullptr && !grouping->merges_table) return;
-  if (grouping != nullptr || projection != nullptr) {
-    const ColumnValues values =
-        values_of(grouping != nullptr ? grouping->keys : projection->columns);
-    for (ExpressionPtr& key : keys) key = written_out(key, values);
-    std::erase(keys, nullptr);
-  }
+  restate_below(plan, keys);
   // The right side of a join is whole on each shard.
   for (const Plan& input :
        std::span(plan.inputs)
@@ -59,6 +67,21 @@ bool follows_from(const Expression& value, std::span<const ExpressionPtr> keys) 
   return !value.is_random &&
          (std::ranges::any_of(keys, is_it) ||
           (!value.is_column() && std::ranges::all_of(value.arguments, follows)));
+}
+
+std::size_t shards_around_groups(const AggregateStep& grouping, const Plan& rows,
+                                 BindContext& context) {
+  std::vector<ExpressionPtr> keys;
+  for (const Computed& key : grouping.keys) {
+    if (is_same_when_equal(key.value->type)) keys.push_back(key.value);
+  }
+  const Plan* plan = &rows;
+  for (; !plan->inputs.empty(); plan = plan->inputs.data()) restate_below(*plan, keys);
+  const auto& scan = std::get<ScanStep>(plan->step);
+  const auto* source = dynamic_cast<const TableSource*>(scan.source.get());
+  if (keys.empty() || source == nullptr || !source->gives_stored_rows()) return 0;
+  const std::size_t shards = source->table()->shards().size();
+  return shards > 1 && decide_shard(keys, scan, *source->table(), context) ? shards : 0;
 }
 
 void require_groups_within_shards(const Plan& plan, BindContext& context) {

@@ -7,6 +7,9 @@ namespace tallystick {
 /// Whether rows that agree in all of `keys` agree in `value`.
 [[nodiscard]] bool follows_from(const Expression& value, std::span<const ExpressionPtr> keys);
 
+/// How many shards the first table of `rows` has, if no group can have rows of two. Otherwise 0.
+[[nodiscard]] std::size_t shards_around_groups(const AggregateStep& grouping, const Plan& rows,
+                                               BindContext& context);
 /// Throws if a group of the plan could have rows on several shards.
 void require_groups_within_shards(const Plan& plan, BindContext& context);
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "column/key_index.h"
 #include "functions/function.h"
+#include "functions/set_lookup.h"
 #include "plan/conditions.h"
 #include "plan/expression_binder.h"
 #include "plan/lowering.h"
@@ -156,24 +157,6 @@ ExpressionPtr bind_correlated_value(BoundSelect bound, Correlation correlation,
   return counts ? call("toNullable", {value}) : call("if", {found, value, make_literal({})});
 }
 
-/// The arguments are the value, and then its keys.
-ExpressionPtr look_up(std::vector<ExpressionPtr> arguments, std::shared_ptr<const KeyIndex> set,
-                      std::size_t number) {
-  const DataType type = DataType(TypeId::kUInt8).or_null(arguments[0]->type.nullable);
-  Kernel kernel = [set = std::move(set)](const KernelInput& input, Column& out) {
-    std::array<std::uint32_t, kBatchRows> numbers;
-    set->find(input.arguments.subspan(1), numbers.data());
-    auto* results = out.overwrite<std::uint8_t>(input.rows);
-    for (std::size_t row = 0; row < input.rows; ++row)
-      results[row] = numbers[row] != KeyIndex::kNotFound;
-    if (const std::uint8_t* nulls = input.arguments[0].nulls)
-      add_flags(nulls, {out.edit_nulls(), input.rows});
-  };
-  return make_computed(fmt::format("inSet{}", number), type, std::move(arguments),
-                       std::make_shared<const Computation>(
-                           Computation{.kernel = std::move(kernel), .handles_nulls = true}));
-}
-
 }  // namespace
 
 void join_lookup(Lookup lookup, Plan& plan, const Settings& settings) {
@@ -278,7 +261,9 @@ ExpressionPtr bind_membership(const ExpressionPtr& value, const sql::Select& sel
   });
   if (set->size() > kMostListed || value->type.is_tuple() ||
       arguments[1] != equalities[0]->arguments[0])
-    return look_up(std::move(arguments), std::move(set), context.next_column++);
+    return make_computed(fmt::format("inSet{}", context.next_column++),
+                         DataType(TypeId::kUInt8).or_null(value->type.nullable),
+                         std::move(arguments), make_set_lookup(set, types));
 
   arguments.erase(arguments.begin());
   set->read(0, set->size(), rooms);

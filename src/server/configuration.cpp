@@ -29,6 +29,7 @@ std::map<std::string_view, Place> places_in(Configuration& own) {
       {"parts", Path{&own.location.parts}},
       {"parts_cache", Count{&own.location.cache_bytes, 0, kAny}},
       {"shard", Count{&own.location.shard, 1, 256}},
+      {"ray", &own.location.ray},
       {"user_files", Path{&own.user_files}},
       {"listen_host", &own.listen_host},
       {"http_port", Count{&own.http_port, 0, UINT16_MAX}},

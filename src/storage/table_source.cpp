@@ -10,6 +10,7 @@
 #include "storage/part_index.h"
 #include "storage/sorted_scan.h"
 #include "storage/table_dictionary.h"
+#include "storage/table_division.h"
 
 namespace tallystick {
 namespace {
@@ -73,10 +74,11 @@ class StoredScan final : public Scan {
 
 }  // namespace
 
-TableSource::TableSource(TablePtr table, Order order, QueryContext& context)
+TableSource::TableSource(TablePtr table, Order order, QueryContext& context, SomeRows some_rows)
     : table_(std::move(table)),
       order_(order),
       context_(context),
+      some_rows_(std::move(some_rows)),
       columns_(source_columns(*table_->about)) {}
 
 Parts TableSource::parts_for(const ScanRequest& request) const {
@@ -87,25 +89,36 @@ Parts TableSource::parts_for(const ScanRequest& request) const {
   return parts;
 }
 
+bool TableSource::is_sorted() const {
+  return order_ != Order::kStored && (table_->about->chooses_rows() || !table_->about->key.empty());
+}
+
 std::unique_ptr<Scan> TableSource::scan(const ScanRequest& request) {
   const Definition& table = *table_->about;
-  if (order_ != Order::kStored && (table.chooses_rows() || !table.key.empty()))
+  if (is_sorted())
     return make_sorted_scan(*table_, request, order_ == Order::kSortedFromOldest, context_);
   StoredScan::Work work{
       table_->about, request, context_.settings(), request.columns.size(), {}, ranges_, {}, coded_};
   for (std::size_t i = 0; i < key_count_; ++i)
     work.keys.push_back(place_in(work.request, table.position_of(table.key[i])));
   for (const PartPtr& part : ranges_ ? Parts() : parts_for(request)) {
-    for (std::uint64_t first = 0; first < part->rows; first += kGroupRows)
-      work.splits.push_back({part, {first, std::min(first + kGroupRows, part->rows)}});
+    const auto some = some_rows_.find(part);
+    const RowRange rows = some != some_rows_.end() ? some->second : RowRange{0, part->rows};
+    for (std::uint64_t first = rows.first; first < rows.end; first += kGroupRows)
+      work.splits.push_back({part, {first, std::min(first + kGroupRows, rows.end)}});
   }
   return std::make_unique<StoredScan>(std::move(work));
 }
 
-std::shared_ptr<const Division> TableSource::divide(const ScanRequest&) { return nullptr; }
+std::shared_ptr<const Division> TableSource::divide(const ScanRequest& request) {
+  // A part that the filter rules out may still have the row that replaces another.
+  return divide_table({table_->about, is_sorted() ? table_->parts : parts_for(request)},
+                      is_sorted() ? order_ : Order::kStored, context_.settings());
+}
 
 std::shared_ptr<TableSource> TableSource::with_whole_keys(std::size_t key_count,
                                                           const ScanRequest& request) const {
+  if (!some_rows_.empty()) return nullptr;
   auto source = std::make_shared<TableSource>(*this);
   source->key_count_ = key_count;
   source->ranges_ = std::make_shared<const KeyRanges>(

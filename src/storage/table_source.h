@@ -24,7 +24,10 @@ class TableSource final : public Source {
     kSortedFromOldest,  ///< The same, where no partition has earlier parts than these.
   };
 
-  TableSource(TablePtr table, Order order, QueryContext& context);
+  /// Of parts that are not to be read whole. They start with a row group.
+  using SomeRows = std::map<PartPtr, RowRange>;
+
+  TableSource(TablePtr table, Order order, QueryContext& context, SomeRows some_rows = {});
 
   [[nodiscard]] std::span<const SourceColumn> columns() const override { return columns_; }
   [[nodiscard]] double guess_rows() const override { return static_cast<double>(table_->rows()); }
@@ -50,11 +53,13 @@ class TableSource final : public Source {
                                                                  TableDictionaries& dictionaries);
 
  private:
+  [[nodiscard]] bool is_sorted() const;
   [[nodiscard]] Parts parts_for(const ScanRequest& request) const;
 
   TablePtr table_;
   Order order_;
   QueryContext& context_;
+  SomeRows some_rows_;
   std::vector<SourceColumn> columns_;
   std::vector<CodedColumn> coded_;
   std::size_t key_count_ = 0;

@@ -22,6 +22,7 @@
 #include "plan/table_binder.h"
 #include "storage/part_builder.h"
 #include "tables/definitions.h"
+#include "tables/remote_parts.h"
 #include "tables/shards.h"
 
 namespace tallystick {
@@ -163,7 +164,12 @@ Parts write_parts(NewRows rows, const DefinitionPtr& table, BindContext& context
   if (rows.query.columns.size() != rows.given.size())
     fail(ErrorCode::kBadArguments, "The rows have {} columns, but {} are to be filled.",
          rows.query.columns.size(), rows.given.size());
+  if (std::optional<Parts> parts = have_workers_write(rows, table, context)) return *parts;
   optimise(rows.query, context);
+  return write_planned_parts(rows, table, context);
+}
+
+Parts write_planned_parts(const NewRows& rows, const DefinitionPtr& table, BindContext& context) {
   std::vector<ExpressionPtr> values = bind_row(*table, rows.given, context);
   PartTarget target = target_for(table, kLargestNewBlob, context);
   if (table->is_sharded()) {
@@ -246,6 +252,7 @@ NewRows as_rows_for(BoundSelect bound, std::span<const std::string> names, const
 
 PartPtr rewrite_parts(const DefinitionPtr& table, const Parts& parts, Reading reading,
                       BindContext& context, std::optional<std::uint32_t> shard) {
+  const Override alone(context.workers, nullptr);
   BoundSelect bound = bind_read({with_parts(table, parts), reading}, context);
   Schema given;
   std::vector<ExpressionPtr> inputs;

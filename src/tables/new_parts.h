@@ -20,6 +20,9 @@ struct NewRows {
 /// Sorted, cut into partitions, and without projections.
 [[nodiscard]] Parts write_parts(NewRows rows, const DefinitionPtr& table, BindContext& context);
 
+/// The same in this process, for a query that is optimised.
+[[nodiscard]] Parts write_planned_parts(const NewRows& rows, const DefinitionPtr& table,
+                                        BindContext& context);
 /// The same for what `bind` makes of some parts of a table. Where the sharding key does not say
 /// otherwise, its rows stay on the shards that they come from.
 [[nodiscard]] Parts write_parts_from(const TablePtr& source,

@@ -2,10 +2,17 @@
 #include <mutex>
 #include <numeric>
 
+#include "column/message.h"
 #include "formats/json/decoder.h"
 #include "formats/json/records.h"
+#include "io/text_file.h"
 
 namespace tallystick {
+
+auto fields(MaybeConst<JsonForm> auto& form) {
+  return std::tie(form.type, form.spelling, form.parts, form.is_open, form.doubt);
+}
+
 namespace {
 
 // Types are inferred from the first rows of the first few files. The scan checks all the rest.
@@ -46,6 +53,20 @@ class JsonTable final : public FileTable {
       fail(ErrorCode::kCannotInferStructure,
            "{}: The file is empty, or its rows have no keys. Give a structure to read it.",
            printable(set.paths[0]));
+  }
+
+  JsonTable(const FileSet& set, Unpacker& in) : set_(set), records_(set, true) {
+    unpack(in, structure_, has_seen_all_);
+    describe(unpacked<JsonForm>(in));
+    for (const std::string& path : set.paths)
+      check_unchanged(*open_text(set.files, path), unpacked<std::uint64_t>(in), path);
+  }
+
+  [[nodiscard]] Sharing sharing() const override { return Sharing::kByPart; }
+  void pack(std::span<const std::size_t> files, std::span<const std::size_t>,
+            Packer& out) const override {
+    if (files.empty()) tallystick::pack(out, structure_, has_seen_all_, form_);
+    for (const std::size_t file : files) tallystick::pack(out, records_.version(file));
   }
 
   [[nodiscard]] std::span<const SourceColumn> columns() const override { return columns_; }
@@ -176,6 +197,10 @@ class JsonTable final : public FileTable {
 
 std::unique_ptr<FileTable> make_json_table(const FileSet& set) {
   return std::make_unique<JsonTable>(set);
+}
+
+std::unique_ptr<FileTable> unpack_json_table(const FileSet& set, Unpacker& in) {
+  return std::make_unique<JsonTable>(set, in);
 }
 
 }  // namespace tallystick

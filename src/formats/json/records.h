@@ -20,6 +20,7 @@ class Records {
   /// Only a file with one record on each line has more than one part.
   [[nodiscard]] std::size_t part_count(std::size_t file) const;
   [[nodiscard]] double guess_rows(std::size_t file) const;
+  [[nodiscard]] std::uint64_t version(std::size_t file) const { return files_[file].version; }
 
   /// Calls `visit` with each record, in padded memory, and hands its errors to BadRows.
   /// Stops when `after_each` returns false.

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "formats/column_matcher.h"
+#include "formats/text/given_text.h"
 #include "formats/text/layout.h"
 #include "formats/text/text_scan.h"
 #include "io/text_file.h"
@@ -78,6 +79,17 @@ class TextTable final : public FileTable {
       };
     }
     return make_text_scan(std::move(plan));
+  }
+
+  // Only the split before can tell where a record starts.
+  [[nodiscard]] Sharing sharing() const override { return Sharing::kByFile; }
+
+  void pack(std::span<const std::size_t> files, ColumnList columns, Packer& out) const override {
+    GivenText given{.is_inferred = !structure_};
+    for (const std::size_t file : files) given.files.push_back(files_[file]);
+    for (const std::size_t column : columns)
+      given.columns.push_back({column, columns_[column].name, form_of(column)});
+    given.pack(out);
   }
 
  private:

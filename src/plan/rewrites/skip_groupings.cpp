@@ -5,7 +5,7 @@
 #include <memory>
 #include <numeric>
 #include <utility>
-#include "base/text.h"
+#include "functions/row_aggregate.h"
 #include "plan/conditions.h"
 #include "plan/optimiser.h"
 #include "storage/table_source.h"
@@ -13,32 +13,10 @@
 namespace tallystick {
 namespace {
 
-/// The result of the call for each row by itself.
 ExpressionPtr of_one_row(const AggregateStep::Call& call) {
-  // The members of one stored set differ, so they need only be counted.
-  const bool has_sets = call.aggregate.unpacking && !call.arguments[0]->type.is_array();
-  Kernel kernel = [has_sets, aggregate = call.aggregate, name = call.column->name](
-                      const KernelInput& input, Column& out) {
-    const std::unique_ptr<AggregateStates> states =
-        (has_sets ? *aggregate.over_distinct_rows : aggregate).make_states();
-    states->resize(input.rows);
-    Buffer<GroupId> groups(input.rows);
-    std::iota(groups.begin(), groups.end(), 0);
-    has_sets ? aggregate.unpacking->run(
-                   input.arguments, [&](auto members, auto rows) { states->update(members, rows); })
-             : states->update(input.arguments, groups);
-    Column results(out.physical());
-    try {
-      states->finish(0, input.rows, results);
-    } catch (const Error& error) {
-      throw RowError(Error(error.code(), fmt::format("{}: {}", printable(name), error.what())), 0);
-    }
-    out.clear();
-    out.append(results.view());
-  };
+  const bool has_arrays = !call.arguments.empty() && call.arguments[0]->type.is_array();
   return make_computed(call.function, call.column->type, call.arguments,
-                       std::make_shared<const Computation>(Computation{
-                           .kernel = std::move(kernel), .may_fail = true, .handles_nulls = true}));
+                       make_row_aggregate({call.aggregate, call.column->name, has_arrays}));
 }
 
 bool has_one_row_each(const AggregateStep& grouping, Plan& rows) {

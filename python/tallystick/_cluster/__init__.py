@@ -1,0 +1,1 @@
+"""Runs the engine's jobs on Ray, and starts clusters. Nothing here is public."""

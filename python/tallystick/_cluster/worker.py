@@ -1,0 +1,91 @@
+"""The actor on each node. It holds the engine, and only moves bytes."""
+
+import threading
+import time
+from dataclasses import dataclass, field
+from typing import Any
+
+import ray
+
+from .. import Error, _engine
+
+# An object in Ray's store, or its bytes where they are few.
+Stored = Any
+MOST_INLINE_BYTES = 100_000
+MOST_EARLY_CANCELS = 1000
+
+
+@dataclass
+class Outcome:
+    outputs: list[Stored] = field(default_factory=list)
+    sizes: list[int] = field(default_factory=list)
+    rows_read: int = 0
+    bytes_read: int = 0
+    seconds: float = 0
+    error: Error | None = None
+    is_misfit: bool = False
+    lost_input: int | None = None
+
+
+class Worker:
+    def __init__(self, cores: int, memory: int) -> None:
+        self._engine = _engine.Worker(cores, memory)
+        self._lock = threading.Lock()
+        self._tasks: dict[int, tuple[_engine.Task, threading.Event]] = {}
+
+    @ray.method(concurrency_group="control")
+    def ping(self) -> None:
+        pass
+
+    @ray.method(concurrency_group="control")
+    def cancel(self, ticket: int) -> None:
+        """It may come before its task, or after."""
+        task, cancelled = self._task(ticket)
+        task.cancel()
+        cancelled.set()
+
+    def run(
+        self, ticket: int, job: bytes, fragment: int, inputs: list[Stored], partitions: int
+    ) -> Outcome:
+        """With `partitions`, large outputs stay on this node until another task asks for them."""
+        task, cancelled = self._task(ticket)
+        outcome, start = Outcome(), time.monotonic()
+        try:
+            fetched = _fetch(inputs, cancelled, outcome)
+            if fetched is not None:
+                task.run(self._engine, job, fragment, fetched, partitions, outcome.outputs)
+        except Error as error:
+            outcome.error, outcome.is_misfit = error.with_traceback(None), task.is_misfit
+        finally:
+            with self._lock:
+                self._tasks.pop(ticket, None)
+        outcome.sizes = [len(output) for output in outcome.outputs]
+        if partitions and sum(outcome.sizes) > MOST_INLINE_BYTES:
+            outcome.outputs = [output and ray.put(output) for output in outcome.outputs]
+        outcome.rows_read, outcome.bytes_read = task.amounts()
+        outcome.seconds = time.monotonic() - start
+        return outcome
+
+    def _task(self, ticket: int) -> tuple[_engine.Task, threading.Event]:
+        with self._lock:
+            if len(self._tasks) > MOST_EARLY_CANCELS:
+                self._tasks = {key: one for key, one in self._tasks.items() if not one[1].is_set()}
+            return self._tasks.setdefault(ticket, (_engine.Task(), threading.Event()))
+
+
+def _fetch(
+    inputs: list[Stored], cancelled: threading.Event, outcome: Outcome
+) -> list[bytes] | None:
+    waiting = [one for one in inputs if not isinstance(one, bytes)]
+    while waiting:
+        if cancelled.is_set():
+            return None
+        _, waiting = ray.wait(waiting, num_returns=len(waiting), timeout=0.2)
+    fetched: list[bytes] = []
+    try:
+        for one in inputs:
+            fetched.append(one if isinstance(one, bytes) else ray.get(one))
+    except ray.exceptions.ObjectLostError:
+        outcome.lost_input = len(fetched)
+        return None
+    return fetched

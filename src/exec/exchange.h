@@ -1,0 +1,25 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "column/encoding.h"
+#include "exec/pipeline.h"
+
+namespace tallystick {
+
+/// The last stage before rows go to other processes, as column/packed_rows.h has them.
+class Exchange : public Stage {
+ public:
+  /// One partition, with the rows in order.
+  [[nodiscard]] static std::shared_ptr<Exchange> in_order();
+  /// Every process gives rows that agree in the first `key_count` columns the same partition.
+  [[nodiscard]] static std::shared_ptr<Exchange> by_hash(std::vector<DataType> types,
+                                                         std::size_t key_count,
+                                                         std::size_t partitions);
+
+  /// After its pipeline has run.
+  [[nodiscard]] virtual std::vector<Bytes> finish() = 0;
+};
+
+}  // namespace tallystick
