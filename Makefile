@@ -11,7 +11,7 @@ FUZZ_SECONDS ?= 600
 CXX_FILES = $(shell find src python tests tools -name '*.cpp' -o -name '*.h')
 WEB_FILES = --print-width 100 web/*.ts web/*.css web/*.html tests/clients/*.mjs
 
-.PHONY: all demo three-servers python test test-services lint format docs bench clean
+.PHONY: all demo three-servers python package test test-services lint format docs bench clean
 .PHONY: soak soak-sanitized soak-threads soak-ray soak-seeds soak-server fuzz
 .NOTPARALLEL:
 
@@ -34,7 +34,7 @@ test: build-release setup-test
 	build/release/bin/unit_tests --gtest_brief=1
 	$(PYTHON) -m pytest -n auto -m 'not services' $(TESTS)
 
-test-services: build-release setup-test setup-services setup-opensearch setup-stores
+test-services: package setup-test setup-services setup-opensearch setup-stores
 	$(PYTHON) -m pytest -n auto --dist loadgroup -m services $(TESTS)
 
 lint: configure-release setup-lint setup-test setup-web
@@ -51,6 +51,10 @@ format: setup-lint setup-test setup-web
 	@.toolchain/lint/bin/clang-format -i $(CXX_FILES)
 	$(PYTHON) -m ruff format
 	web/node_modules/.bin/prettier --log-level warn --write $(WEB_FILES)
+
+package: configure-release setup-package
+	$(CMAKE) --build --preset release --target _engine tallystick
+	.toolchain/build/bin/python tools/package.py
 
 docs: build-release
 	build/release/bin/print_reference > docs/reference.md

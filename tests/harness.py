@@ -69,7 +69,7 @@ def types(table, **settings):
 def fails(sql, *words, **settings):
     """The statement must fail with all these words, and with no output."""
     done = run(sql, **settings)
-    assert (done.returncode, done.stdout) == (1, "")
+    assert (done.returncode, done.stdout) == (1, ""), sql
     assert [word for word in words if word not in done.stderr] == [], done.stderr
 
 

@@ -82,6 +82,8 @@ std::string history_path() {
 void run_prompt(const std::function<void(std::string_view)>& run,
                 const std::function<std::set<std::string>()>& names) {
   std::setlocale(LC_CTYPE, "");
+  // The library's own descriptions of terminals lie in the toolchain, which a package goes without.
+  setenv("TERMINFO_DIRS", "/etc/terminfo:/lib/terminfo:/usr/share/terminfo", 0);
   const std::unique_ptr<History, decltype(&history_end)> past(history_init(), history_end);
   const std::unique_ptr<EditLine, decltype(&el_end)> editor(
       el_init("tallystick", stdin, stdout, stderr), el_end);

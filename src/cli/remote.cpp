@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include "base/percent_encoding.h"
 #include "base/text.h"
+#include "io/authorities.h"
 
 namespace tallystick {
 namespace {
@@ -130,7 +131,7 @@ Remote::Remote(ServerAddress address)
   CURL* curl = handle_.get();
   curl_easy_setopt(curl, CURLOPT_USERNAME, address_.user.c_str());
   curl_easy_setopt(curl, CURLOPT_PASSWORD, address_.password.c_str());
-  if (!address_.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, address_.ca_file.c_str());
+  curl_easy_setopt(curl, CURLOPT_CAINFO, authorities_or(address_.ca_file));
   curl_easy_setopt(curl, CURLOPT_PROXY, "");
   curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, 10L);
   curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/query_context.h"
 #include "base/text.h"
+#include "io/authorities.h"
 
 namespace tallystick {
 namespace {
@@ -85,7 +86,7 @@ void set_options(CURL* curl, const WebClient::Options& options) {
   curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, options.redirects != 0 ? 1L : 0L);
   curl_easy_setopt(curl, CURLOPT_MAXREDIRS, options.redirects);
   if (!options.heeds_proxy_variables) curl_easy_setopt(curl, CURLOPT_PROXY, "");
-  if (!options.ca_file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, options.ca_file.c_str());
+  curl_easy_setopt(curl, CURLOPT_CAINFO, authorities_or(options.ca_file));
 }
 
 void set_request(CURL* curl, const WebRequest& request) {

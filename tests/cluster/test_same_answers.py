@@ -128,14 +128,12 @@ def test_sql_file(server, name, monkeypatch):
         command = [PROGRAM, "client", f"--port={server.port}"]
         return subprocess.run(command, input=sql, capture_output=True, text=True, timeout=120)
 
-    cases = test_sql_files.cases
-    monkeypatch.setattr(
-        test_sql_files,
-        "cases",
-        lambda file: (one for one in cases(file) if "EXPLAIN" not in one[0]),
-    )
+    # Plans differ, and the limit on partitions at once holds for each task.
+    file = test_sql_files.FOLDER / f"{name}.sql"
+    cases = [one for one in test_sql_files.cases(file) if not re.search("EXPLAIN|10001", one[0])]
+    monkeypatch.setattr(test_sql_files, "cases", lambda _: cases)
     monkeypatch.setattr(harness, "run", run)
-    test_sql_files.test_sql_file(test_sql_files.FOLDER / f"{name}.sql", {})
+    test_sql_files.test_sql_file(file, {})
 
 
 MANY = "SELECT cityHash64(number) % 400000 AS k, toString(k % 1000) AS s, number AS n"

@@ -122,6 +122,13 @@ def test_a_pattern_lists_only_its_prefixes_and_every_page(store):
     fails(f"SELECT * FROM {store.s3('2026/*.csv')}", "b/2026/*.csv")
 
 
+def test_a_listing_of_a_hundred_thousand_objects(store):
+    store.objects = {f"{n:05}.csv": b"n\n%d\n" % n for n in range(100_000)}
+    store.page = 1000
+    assert total(store.s3("*9999.csv")) == [(10, 549_990)]
+    assert sum("prefix" in one.parameters for one in store.seen) == 100
+
+
 def test_a_listing_that_loses_its_place_is_an_error(store):
     page = b"<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>"
     store.meddle = lambda *_: Answer(200, page)

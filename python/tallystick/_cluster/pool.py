@@ -21,9 +21,8 @@ MOST_FAILED_STARTS = 2
 MOST_JOBS = 256
 MOST_PLACES = 1_000_000
 
-_Actor: Any = ray.remote(num_cpus=0, max_concurrency=MOST_JOBS, concurrency_groups={"control": 1})(
-    Worker
-)  # type: ignore[call-overload]
+_OPTIONS: Any = {"num_cpus": 0, "max_concurrency": MOST_JOBS, "concurrency_groups": {"control": 1}}
+_Actor: Any = ray.remote(**_OPTIONS)(Worker)
 
 
 class Member:

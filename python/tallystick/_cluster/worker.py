@@ -84,7 +84,8 @@ def _fetch(
     fetched: list[bytes] = []
     try:
         for one in inputs:
-            fetched.append(one if isinstance(one, bytes) else ray.get(one))
+            content: Any = one if isinstance(one, bytes) else ray.get(one)
+            fetched.append(content)
     except ray.exceptions.ObjectLostError:
         outcome.lost_input = len(fetched)
         return None
