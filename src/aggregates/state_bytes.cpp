@@ -27,6 +27,15 @@ void StateWriter::real(long double value) {
 }
 
 UInt128 StateReader::wide_natural() {
+  // Nearly all fit a word, where they are put together several times as fast.
+  std::uint64_t low = 0;
+  for (std::size_t i = 0; i < std::min<std::size_t>(rest_.size(), 9); ++i) {
+    const auto next = static_cast<std::uint8_t>(rest_[i]);
+    low |= std::uint64_t{next & 0x7FU} << 7 * i;
+    if (next >= 0x80) continue;
+    rest_.remove_prefix(i + 1);
+    return low;
+  }
   UInt128 value = 0;
   for (int shift = 0;; shift += 7) {
     const std::uint8_t next = byte();

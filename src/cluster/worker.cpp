@@ -24,7 +24,8 @@ constexpr std::size_t kMostKeptFiles = 4096;
 
 std::string own_version() { return fmt::format("{} (protocol {})", kOwnVersion, kProtocol); }
 
-Plan scan_packed(std::span<const ExpressionPtr> columns, std::span<const std::string_view> runs) {
+Plan scan_packed(std::span<const ExpressionPtr> columns,
+                 std::vector<std::vector<std::string_view>> splits) {
   ScanStep scan{.counts_progress = false};
   Schema schema;
   for (const ExpressionPtr& column : columns) {
@@ -32,7 +33,7 @@ Plan scan_packed(std::span<const ExpressionPtr> columns, std::span<const std::st
     scan.request.ids.push_back(column->column);
     schema.push_back({column->name, column->type});
   }
-  scan.source = make_packed_source(schema, runs);
+  scan.source = make_packed_source(schema, std::move(splits));
   return {std::move(scan)};
 }
 
@@ -42,7 +43,7 @@ Query query_of(const Work& work, std::size_t fragment, Plan plan) {
     for (const Fragment::Step& step : work.fragments[i].steps) {
       if (i == fragment) std::visit([&](const auto& own) { plan.add(own); }, step);
       if (!std::holds_alternative<JoinStep>(step)) continue;
-      if (i == fragment) plan.inputs.push_back(scan_packed(held->columns, {&held->packed, 1}));
+      if (i == fragment) plan.inputs.push_back(scan_packed(held->columns, {{held->packed}}));
       ++held;
     }
   }
@@ -93,7 +94,7 @@ void Worker::run(const Task& task, QueryMonitor& monitor,
   const Work work = unpack_work(in.rest(), context.kept_settings);
   Query own = query_of(
       work, task.fragment,
-      task.fragment > 0 ? scan_packed(work.fragments[0].columns, task.inputs)
+      task.fragment > 0 ? scan_packed(work.fragments[0].columns, Exchange::buckets_of(task.inputs))
                         : Plan{ScanStep{source_of(work, task.inputs[0],
                                                   std::bind_front(&Worker::file_of, this), query),
                                         "", work.request}});

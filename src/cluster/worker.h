@@ -22,7 +22,7 @@ class Worker {
   struct Task {
     std::string_view job;  ///< Its heading and its Work.
     std::size_t fragment = 0;
-    /// The bytes of all its pieces, or for the second fragment runs of packed rows.
+    /// The bytes of all its pieces, or for the second fragment partitions of the first.
     std::span<const std::string_view> inputs;
     std::size_t partitions = 1;
   };

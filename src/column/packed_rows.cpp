@@ -126,16 +126,4 @@ const Batch& BatchUnpacker::take(std::string_view& bytes) {
   return batch_;
 }
 
-std::vector<std::string_view> cut_packed(std::string_view bytes, std::size_t least_bytes) {
-  std::vector<std::string_view> runs;
-  while (!bytes.empty()) {
-    std::size_t size = 0;
-    while (size < std::min(least_bytes, bytes.size()))
-      size += sizeof(Heading) + heading_of(bytes.substr(size)).bytes;
-    runs.push_back(bytes.substr(0, size));
-    bytes.remove_prefix(size);
-  }
-  return runs;
-}
-
 }  // namespace tallystick

@@ -36,8 +36,4 @@ class BatchUnpacker {
   Batch batch_;
 };
 
-/// Cuts packed batches into runs of `least_bytes` or more, but for the last.
-[[nodiscard]] std::vector<std::string_view> cut_packed(std::string_view bytes,
-                                                       std::size_t least_bytes);
-
 }  // namespace tallystick

@@ -29,8 +29,15 @@ Aggregator::Aggregator(GroupingWork& work, int level)
     : work_(work),
       level_(level),
       table_memory_(work.workspace.context().budget()),
-      codecs_(work.grouping.inputs.size() + 1) {
+      codecs_(work.grouping.inputs.size() + 1),
+      may_bypass_table_(level == 0 && work.workspace.settings().use_partitioned_grouping) {
   start_table();
+}
+
+void Aggregator::expect_groups(std::size_t count) {
+  may_bypass_table_ = false;
+  const BudgetScope scope(table_memory_);
+  table_->reserve(count * 33 / 32);
 }
 
 void Aggregator::start_table() {
@@ -76,7 +83,7 @@ void Aggregator::judge_table() {
   const bool has_many_more =
       found < 0.75 && static_cast<double>(groups + before.groups) / 2 > found * kTooManyGroups;
   const bool is_futile = is_full ? table_rows_ < 2 * groups : has_many_more && bypassed_rows_ == 0;
-  bypasses_table_ = is_futile && level_ == 0 && work_.workspace.settings().use_partitioned_grouping;
+  bypasses_table_ = is_futile && may_bypass_table_;
   if (is_full || bypasses_table_) set_aside();
 }
 
@@ -135,10 +142,7 @@ bool Aggregator::emit(const BatchSink& sink) {
 bool Aggregator::emit_partition(std::span<Aggregator* const> sources, std::size_t partition,
                                 const BatchSink& sink) {
   Aggregator merged(sources[0]->work_, sources[0]->level_ + 1);
-  if (merged.level_ == 1) {
-    const BudgetScope scope(merged.table_memory_);
-    merged.table_->reserve(merged.work_.partition_groups * 33 / 32);
-  }
+  if (merged.level_ == 1) merged.expect_groups(merged.work_.partition_groups);
   std::vector<RowCodec> readers;
   for (std::size_t input = 0; input < merged.codecs_.size(); ++input)
     readers.emplace_back(merged.work_.grouping.types_of_input(input), input);

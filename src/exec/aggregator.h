@@ -36,6 +36,10 @@ class Aggregator {
  public:
   explicit Aggregator(GroupingWork& work, int level = 0);
 
+  /// For rows that have been cut up already, into about so many groups. They never bypass the
+  /// table.
+  void expect_groups(std::size_t count);
+
   /// `input` says what the columns are: see Grouping.
   void add(std::size_t input, const Batch& batch);
 
@@ -69,6 +73,7 @@ class Aggregator {
   };
   std::uint64_t table_rows_ = 0;
   Checkpoint checkpoint_;
+  bool may_bypass_table_;
   bool bypasses_table_ = false;
   std::uint64_t bypassed_rows_ = 0;
   std::uint64_t rows_until_estimate_ = 0;

@@ -4,12 +4,19 @@
 #include <mutex>
 #include <numeric>
 
+#include <map>
 #include "base/hash.h"
 #include "column/key_index.h"
+#include "column/message.h"
 #include "column/packed_rows.h"
 
 namespace tallystick {
 namespace {
+
+constexpr std::size_t kBucketsOfPartition = 16;
+constexpr std::size_t kMostBuckets = 2048;
+/// In all buckets of a thread, before they are packed.
+constexpr std::size_t kMostWaitingRows = 1 << 17;
 
 class OrderedExchange final : public Exchange {
  public:
@@ -46,7 +53,11 @@ void mix_in(const Vector& keys, std::span<std::uint64_t> hashes) {
 class HashExchange final : public Exchange {
  public:
   HashExchange(std::vector<DataType> types, std::size_t key_count, std::size_t partitions)
-      : types_(std::move(types)), key_count_(key_count), packed_(partitions), locks_(partitions) {}
+      : types_(std::move(types)),
+        key_count_(key_count),
+        partitions_(partitions),
+        packed_(key_count == 0 ? 1 : std::min(kMostBuckets, partitions * kBucketsOfPartition)),
+        locks_(packed_.size()) {}
 
   [[nodiscard]] std::unique_ptr<Operator> make_operator(Operator*) override {
     return make_sink([&own = scatterers_.emplace_back(*this)](const Batch& batch) {
@@ -56,11 +67,14 @@ class HashExchange final : public Exchange {
   }
 
   [[nodiscard]] std::vector<Bytes> finish() override {
-    for (Scatterer& scatterer : scatterers_) {
-      for (std::size_t partition = 0; partition < packed_.size(); ++partition)
-        scatterer.flush(partition);
+    std::vector<Bytes> partitions(partitions_);
+    for (std::size_t bucket = 0; bucket < packed_.size(); ++bucket) {
+      for (Scatterer& scatterer : scatterers_) scatterer.flush(bucket);
+      const Bytes rows = std::move(packed_[bucket]);
+      if (!rows.empty())
+        partitions[bucket % partitions_].append(packed(bucket, rows.size())).append(rows);
     }
-    return std::move(packed_);
+    return partitions;
   }
 
  private:
@@ -75,27 +89,30 @@ class HashExchange final : public Exchange {
       flat_.clear();
       for (const Vector& column : batch.columns)
         flat_.push_back(flatten(column, rooms_[flat_.size()]));
-      sort_by_partition(batch.rows);
+      sort_by_bucket(batch.rows);
       for (std::size_t i = 0; i < flat_.size(); ++i) gathered_[i].gather(flat_[i], order_);
       sorted_.rows = batch.rows;
       view_columns(gathered_, sorted_);
-      for (std::size_t partition = 0, first = 0; first < batch.rows; first = ends_[partition++]) {
-        const std::size_t count = ends_[partition] - first;
-        if (waiting_[partition].size() + count > kBatchRows) flush(partition);
-        if (count > 0) waiting_[partition].append(slice(sorted_, first, count, some_));
+      const std::size_t most_rows =
+          std::clamp<std::size_t>(kMostWaitingRows / waiting_.size(), 256, kBatchRows);
+      for (std::size_t bucket = 0, first = 0; first < batch.rows; first = ends_[bucket++]) {
+        const std::size_t count = ends_[bucket] - first;
+        if (count == 0) continue;
+        if (waiting_[bucket].size() + count > most_rows) flush(bucket);
+        waiting_[bucket].append(slice(sorted_, first, count, some_));
       }
     }
 
-    void flush(std::size_t partition) {
-      if (waiting_[partition].size() == 0) return;
-      waiting_[partition].read(0, some_);
-      const std::scoped_lock lock(stage_.locks_[partition]);
-      packer_.append(some_, stage_.packed_[partition]);
-      waiting_[partition].clear();
+    void flush(std::size_t bucket) {
+      if (waiting_[bucket].size() == 0) return;
+      waiting_[bucket].read(0, some_);
+      const std::scoped_lock lock(stage_.locks_[bucket]);
+      packer_.append(some_, stage_.packed_[bucket]);
+      waiting_[bucket].clear();
     }
 
    private:
-    void sort_by_partition(std::size_t rows) {
+    void sort_by_bucket(std::size_t rows) {
       hashes_.assign(rows, 0);
       for (const Vector& keys : std::span(flat_).first(stage_.key_count_)) mix_in(keys, hashes_);
       ends_.assign(waiting_.size(), 0);
@@ -120,6 +137,7 @@ class HashExchange final : public Exchange {
 
   std::vector<DataType> types_;
   std::size_t key_count_;
+  std::size_t partitions_;
   std::vector<Bytes> packed_;
   std::vector<std::mutex> locks_;
   std::deque<Scatterer> scatterers_;
@@ -128,6 +146,19 @@ class HashExchange final : public Exchange {
 }  // namespace
 
 std::shared_ptr<Exchange> Exchange::in_order() { return std::make_shared<OrderedExchange>(); }
+
+std::vector<std::vector<std::string_view>> Exchange::buckets_of(
+    std::span<const std::string_view> partitions) {
+  std::map<std::size_t, std::vector<std::string_view>> runs;
+  for (const std::string_view partition : partitions) {
+    for (Unpacker in(partition); !in.is_at_end();) {
+      const auto bucket = unpacked<std::size_t>(in);
+      runs[bucket].push_back(unpacked<std::string_view>(in));
+    }
+  }
+  const auto all = runs | std::views::values;
+  return {all.begin(), all.end()};
+}
 
 std::shared_ptr<Exchange> Exchange::by_hash(std::vector<DataType> types, std::size_t key_count,
                                             std::size_t partitions) {

@@ -59,8 +59,10 @@ class SplitOperator final : public Operator {
 
   bool push(const Batch& given) override {
     const Batch& batch = pick(given, work_.grouping.inputs[0].picks, picked_);
-    if (!std::exchange(has_begun_, true) && !(adjacent_ && adjacent_->are_short_in(batch)))
+    if (!std::exchange(has_begun_, true) && !(adjacent_ && adjacent_->are_short_in(batch))) {
       held_ = std::make_unique<Aggregator>(work_);
+      held_->expect_groups(last_groups_);
+    }
     if (!held_ && adjacent_) return adjacent_->add(batch);
     held_->add(0, batch);
     return true;
@@ -68,6 +70,7 @@ class SplitOperator final : public Operator {
 
   bool end_split() override {
     has_begun_ = false;
+    if (held_) last_groups_ = held_->has_partitions() ? 0 : held_->table().size();
     return held_ ? std::exchange(held_, nullptr)->emit(sink_) : !adjacent_ || adjacent_->close();
   }
 
@@ -75,6 +78,7 @@ class SplitOperator final : public Operator {
   GroupingWork& work_;
   BatchSink sink_;
   bool has_begun_ = false;
+  std::size_t last_groups_ = 0;
   std::optional<AdjacentGroups> adjacent_;
   std::unique_ptr<Aggregator> held_;
   Batch picked_;

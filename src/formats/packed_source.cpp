@@ -8,30 +8,26 @@ namespace {
 
 class PackedSource final : public Source {
  public:
-  PackedSource(const Schema& schema, std::span<const std::string_view> runs)
-      : types_(types_of(schema)) {
-    constexpr std::size_t kSplitBytes = 1 << 20;
+  PackedSource(const Schema& schema, std::vector<std::vector<std::string_view>> splits)
+      : types_(types_of(schema)), splits_(std::move(splits)) {
     for (const Field& field : schema) columns_.push_back({field.name, field.type});
-    for (const std::string_view run : runs) {
-      std::ranges::copy(cut_packed(run, kSplitBytes), std::back_inserter(splits_));
-      bytes_ += run.size();
-    }
   }
 
   [[nodiscard]] std::span<const SourceColumn> columns() const override { return columns_; }
-  [[nodiscard]] double guess_rows() const override { return static_cast<double>(bytes_) / 16; }
+  [[nodiscard]] double guess_rows() const override { return 0; }
   [[nodiscard]] std::unique_ptr<Scan> scan(const ScanRequest& request) override {
     return make_scan(splits_.size(),
                      [this, wanted = request.columns](std::size_t split, const BatchSink& sink) {
-                       return read_packed(splits_[split], types_, wanted, sink);
+                       return std::ranges::all_of(splits_[split], [&](std::string_view run) {
+                         return read_packed(run, types_, wanted, sink);
+                       });
                      });
   }
 
  private:
   std::vector<DataType> types_;
   std::vector<SourceColumn> columns_;
-  std::vector<std::string_view> splits_;
-  std::size_t bytes_ = 0;
+  std::vector<std::vector<std::string_view>> splits_;
 };
 
 }  // namespace
@@ -50,8 +46,8 @@ bool read_packed(std::string_view bytes, std::span<const DataType> types,
 }
 
 std::unique_ptr<Source> make_packed_source(const Schema& schema,
-                                           std::span<const std::string_view> runs) {
-  return std::make_unique<PackedSource>(schema, runs);
+                                           std::vector<std::vector<std::string_view>> splits) {
+  return std::make_unique<PackedSource>(schema, std::move(splits));
 }
 
 }  // namespace tallystick

@@ -18,6 +18,7 @@ std::string list_of(const Items& items, Describe describe) {
 
 struct StepText {
   const Settings& settings;
+  std::string_view split = "range of the sort key";
 
   [[nodiscard]] std::string of(const std::vector<Computed>& columns) const {
     return list_of(columns, [&](const Computed& computed) {
@@ -48,7 +49,7 @@ struct StepText {
     return fmt::format(
         "{} {} by {}{}{}", aggregation.merges_table ? "Merge" : "Aggregate", of(aggregation.calls),
         of(aggregation.keys),
-        aggregation.has_groups_within_splits ? ", one range of the sort key at a time" : "",
+        aggregation.has_groups_within_splits ? fmt::format(", one {} at a time", split) : "",
         aggregation.sets.size() > 1 ? fmt::format(", in {} sets", aggregation.sets.size()) : "");
   }
 
@@ -97,7 +98,7 @@ void add_indented(std::span<const std::string> more, std::vector<std::string>& l
 }
 
 std::vector<std::string> explain_remote(const RemoteWork& work, const Settings& settings) {
-  const StepText text{settings};
+  const StepText text{settings, "partition"};
   std::vector<std::string> lines = {text(work.scan) +
                                     (work.needs_whole_shards ? ", each shard on one worker" : "")};
   const auto put_on_top = [&](std::string line) {

@@ -41,7 +41,8 @@ auto fields(MaybeConst<AggregateStep::Call> auto& it) {
 }
 auto fields(MaybeConst<GroupingSet> auto& it) { return std::tie(it.absent, it.labels); }
 auto fields(MaybeConst<AggregateStep> auto& it) {
-  return std::tie(it.keys, it.calls, it.sets, it.labels, it.merges_table);
+  return std::tie(it.keys, it.calls, it.sets, it.labels, it.merges_table,
+                  it.has_groups_within_splits);
 }
 auto fields(MaybeConst<SortStep::Key> auto& it) {
   return std::tie(it.column, it.descending, it.nulls_first);

@@ -14,7 +14,7 @@ namespace tallystick {
 /// the bytes mean. Any thread may use it, for its own statement.
 class Workers {
  public:
-  static constexpr std::size_t kMostPartitions = 1024;
+  static constexpr std::size_t kMostPartitions = 256;
 
   enum class Flow : std::uint8_t {
     kStraight,     ///< One result for each run of pieces, in their order.

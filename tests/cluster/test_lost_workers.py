@@ -16,9 +16,10 @@ from serving import Server, wait_for
 
 pytestmark = [pytest.mark.services, pytest.mark.xdist_group("ray")]
 
-ROWS = 12_000_000
-SOURCE = f"(SELECT number AS n, sipHash64(toString(n)) % 300000 AS k FROM numbers({ROWS}))"
+ROWS = 100_000_000
+SOURCE = f"(SELECT number AS n, cityHash64(n) % 300000 AS k FROM numbers({ROWS}))"
 GROUPS = f"SELECT count(), {DIGEST} FROM (SELECT k, count(), avg(n / 3) FROM {SOURCE} GROUP BY k)"
+SOME = f"(SELECT * FROM {SOURCE} WHERE k % 20 = 0)"
 FILTERED = f"SELECT n FROM {SOURCE} WHERE k = 7"
 LONG = "SELECT sum(sipHash64(toString(number))) FROM numbers(1000000000000)"
 KILLS = int(os.environ.get("WORKER_KILLS", "3"))
@@ -73,7 +74,7 @@ def cluster(tmp_path_factory):
 def test_a_killed_worker_changes_no_answer(cluster, seed):
     chance, server = random.Random(seed), cluster.server
     server.run("DROP TABLE IF EXISTS t; CREATE TABLE t (n UInt64, k UInt32) ORDER BY k")
-    sql = [GROUPS, FILTERED, f"INSERT INTO t SELECT * FROM {SOURCE}"][seed % 3]
+    sql = [GROUPS, FILTERED, f"INSERT INTO t SELECT * FROM {SOME}"][seed % 3]
     victim = chance.choice(cluster.nodes())
     reply = cluster.meanwhile(sql, chance.randint(1, ROWS // 2), lambda: cluster.kill(victim))
     cluster.ray.add_node(1)
@@ -83,7 +84,7 @@ def test_a_killed_worker_changes_no_answer(cluster, seed):
         assert f'"read_rows":"{ROWS}"' in reply.headers["X-ClickHouse-Summary"]
     else:
         digest = f"SELECT count(), {DIGEST} FROM "
-        assert server.rows(digest + "t") == server.rows(digest + SOURCE, use_workers=0)
+        assert server.rows(digest + "t") == server.rows(digest + SOME, use_workers=0)
 
 
 def test_a_frozen_worker_is_done_without(cluster):

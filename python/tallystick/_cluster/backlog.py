@@ -35,7 +35,9 @@ class Backlog:
         pop, end = (queue.popleft, 0) if step == 1 else (queue.pop, -1)
         first = last = pop()
         taken = self._weights[first]
-        while queue and queue[end] == last + step and taken + self._weights[last + step] <= weight:
+        while (
+            queue and queue[end] == last + step and taken + self._weights[last + step] / 2 <= weight
+        ):
             last = pop()
             taken += self._weights[last]
         self.weight -= taken

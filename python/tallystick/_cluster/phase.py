@@ -60,6 +60,7 @@ class Phase:
         repeats_stragglers: bool,
     ) -> None:
         self.backlog, self.sizing = backlog, sizing
+        self._whole_weight = backlog.weight
         # While it is set, only units before it are started.
         self.bar: int | None = None
         self._pool, self._launch, self._repeats_stragglers = pool, launch, repeats_stragglers
@@ -118,13 +119,16 @@ class Phase:
                 self._start(straggler.span, member)
 
     def _size_for(self, member: Member) -> float:
-        """Half of its share of what is left, so that all workers end at about the same time."""
-        cores = sum(one.cores for one in self._pool.members) or member.cores
-        size = self.backlog.weight * member.cores / cores / 2
+        """Half its share of what is left, so that all workers end at about the same time.
+
+        The first may be its whole share, since each task gives states for all its groups.
+        """
+        share = member.cores / (sum(one.cores for one in self._pool.members) or member.cores)
         if pace := self._paces.get(member):
-            size = min(max(size, pace * SHORTEST_TASK_SECONDS), pace * LONGEST_TASK_SECONDS)
+            size = max(self.backlog.weight * share / 2, pace * SHORTEST_TASK_SECONDS)
+            size = min(size, pace * LONGEST_TASK_SECONDS)
         else:
-            size = min(size, self.sizing.first * member.cores)
+            size = min(self._whole_weight * share, self.sizing.first * member.cores)
         return min(max(size, self.sizing.least), self.sizing.most)
 
     def _straggler_for(self, member: Member) -> Attempt | None:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 REQUEST = struct.Struct("=4Q")
 PIECE = struct.Struct("=d2Q")
 REPLY = struct.Struct("=5Q")
-MOST_PARTITIONS = 1024
+MOST_PARTITIONS = 256
 
 # The engine's codes for errors.
 REMOTE_ERROR, NETWORK_ERROR, MEMORY_LIMIT = 86, 210, 241

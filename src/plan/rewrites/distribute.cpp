@@ -160,6 +160,7 @@ class Distribution {
         fragment.steps.emplace_back(std::move(half));
         if (role == Role::kHalved) return work;
         work.key_count = rest.keys.size();
+        rest.has_groups_within_splits = work.key_count > 0;
         work.fragments.push_back({{rest}});
         continue;
       }
