@@ -31,6 +31,7 @@ find_path(BEAST_FOLDER boost/beast.hpp REQUIRED)
 find_library(AWS_CORE_LIBRARY aws-cpp-sdk-core REQUIRED)
 find_library(AWS_CRT_LIBRARY aws-crt-cpp REQUIRED)
 find_library(EDIT_LIBRARY edit REQUIRED)
+find_library(KAFKA_LIBRARY rdkafka REQUIRED)
 find_library(LZ4_LIBRARY lz4 REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)
 
@@ -54,6 +55,9 @@ add_subdirectory(tests)
 if(TALLYSTICK_PYTHON)
   add_subdirectory(python)
 endif()
+
+add_executable(kafka_peer EXCLUDE_FROM_ALL bench/kafka_peer.cpp)
+target_link_libraries(kafka_peer PRIVATE ${KAFKA_LIBRARY})
 
 add_executable(print_reference tools/print_reference.cpp)
 target_link_libraries(print_reference PRIVATE tallystick_plan)

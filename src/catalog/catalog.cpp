@@ -1,4 +1,5 @@
 #include "catalog/catalog.h"
+#include "catalog/consumer_board.h"
 #include "io/cached_s3.h"
 
 #include <algorithm>
@@ -38,6 +39,7 @@ Catalog::Catalog(FileSystem& files, const Location& location, const Settings& se
       folder_{bucket_.files ? *bucket_.files : files,
               bucket_.files ? bucket_.path : location.parts_folder(),
               MemoryBudget(budget_of_memory_tables())},
+      consumers_(std::make_unique<ConsumerBoard>()),
       store_(location, folder_),
       snapshot_(std::make_shared<const Snapshot>()) {
   if (folder_.path.empty()) return;

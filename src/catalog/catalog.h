@@ -18,6 +18,8 @@
 
 namespace tallystick {
 
+class ConsumerBoard;
+
 /// The newest snapshot, as one change may alter it.
 struct Draft : Snapshot {
   /// False if the table has had this token. Otherwise the change uses it up.
@@ -71,6 +73,9 @@ class Catalog {
 
   [[nodiscard]] PartFolder& folder() { return folder_; }
   [[nodiscard]] MergeBoard& board() { return board_; }
+  [[nodiscard]] ConsumerBoard& consumers() { return *consumers_; }
+  /// Whether other processes may use it too.
+  [[nodiscard]] bool is_shared() { return store_.sharing() != nullptr; }
 
  private:
   struct Request {
@@ -99,6 +104,7 @@ class Catalog {
   std::optional<std::uint32_t> own_shard_;
   PartFolder folder_;
   MergeBoard board_;
+  std::unique_ptr<ConsumerBoard> consumers_;
   std::mutex store_mutex_;
   Store store_;
   Clock::time_point caught_up_;        ///< When the latest look at the store began.

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include "base/hash.h"
+#include "catalog/stream.h"
 
 namespace tallystick {
 
@@ -70,7 +71,13 @@ TALLYSTICK_RECORD(Projection, name, query, id)
 TALLYSTICK_RECORD(Definition, columns, engine, engine_columns, partition_by, order_by, primary_keys,
                   expiries, projections, comment, query, target, id, name, time_zone,
                   join_use_nulls, database, key, last_id, index, source, outputs, cluster,
-                  sharding_key, local, weights)
+                  sharding_key, local, weights, settings)
+TALLYSTICK_RECORD(TopicPartition, topic, number)
+TALLYSTICK_RECORD(Bookmark, next, topic_id, holder, halt, shard, messages, dead_letters)
+TALLYSTICK_RECORD(Gauge, earliest, end, messages_per_second)
+TALLYSTICK_RECORD(ConsumerReport, gauges, error)
+TALLYSTICK_RECORD(Member, renewed, shard, report)
+TALLYSTICK_RECORD(Stream, is_stopped, bookmarks, members, sharding)
 TALLYSTICK_RECORD(Bounds, least, greatest, nulls)
 TALLYSTICK_RECORD(FileRecord, name, size, checksum, index_offset, index_size, index_checksum)
 TALLYSTICK_RECORD(Part::StoredColumn, id, type, bounds)
@@ -127,7 +134,12 @@ std::string table_record(const Table& table) {
   Json content = *table.about;
   content["drift"] = table.drift;
   content["has_expired_rows"] = table.has_expired_rows;
+  if (table.stream) content["stream"] = *table.stream;
   return sealed(content);
+}
+
+std::uint32_t version_for(const Definition& table) {
+  return table.is_kafka() || table.name == kDeadLetters ? 2 : 1;
 }
 
 std::string part_record(const Part& part) { return sealed(to_content(part)); }
@@ -137,7 +149,10 @@ Table read_table_record(std::string_view record, std::string_view place) {
   return {std::make_shared<const Definition>(content.get<Definition>()),
           {},
           content.at("drift"),
-          content.at("has_expired_rows")};
+          content.at("has_expired_rows"),
+          content.contains("stream")
+              ? std::make_shared<const Stream>(content["stream"].get<Stream>())
+              : nullptr};
 }
 
 Part read_part_record(std::string_view record, const FindFile& find_file, std::string_view place) {
@@ -166,7 +181,7 @@ std::string Manifest::record() const { return sealed(*this); }
 
 Manifest Manifest::read(std::string_view record, std::string_view place) {
   const Json content = unsealed(record, place);
-  if (content.at("version") > kVersion)
+  if (content.at("version") > kNewestVersion)
     fail(ErrorCode::kNotImplemented, "{} was written by a later release of Tallystick.", place);
   return content.get<Manifest>();
 }

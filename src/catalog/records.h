@@ -14,6 +14,10 @@ namespace tallystick {
 
 // Tables and parts as the catalog and backups store them. docs/storage.md has the format.
 
+/// Of the format. A catalog or a backup has the earliest version that its tables need.
+inline constexpr std::uint32_t kNewestVersion = 2;
+[[nodiscard]] std::uint32_t version_for(const Definition& table);
+
 /// Without its parts.
 [[nodiscard]] std::string table_record(const Table& table);
 [[nodiscard]] std::string part_record(const Part& part);
@@ -33,8 +37,6 @@ using FindFile = std::function<std::shared_ptr<PartFile>(const FileRecord&)>;
 
 /// What a backup holds.
 struct Manifest {
-  static constexpr std::uint32_t kVersion = 1;
-
   struct Entry {
     std::string table;
     std::vector<std::string> parts;
@@ -43,7 +45,7 @@ struct Manifest {
   [[nodiscard]] std::string record() const;
   [[nodiscard]] static Manifest read(std::string_view record, std::string_view place);
 
-  std::uint32_t version = kVersion;
+  std::uint32_t version = 1;
   std::vector<std::string> databases;  ///< Those that it holds whole.
   std::vector<Entry> entries;
   std::string base;             ///< The path of the backup that it adds to.

@@ -69,7 +69,7 @@ Table& Snapshot::edit(const TableName& name) {
 }
 
 void Snapshot::put(Table table) {
-  require_database(table.about->name.database);
+  if (table.about->name != kDeadLetters) require_database(table.about->name.database);
   TablePtr& place = tables[table.about->name];
   place = std::make_shared<const Table>(std::move(table));
 }

@@ -22,7 +22,6 @@
 namespace tallystick {
 namespace {
 
-constexpr std::int64_t kVersion = 1;
 constexpr std::int64_t kTokenSeconds = std::int64_t{7} * 24 * 60 * 60;
 
 constexpr std::array kSchema = {
@@ -96,10 +95,10 @@ void Store::prepare(SqlConnection& sql, bool is_shared) {
   }
   sql.run(kSchema[0]);
   const std::optional<std::int64_t> version = sql.number("SELECT version FROM format");
-  if (version > kVersion)
+  if (version > kNewestVersion)
     fail(ErrorCode::kNotImplemented, "The catalog {} was written by a later release of Tallystick.",
          printable(path_));
-  if (!version) sql.run("INSERT INTO format VALUES ($1, 0)", {kVersion});
+  if (!version) sql.run("INSERT INTO format VALUES (1, 0)");
   if (!version && is_shared) sql.run("CREATE DOMAIN blob AS bytea");
   if (!version || !is_shared)
     std::ranges::for_each(kSchema, [&](const char* statement) { sql.run(statement); });
@@ -297,8 +296,10 @@ void Store::write_tables(const Snapshot& before, const Snapshot& after, Naming& 
     const auto found = old_tables.extract(id);
     const Table* old = found ? found.mapped() : nullptr;
     if (old == table) continue;
+    if (const std::int64_t version = version_for(*table->about); old == nullptr && version > 1)
+      sql().run("UPDATE format SET version = $1 WHERE version < $1", {version});
     if (old == nullptr || old->about != table->about || old->drift != table->drift ||
-        old->has_expired_rows != table->has_expired_rows) {
+        old->has_expired_rows != table->has_expired_rows || old->stream != table->stream) {
       sql().run(
           "INSERT INTO tables VALUES ($1, $2) ON CONFLICT (id) DO UPDATE SET record = "
           "excluded.record",

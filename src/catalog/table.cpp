@@ -49,6 +49,10 @@ std::string storage_text(const Definition& table) {
   if (table.is_merge_tree()) text += "\nORDER BY " + key_text(table.order_by);
   for (const sql::Expiry& expiry : table.expiries)
     text += (&expiry == table.expiries.data() ? "\nTTL " : ", ") + expiry.text;
+  list.clear();
+  for (const auto& [name, value] : table.settings)
+    list.push_back(fmt::format("{} = {}", name, in_quotes(value, '\'')));
+  if (!list.empty()) text += fmt::format("\nSETTINGS {}", fmt::join(list, ", "));
   if (!table.comment.empty()) text += "\nCOMMENT " + in_quotes(table.comment, '\'');
   return text;
 }
@@ -84,7 +88,7 @@ std::string Definition::text() const {
                        in_quotes(local.name, '\''), sharding_key.empty() ? "" : ", ", sharding_key);
   if (!cluster.empty()) text += " ON CLUSTER " + as_name(cluster);
   if (engine == Engine::kNone) text += " TO " + target.text();
-  if (takes_rows()) text += storage_text(*this);
+  if (takes_rows() || is_kafka()) text += storage_text(*this);
   return is_view() ? text + "\nAS " + query : text;
 }
 

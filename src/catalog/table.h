@@ -34,6 +34,7 @@ struct Definition : sql::Definition {
   [[nodiscard]] bool is_materialized() const { return !source.name.empty(); }
   [[nodiscard]] bool is_view() const { return !query.empty(); }
   [[nodiscard]] bool is_sharded() const { return weights.size() > 1; }
+  [[nodiscard]] bool is_kafka() const { return engine == Engine::kKafka; }
   /// Whether rows can be inserted into it.
   [[nodiscard]] bool takes_rows() const { return engine < Engine::kView; }
   [[nodiscard]] bool is_merge_tree() const { return engine <= Engine::kCollapsing; }
@@ -85,6 +86,12 @@ struct Definition : sql::Definition {
 
 using DefinitionPtr = std::shared_ptr<const Definition>;
 
+/// It is made with the first Kafka table, and is the only stored one of its database.
+inline const TableName kDeadLetters{"system", "dead_letter_queue"};
+
+class Source;
+struct Stream;
+
 struct Table {
   [[nodiscard]] std::uint64_t rows() const;
   [[nodiscard]] std::uint64_t bytes() const;
@@ -98,6 +105,10 @@ struct Table {
   /// Of a materialized view: why its target may differ from its query. Empty while it is in step.
   std::string drift;
   bool has_expired_rows = false;
+  /// Of a Kafka table: how far it has been read, and by whom.
+  std::shared_ptr<const Stream> stream;
+  /// The rows that a Kafka table has for its views. No table of a snapshot has any.
+  std::shared_ptr<Source> arrivals;
 };
 
 using TablePtr = std::shared_ptr<const Table>;

@@ -46,6 +46,13 @@ struct Authorizer {
     on_database(wanted, name.database.empty() ? context.settings().database : name.database);
   }
 
+  /// Consumers must always be able to write to the dead letters, and be the only ones to.
+  void spare_dead_letters(const TableName& name) const {
+    if (context.resolve(name) == kDeadLetters)
+      fail(ErrorCode::kBadArguments,
+           "Of system.dead_letter_queue, only the rows can be deleted and the TTL changed.");
+  }
+
   void on_definition(const TableName& name) const {
     if (context.resolve(name).database != "system" && !context.sees(context.resolve(name).database))
       context.require(kMayRead, name);
@@ -55,6 +62,7 @@ struct Authorizer {
   void operator()(const sql::Explain&) const {}
   void operator()(const sql::Set&) const {}
   void operator()(const sql::ChangeCluster&) const { on_database(kMayAdminister, ""); }
+  void operator()(const sql::Steer& steer) const { on_rows(kMayAdminister, steer.table); }
   void operator()(const sql::Kill&) const { require_writing(); }
   void operator()(const sql::ShowCreate& show) const { on_definition(show.table); }
   void operator()(const sql::Exists& exists) const { on_definition(exists.table); }
@@ -68,6 +76,7 @@ struct Authorizer {
 
   void operator()(const sql::Insert& insert) const {
     const auto* table = std::get_if<TableName>(&insert.target);
+    if (table != nullptr) spare_dead_letters(*table);
     if (table != nullptr) return on_rows(kMayInsert, *table);
     const bool is_local =
         equal_ignoring_case(std::get<sql::Expression>(insert.target).name, "file");
@@ -76,6 +85,9 @@ struct Authorizer {
 
   void operator()(const sql::Create& create) const {
     create.is_temporary ? require_writing() : on_home(kMayAdminister, create.table);
+    if (create.definition.engine == Engine::kKafka) on_database(kMayFetch, "");
+    spare_dead_letters(create.table);
+    spare_dead_letters(create.definition.local);
     if (create.like) on_rows(kMayRead, *create.like);
     if (const TablePtr old = create.replaces ? context.find_table(create.table) : nullptr)
       require_all_shards(*old->about);
@@ -105,12 +117,17 @@ struct Authorizer {
     for (const auto& [from, to] : rename.pairs) {
       on_home(kMayAdminister, from);
       on_home(kMayAdminister, to);
+      spare_dead_letters(from);
+      spare_dead_letters(to);
     }
   }
 
   void operator()(const sql::Alter& alter) const {
     const bool defines = std::holds_alternative<std::vector<sql::Change>>(alter.action);
     on_rows(defines ? kMayAdminister : kMayChangeRows | kMayRead, alter.table);
+    const auto is_ttl = [](const sql::Change& one) { return one.kind == sql::Change::Kind::kTtl; };
+    if (defines && !std::ranges::all_of(std::get<0>(alter.action), is_ttl))
+      spare_dead_letters(alter.table);
   }
 
   void operator()(const sql::Maintain& work) const {

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cluster/ray_workers.h"
+#include "io/confined_files.h"
 #include "plan/metrics.h"
 
 namespace tallystick {
@@ -35,6 +36,11 @@ void Database::log_in(const std::string& user, std::string_view password, bool i
   if (!passwords_.fits(password, known))
     fail(ErrorCode::kAuthenticationFailed,
          "Authentication failed: the password is wrong, or there is no user {}.", excerpt(user));
+}
+
+std::shared_ptr<void> Database::consume_kafka(const Settings& settings, kafka::Log log) {
+  return kafka::start_ingestion(
+      {catalog_, merger_, confined_to(user_files_, files_, [] {}), settings, std::move(log)});
 }
 
 bool Database::has_any_password() const {

@@ -9,6 +9,7 @@
 #include "catalog/catalog.h"
 #include "engine/passwords.h"
 #include "plan/workers.h"
+#include "kafka/ingestion.h"
 #include "storage/table_dictionary.h"
 #include "tables/merger.h"
 
@@ -35,6 +36,9 @@ class Database {
   /// Throws unless the password is the user's. One who has none is let in only if `is_local`.
   void log_in(const std::string& user, std::string_view password, bool is_local);
   [[nodiscard]] bool has_any_password() const;
+
+  /// Reads the Kafka tables while the result lives, which must not outlive this.
+  [[nodiscard]] std::shared_ptr<void> consume_kafka(const Settings& settings, kafka::Log log);
 
   [[nodiscard]] Activity& activity() { return activity_; }
   /// The value of each of metrics().

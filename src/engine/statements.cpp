@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "engine/insert.h"
 #include "engine/users.h"
+#include "kafka/statements.h"
 #include "plan/explain.h"
 #include "plan/expression_binder.h"
 #include "plan/lowering.h"
@@ -96,7 +97,7 @@ struct Executor {
     const TablePtr table = name != nullptr && name->kind == sql::Expression::Kind::kName
                                ? context.find_table({name->qualifier, name->name})
                                : nullptr;
-    if (table && table->about->takes_rows()) {
+    if (table && (table->about->takes_rows() || table->about->is_kafka())) {
       for (const ColumnDefinition& column : table->about->columns) {
         if (column.kind != ColumnKind::kHidden)
           rows.push_back({column.name, column.type.name(), std::string(column.default_kind()),
@@ -148,7 +149,10 @@ struct Executor {
     (std::holds_alternative<sql::TableName>(insert.target) ? insert_into_table : insert_into_file)(
         insert, context, input);
   }
-  void operator()(const sql::Create& create) const { create_table(create, context); }
+  void operator()(const sql::Create& create) const {
+    (create.definition.engine == Engine::kKafka ? kafka::create_table : create_table)(create,
+                                                                                      context);
+  }
   void operator()(const sql::Drop& drop) const { drop_table(drop, context); }
   void operator()(const sql::Rename& rename) const { rename_tables(rename, context); }
   void operator()(const sql::Optimize& optimize) const { optimize_table(optimize, context); }
@@ -218,6 +222,7 @@ struct Executor {
   }
 
   void operator()(const sql::ChangeCluster& change) const { change_cluster(change, context); }
+  void operator()(const sql::Steer& steer) const { kafka::steer(steer, context); }
   void operator()(const sql::Set&) const {}
 };
 
@@ -231,7 +236,8 @@ void run_statement(BindContext& context, const Format& format, Output& output, c
 std::string_view kind_of(const sql::Statement& statement) {
   constexpr auto kNames = std::to_array<std::string_view>(
       {"Select", "Describe", "Explain", "Insert", "Set", "Create", "Drop", "Database", "Rename",
-       "Optimize", "Alter", "System", "Backup", "Show", "Exists", "User", "KillQuery", "Cluster"});
+       "Optimize", "Alter", "System", "Backup", "Show", "Exists", "User", "KillQuery", "Cluster",
+       "System"});
   static_assert(kNames.size() == std::variant_size_v<decltype(statement.body)>);
   return kNames[statement.body.index()];
 }

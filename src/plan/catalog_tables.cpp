@@ -22,7 +22,7 @@ std::vector<TablePtr> all_tables(const BindContext& context) {
   std::vector<TablePtr> all;
   for (const Snapshot* snapshot : {&context.tables.shared(), &context.tables.temporary()}) {
     for (const auto& [name, table] : snapshot->tables) {
-      if (context.sees(name.database)) all.push_back(table);
+      if (context.sees(name.database) && name != kDeadLetters) all.push_back(table);
     }
   }
   return all;

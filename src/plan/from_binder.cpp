@@ -11,6 +11,7 @@
 #include "functions/function.h"
 #include "io/held_data.h"
 #include "plan/expression_binder.h"
+#include "plan/kafka_tables.h"
 #include "plan/sharding.h"
 #include "plan/stored_texts.h"
 #include "plan/system_tables.h"
@@ -46,14 +47,19 @@ std::optional<BoundSelect> bind_external_table(const sql::Expression& name, Bind
 /// Nothing unless it is the name of a table or a view of the catalog.
 std::optional<BoundSelect> bind_stored_table(const sql::Expression& name, BindContext& context) {
   if (&name == context.stand_in.first) return bind_read(context.stand_in.second, context);
-  if (name.kind != sql::Expression::Kind::kName ||
-      context.resolve({name.qualifier, name.name}).database == "system")
-    return std::nullopt;
+  if (name.kind != sql::Expression::Kind::kName) return std::nullopt;
+  if (const TableName full = context.resolve({name.qualifier, name.name});
+      full.database == "system")
+    return full == kDeadLetters ? bind_dead_letters(context) : std::nullopt;
   TablePtr table;
   bool is_distributed = false;
   try {
     context.require(kMayRead, {name.qualifier, name.name});
     table = context.get_table({name.qualifier, name.name});
+    if (table->about->is_kafka())
+      fail(ErrorCode::kNotImplemented,
+           "{} is a Kafka table, which only a materialized view can read, as its first table.",
+           excerpt(name.name));
     is_distributed = table->about->engine == Engine::kDistributed;
     if (const TableName holder = table->about->holder(); holder != table->about->name) {
       context.require(kMayRead, holder);

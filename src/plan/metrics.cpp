@@ -4,6 +4,9 @@
 #include <ctime>
 #include <fstream>
 
+#include "catalog/consumer_board.h"
+#include "plan/kafka_tables.h"
+
 namespace tallystick {
 
 struct MetricInputs {
@@ -57,6 +60,16 @@ double parts(const MetricInputs& inputs) {
   return static_cast<double>(count);
 }
 
+template <std::atomic<std::uint64_t> ConsumerBoard::* kMember>
+double consumed(const MetricInputs& inputs) {
+  return static_cast<double>(inputs.catalog.consumers().*kMember);
+}
+
+template <std::uint64_t KafkaBacklog::* kMember>
+double backlog(const MetricInputs& inputs) {
+  return static_cast<double>(kafka_backlog(inputs.catalog).*kMember);
+}
+
 constexpr auto kMetrics = std::to_array<Metric>({
     {"queries_total", "Statements that have ended.", total<&Totals::statements>},
     {"failed_queries_total", "Those that have failed.", total<&Totals::failures>},
@@ -72,6 +85,16 @@ constexpr auto kMetrics = std::to_array<Metric>({
     {"merges_total", "Merges that have begun in the background.", merges},
     {"running_merges", "Those that are running.", running_merges},
     {"parts", "The parts of all tables.", parts},
+    {"kafka_messages_total", "Kafka messages that this server has committed.",
+     consumed<&ConsumerBoard::messages>},
+    {"kafka_dead_letters_total", "Those that are dead letters.",
+     consumed<&ConsumerBoard::dead_letters>},
+    {"kafka_errors_total", "Its attempts at reading or committing that have failed.",
+     consumed<&ConsumerBoard::errors>},
+    {"kafka_lag", "The offsets that are still to be read, by any server.",
+     backlog<&KafkaBacklog::lag>},
+    {"kafka_troubled_partitions", "The partitions that have an error now, on any server.",
+     backlog<&KafkaBacklog::troubled>},
     {"cpu_seconds_total", "The processor time of the process.", processor_time},
     {"cores", "The cores that it may use.", cores},
     {"resident_memory_bytes", "The memory that it holds.", resident_bytes},

@@ -7,6 +7,7 @@
 #include "formats/format.h"
 #include "formats/generated_sources.h"
 #include "functions/function.h"
+#include "plan/kafka_tables.h"
 #include "plan/table_functions.h"
 #include "plan/window_binder.h"
 #include "sql/parser.h"
@@ -127,6 +128,7 @@ std::span<const SystemTable> system_tables() {
     std::vector all(kTables.begin(), kTables.end());
     std::ranges::copy(catalog_tables(), std::back_inserter(all));
     std::ranges::copy(activity_tables(), std::back_inserter(all));
+    std::ranges::copy(kafka_tables(), std::back_inserter(all));
     return all;
   }();
   return kAll;

@@ -10,7 +10,7 @@
 #include <vector>
 #include "aggregates/combinators.h"
 #include "aggregates/summed_column.h"
-
+#include "formats/generated_sources.h"
 #include "functions/function.h"
 #include "plan/conditions.h"
 #include "storage/table_source.h"
@@ -164,9 +164,22 @@ class TableBinder {
   BoundSelect bound_;
 };
 
+BoundSelect bind_arrivals(const Table& table, BindContext& context) {
+  const std::vector<ColumnDefinition>& columns = table.about->columns;
+  Schema schema;
+  for (const ColumnDefinition& column : columns) schema.push_back({column.name, column.type});
+  BoundSelect bound = bind_whole(
+      table.arrivals ? table.arrivals : make_rows_source(schema, RowStore(types_of(schema))),
+      table.about->name.text(), context);
+  for (std::size_t i = 0; i < columns.size(); ++i)
+    bound.columns[i].about.is_virtual = columns[i].kind == ColumnKind::kHidden;
+  return bound;
+}
+
 }  // namespace
 
 BoundSelect bind_read(const TableRead& read, BindContext& context) {
+  if (read.table->about->is_kafka()) return bind_arrivals(*read.table, context);
   return TableBinder(read, context).bind();
 }
 

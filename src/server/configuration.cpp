@@ -36,6 +36,7 @@ std::map<std::string_view, Place> places_in(Configuration& own) {
       {"es_port", Count{&own.es_port, 0, UINT16_MAX}},
       {"es_version", &own.es_version},
       {"log_queries", &own.logs_queries},
+      {"consume_kafka", &own.consumes_kafka},
       {"tls.certificate", Path{&own.certificate}},
       {"tls.key", Path{&own.key}},
       {"limits.memory", Count{&own.queries.memory, 64 << 20, kAny}},

@@ -26,6 +26,7 @@ struct Configuration {
   std::string certificate;
   std::string key;
   bool logs_queries = false;
+  bool consumes_kafka = true;
   std::uint64_t stop_seconds = 5;
   HttpLimits http;
   SharedResources::Limits queries;

@@ -28,6 +28,13 @@ void log_refusal(const Request& request, const std::exception& error) {
              {"error", error.what()}});
 }
 
+void log_kafka(const std::string& table, const Error& error) {
+  log_event(error.code() == ErrorCode::kLogicalError ? "error" : "warning", "kafka",
+            {{"table", table},
+             {"code", static_cast<std::uint64_t>(error.code())},
+             {"error", error.what()}});
+}
+
 void log_statement(const Activity::Record& record) {
   const auto& error = record.error;
   log_event(!error ? "info" : (error->code() == ErrorCode::kLogicalError ? "error" : "warning"),

@@ -15,5 +15,6 @@ void log_event(std::string_view level, std::string_view event,
 
 void log_refusal(const Request& request, const std::exception& error);
 void log_statement(const Activity::Record& record);
+void log_kafka(const std::string& table, const Error& error);
 
 }  // namespace tallystick

@@ -121,6 +121,9 @@ void run_server(const Configuration& configuration) {
                {"es_url", second ? url_of(configuration, *second) : ""},
                {"path", configuration.location.path},
                {"version", std::string(kOwnVersion)}});
+    std::shared_ptr<void> ingestion =
+        configuration.consumes_kafka ? database.consume_kafka(configuration.settings, log_kafka)
+                                     : nullptr;
     do {
       database.activity().add_sample(database.measure());
       sessions.sweep();
@@ -129,6 +132,7 @@ void run_server(const Configuration& configuration) {
     log_event("info", "stopping");
     listener.stop();
     if (second) second->stop();
+    ingestion.reset();
     drain([&] { return listener.connection_count() + (second ? second->connection_count() : 0); },
           database, std::chrono::seconds(configuration.stop_seconds), endings);
   }

@@ -240,6 +240,15 @@ struct Maintain {
   std::optional<Expression> sample;
 };
 
+/// SYSTEM STOP, START or SEEK of a Kafka table.
+struct Steer {
+  enum class Kind : std::uint8_t { kStop, kStart, kToEarliest, kToLatest, kToOffset, kToTime } kind;
+  TableName table;
+  std::string topic;  ///< Empty for all.
+  std::optional<Expression> partition;
+  Expression place;  ///< The offset or the time.
+};
+
 struct Backup {
   /// A whole database has no name of a table.
   struct Item {
@@ -314,7 +323,7 @@ struct Statement {
 
   std::variant<Select, Describe, Explain, Insert, Set, Create, Drop, ChangeDatabase, Rename,
                Optimize, Alter, Maintain, Backup, ShowCreate, Exists, ChangeUser, Kill,
-               ChangeCluster>
+               ChangeCluster, Steer>
       body;
   /// From all its SETTINGS clauses. Those of a subquery hold for the whole statement.
   std::vector<Assignment> settings;

@@ -205,13 +205,36 @@ Body check(TokenStream& tokens, Statement&) {
   return check;
 }
 
+Steer seek(TokenStream& tokens) {
+  using enum Steer::Kind;
+  Steer seek{kToEarliest, parse_table_name(tokens)};
+  if (tokens.accept("TOPIC")) seek.topic = tokens.take_string("a topic");
+  if (tokens.accept("PARTITION")) seek.partition = parse_unaliased(tokens);
+  tokens.require("TO");
+  if (tokens.accept("LATEST")) {
+    seek.kind = kToLatest;
+  } else if (const bool is_time = tokens.accept("TIME"); is_time || tokens.accept("OFFSET")) {
+    seek.kind = is_time ? kToTime : kToOffset;
+    seek.place = parse_unaliased(tokens);
+  } else if (!tokens.accept("EARLIEST")) {
+    tokens.fail_expecting("'OFFSET', 'TIME', 'EARLIEST' or 'LATEST'");
+  }
+  return seek;
+}
+
 Body system(TokenStream& tokens, Statement&) {
   using enum Maintain::Kind;
   if (tokens.accept("REFRESH VIEW")) return Maintain{kRefreshView, parse_table_name(tokens)};
   const bool stops = tokens.accept("STOP MERGES");
-  if (!stops && !tokens.accept("START MERGES"))
+  if (!stops && !tokens.accept("START MERGES")) {
+    if (tokens.accept("SEEK")) return seek(tokens);
+    if (tokens.accept("START")) return Steer{Steer::Kind::kStart, parse_table_name(tokens)};
+    if (tokens.accept("STOP") || tokens.accept("PAUSE"))
+      return Steer{Steer::Kind::kStop, parse_table_name(tokens)};
     tokens.fail_here(ErrorCode::kNotImplemented,
-                     "SYSTEM supports only REFRESH VIEW, STOP MERGES and START MERGES.");
+                     "SYSTEM supports only REFRESH VIEW, STOP MERGES and START MERGES, and STOP, "
+                     "START and SEEK of a Kafka table.");
+  }
   const bool has_name =
       tokens.peek().kind == TokenKind::kWord || tokens.peek().kind == TokenKind::kQuotedName;
   return Maintain{stops ? kStopMerges : kStartMerges,

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -73,11 +74,12 @@ enum class Engine : std::uint8_t {
   kView,
   kNone,  ///< Of a materialized view that writes to another table.
   kDistributed,
+  kKafka,
 };
 
 inline constexpr auto kEngineNames = std::to_array<std::string_view>(
     {"MergeTree", "SummingMergeTree", "AggregatingMergeTree", "ReplacingMergeTree",
-     "CollapsingMergeTree", "Null", "Memory", "View", "MaterializedView", "Distributed"});
+     "CollapsingMergeTree", "Null", "Memory", "View", "MaterializedView", "Distributed", "Kafka"});
 
 struct Definition {
   std::vector<ColumnDefinition> columns;
@@ -95,6 +97,8 @@ struct Definition {
   /// A Distributed table gives its own to its local one. Empty for none.
   std::string sharding_key;
   TableName local;  ///< What a Distributed table stands for.
+  /// Of a Kafka table, by their names. They may hold secrets.
+  std::map<std::string, std::string> settings;
 };
 
 }  // namespace tallystick::sql

@@ -212,10 +212,27 @@ class CreateParser {
     tokens_.require(")");
   }
 
+  /// [(brokers[, topics[, group[, format]]])]
+  void kafka() {
+    definition_.engine = Engine::kKafka;
+    create_.names_engine = true;
+    if (tokens_.accept("( )") || !tokens_.accept("(")) return;
+    for (const char* name :
+         {"kafka_broker_list", "kafka_topic_list", "kafka_group_name", "kafka_format"}) {
+      definition_.settings[name] = take_word(tokens_, "a string");
+      if (tokens_.accept(")")) return;
+      tokens_.require(",");
+    }
+    tokens_.fail_here(ErrorCode::kWrongArgumentCount,
+                      "Kafka() takes the brokers, the topics, the group and the format. Give the "
+                      "rest in SETTINGS.");
+  }
+
   void engine() {
     tokens_.accept("=");
-    if (!create_.is_materialized && !create_.is_temporary && tokens_.accept("Distributed ("))
-      return distribution();
+    const bool is_lasting_table = !create_.is_materialized && !create_.is_temporary;
+    if (is_lasting_table && tokens_.accept("Distributed (")) return distribution();
+    if (is_lasting_table && tokens_.accept("Kafka")) return kafka();
     std::string_view name = tokens_.peek().text;
     // All servers share the catalog and the parts, so there is nothing more to replicate.
     for (const std::string_view prefix : {"Replicated", "Shared"}) {
@@ -228,7 +245,7 @@ class CreateParser {
     if (found == engines.end())
       tokens_.fail_here(ErrorCode::kUnknownEngine,
                         fmt::format("The engine {} is not supported. There are {}, and for a "
-                                    "lasting table Distributed(...).",
+                                    "lasting table Distributed(...) and Kafka.",
                                     excerpt(tokens_.peek().text), fmt::join(engines, ", ")));
     const bool is_replicated = name != tokens_.take().text;
     definition_.engine = static_cast<Engine>(found - engines.begin());
@@ -251,8 +268,11 @@ class CreateParser {
     Statement own;
     parse_assignments(tokens_, own);
     for (Assignment& setting : own.settings) {
-      if (std::ranges::count(kIgnoredTableSettings, setting.name) == 0)
+      if (definition_.engine == Engine::kKafka) {
+        definition_.settings[setting.name] = setting.value;
+      } else if (std::ranges::count(kIgnoredTableSettings, setting.name) == 0) {
         statement_.settings.push_back(std::move(setting));
+      }
     }
   }
 

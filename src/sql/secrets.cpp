@@ -20,6 +20,42 @@ bool looks_like_format(std::string_view text) {
          std::ranges::any_of(kStarts, [&](const char* start) { return name.starts_with(start); });
 }
 
+/// Takes a string off `rest`, which starts after its opening quote, and returns it as it is
+/// written.
+std::string_view take_rest_of_string(char quote, std::string_view& rest) {
+  std::size_t end = 0;
+  while (end < rest.size() && (rest[end] != quote || rest.substr(end + 1).starts_with(quote)))
+    end += rest[end] == '\\' || rest[end] == quote ? 2 : 1;
+  const std::string_view content = rest.substr(0, end);
+  rest.remove_prefix(std::min(end + 1, rest.size()));
+  return content;
+}
+
+/// Whether it names a password of a Kafka table, or is a likely mistake for such a name.
+bool is_secret_setting(std::string_view word) {
+  const std::string name = to_lower(word);
+  const auto has = [&](const char* part) { return name.find(part) != kNoPosition; };
+  return name.ends_with("sasl_password") ||
+         (name.starts_with("kafka_") &&
+          (has("_pas") || has("secret") || has("jaas") || has("_pem")));
+}
+
+/// Takes the value off `rest`, which starts after the name of a setting. Empty if it has none.
+std::string_view take_setting(std::string_view& rest) {
+  if (rest.starts_with('`') || rest.starts_with('"')) rest.remove_prefix(1);
+  const Position start = std::min(rest.find_first_not_of(" \t\r\n=:"), rest.size());
+  const bool is_assigned = rest.find('=') < start;
+  rest.remove_prefix(start);
+  if (start > 0 && (rest.starts_with('\'') || rest.starts_with('"') || rest.starts_with('`'))) {
+    const char quote = rest[0];
+    rest.remove_prefix(1);
+    return take_rest_of_string(quote, rest);
+  }
+  const std::string_view bare = rest.substr(0, is_assigned ? rest.find_first_of(" \t\r\n,;") : 0);
+  rest.remove_prefix(bare.size());
+  return bare;
+}
+
 /// Goes through the arguments of one call, which need not be sound.
 class CallScan {
  public:
@@ -32,7 +68,7 @@ class CallScan {
       const char mark = rest[0];
       rest.remove_prefix(1);
       if (mark == '\'' || mark == '"') {
-        take(quoted(mark, rest));
+        take(take_rest_of_string(mark, rest));
         // As if the comma were there.
         if (depth == 1 && trim(rest.substr(0, 16)).starts_with(mark)) ++place_;
       }
@@ -47,15 +83,6 @@ class CallScan {
   }
 
  private:
-  static std::string_view quoted(char quote, std::string_view& rest) {
-    std::size_t end = 0;
-    while (end < rest.size() && (rest[end] != quote || rest.substr(end + 1).starts_with(quote)))
-      end += rest[end] == '\\' || rest[end] == quote ? 2 : 1;
-    const std::string_view content = rest.substr(0, end);
-    rest.remove_prefix(std::min(end + 1, rest.size()));
-    return content;
-  }
-
   void take(std::string_view text) {
     if (place_ == 1 && first_.empty()) first_ = text;
     if (place_ == 0 && !is_value_) return take_url(text);
@@ -90,6 +117,9 @@ std::vector<std::string_view> keys_in(std::string_view text) {
     const std::string_view word(text.begin(), std::ranges::find_if_not(text, is_in_word));
     text.remove_prefix(std::max<std::size_t>(word.size(), 1));
     const auto is = [&](const char* name) { return equal_ignoring_case(word, name); };
+    if (const std::string_view value = is_secret_setting(word) ? take_setting(text) : "";
+        !value.empty())
+      keys.push_back(value);
     if (!is("s3") && !is("s3Cluster") && !is("url")) continue;
     text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n`\""), text.size()));
     if (!text.starts_with('(')) continue;

@@ -11,8 +11,8 @@ namespace tallystick::sql {
 /// or in a statement about a user, after its name. kNoPosition if nowhere.
 [[nodiscard]] Position start_of_secret(std::string_view text);
 
-/// What may be a key, a login or a token among the arguments of s3(), url() and their like. They
-/// are parts of `text`, in order, and hold no quote of their own.
+/// What may be a key, a login or a token among the arguments of s3(), url() and their like, or a
+/// password of a Kafka table. They are parts of `text`, in order, and hold no quote of their own.
 [[nodiscard]] std::vector<std::string_view> keys_in(std::string_view text);
 
 /// With a mark for each of those, and for all from the start of a secret on. All SQL that is logged

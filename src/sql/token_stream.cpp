@@ -99,7 +99,9 @@ void TokenStream::resume_after(std::string_view part) {
 void TokenStream::fail_expecting(std::string_view what) const {
   const std::string_view so_far = text_.substr(start_, end_of_token(current_) - start_);
   // A comma that is missing makes any string after a URL look like something else than a key.
-  const bool may_be_key = current_.kind == TokenKind::kString && so_far.find("://") != kNoPosition;
+  const bool may_be_key =
+      (current_.kind == TokenKind::kString && so_far.find("://") != kNoPosition) ||
+      !keys_in(so_far).empty();
   if (may_be_key || start_of_secret(so_far) != kNoPosition) {
     fail_here(ErrorCode::kSyntaxError, fmt::format("Syntax error: expected {}.", what));
   }

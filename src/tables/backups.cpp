@@ -14,6 +14,7 @@
 #include <vector>
 #include "base/text.h"
 #include "catalog/records.h"
+#include "catalog/stream.h"
 #include "plan/file_functions.h"
 #include "tables/create_and_drop.h"
 #include "tables/inserts.h"
@@ -110,6 +111,22 @@ TableName in_database(const TableName& name, const BindContext& context) {
   return {name.database.empty() ? context.settings().database : name.database, name.name};
 }
 
+bool is_unused(const Table& table) {
+  const auto has_been_read = [](const auto& entry) { return entry.second.messages > 0; };
+  return table.parts.empty() &&
+         (!table.stream || std::ranges::none_of(table.stream->bookmarks, has_been_read));
+}
+
+/// The targets of its views may be newer than its offsets, and its group may be in use elsewhere.
+void stop_reading(Table& table, const BindContext& context) {
+  const auto stream = std::make_shared<Stream>(*table.stream);
+  stream->is_stopped = true;
+  stream->members.clear();
+  table.stream = stream;
+  context.query.monitor().warn(printable(fmt::format(
+      "A restored Kafka table reads nothing until SYSTEM START {}.", table.about->name.text())));
+}
+
 class Restoration {
  public:
   Restoration(const sql::Backup& backup, BindContext& context)
@@ -133,7 +150,10 @@ class Restoration {
     Draft trial{context_.tables.shared()};
     put_all(trial);
     paths_ = files_from(site_.folder, site_.base, *site_.files);
-    for (auto& [name, table] : chosen_) copy_parts(table);
+    for (auto& [name, table] : chosen_) {
+      copy_parts(table);
+      if (table.stream) stop_reading(table, context_);
+    }
     check_cancelled();
     context_.tables.shared_catalog().commit([&](Draft& draft) {
       put_all(draft);
@@ -175,7 +195,7 @@ class Restoration {
     alone->source = alone->target = {};
     alone->outputs.clear();
     context_.tables.shared().require_database(name.database);
-    chosen_[name] = {alone, {}, "", table.has_expired_rows};
+    chosen_[name] = {alone, {}, "", table.has_expired_rows, table.stream};
   }
 
   static void move_to(const std::string& database, const std::string& old,
@@ -221,7 +241,7 @@ class Restoration {
     for (const auto& [name, table] : chosen_) {
       // One that is defined alike and has no rows can make way.
       const TablePtr old = draft.find(name);
-      if (old && old->parts.empty() && old->about->text() == table.about->text())
+      if (old && is_unused(*old) && old->about->text() == table.about->text())
         draft.tables.erase(name);
       require_free(draft, name);
       draft.unsettle(name, "has been restored");
@@ -277,6 +297,7 @@ void back_up(const sql::Backup& backup, BindContext& context) {
   std::vector<std::shared_ptr<PartFile>> to_copy;
   for (const DefinitionPtr& about : tables) {
     const TablePtr table = snapshot.get(*about);
+    manifest.version = std::max(manifest.version, version_for(*about));
     Manifest::Entry& entry = manifest.entries.emplace_back(table_record(*table));
     for (const PartPtr& part : table->parts) {
       entry.parts.push_back(part_record(*part));

@@ -179,7 +179,7 @@ void check_view(const TableName& name, std::optional<std::uint64_t> sample,
   const TablePtr view = get_materialized_view(name, outer);
   const TablePtr source = outer.get_table(view->about->source);
   const TablePtr target = outer.get_table(view->about->target);
-  if (source->about->engine == Engine::kNull)
+  if (source->about->engine == Engine::kNull || source->about->is_kafka())
     fail(ErrorCode::kBadArguments, "The view {} cannot be checked, since its source keeps no rows.",
          excerpt(name.name));
 

@@ -85,6 +85,11 @@ void warn_of_views(std::span<const std::string> views, const BindContext& contex
 TablePtr holder_of(const TableName& name, const BindContext& context) {
   TablePtr table = context.get_table(name);
   table = context.get_table(table->about->holder());
+  if (table->about->is_kafka())
+    fail(ErrorCode::kNotImplemented,
+         "{} is a Kafka table, which holds no rows and writes none to its topics. CREATE OR "
+         "REPLACE changes its definition.",
+         excerpt(table->about->name.name));
   if (!table->about->takes_rows())
     fail(ErrorCode::kNotImplemented, "{} is a view, which holds no rows of its own.",
          excerpt(table->about->name.name));

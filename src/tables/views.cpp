@@ -11,7 +11,6 @@
 #include <vector>
 #include "base/text.h"
 #include "functions/cast.h"
-
 #include "plan/stored_texts.h"
 #include "plan/table_binder.h"
 #include "sql/parser.h"
@@ -79,13 +78,17 @@ void describe_view(Definition& view, const sql::Select& select, BindContext& con
     fail(ErrorCode::kNotImplemented,
          "A materialized view must read a table, and cannot have UNION around that. Its inserts "
          "are what feeds it.");
-  const TablePtr source = holder_of({first->qualifier, first->name}, context);
+  TablePtr source = context.get_table({first->qualifier, first->name});
+  if (!source->about->is_kafka()) source = holder_of(source->about->name, context);
   view.source = source->about->name;
   view.target =
       view.engine == Engine::kNone ? holder_of(view.target, context)->about->name : view.name;
   if (view.source.database.empty() || view.target.database.empty())
     fail(ErrorCode::kNotImplemented,
          "A materialized view can neither be nor use a temporary table.");
+  if (view.source == kDeadLetters || view.target == kDeadLetters)
+    fail(ErrorCode::kNotImplemented,
+         "A materialized view can neither read nor write the dead letters.");
   const Schema outputs =
       to_query(bind_stored_query(view, view.query, {source, Reading::kRaw}, context)).schema();
   const bool takes_columns = view.columns.empty() || view.engine == Engine::kNone;
@@ -160,6 +163,7 @@ void refresh_view(const TableName& name, BindContext& context) {
          reason);
   };
   if (source.about()->engine == Engine::kNull) refuse("its source has the engine Null");
+  if (source.about()->is_kafka()) refuse("its source is a Kafka table");
   if (source.table()->has_expired_rows) refuse("rows of its source have expired");
   const std::string drift = lasting_drift(*view, source.about(), *target.about(), context);
 

@@ -98,7 +98,7 @@ def test_damage_is_an_error_or_harmless(seed):
         ("UPDATE parts SET record = substr(record, 2)", "damaged"),
         ("UPDATE tables SET record = replace(record, 'UInt8', 'Int16')", "damaged"),
         ("UPDATE blobs SET bytes = zeroblob(length(bytes))", "damaged"),
-        ("UPDATE format SET version = 2", "later release"),
+        ("UPDATE format SET version = 3", "later release"),
     ],
 )
 def test_a_changed_catalog_is_refused(change, word):

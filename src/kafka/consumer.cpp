@@ -1,0 +1,158 @@
+#include "kafka/consumer.h"
+
+#include "catalog/consumer_board.h"
+#include "kafka/bookmarks.h"
+#include "kafka/delivery.h"
+#include "kafka/fetcher.h"
+
+namespace tallystick::kafka {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t kMostBatchBytes = 64 << 20;
+/// How long the other partitions go on, before one with a fault is tried again.
+constexpr auto kFaultRest = 3s;
+
+class Consumer {
+ public:
+  explicit Consumer(Worker& worker)
+      : worker_(worker),
+        options_(worker.options()),
+        catalog_(worker.host().catalog),
+        brokers_(options_, *worker.host().files),
+        batch_bytes_(std::min(kMostBatchBytes, worker.query().budget().limit() / 8)) {}
+
+  void step() {
+    // It is put back only if all goes well.
+    std::unique_ptr<Fetcher> fetcher = std::move(fetcher_);
+    if (std::vector<Claim> wanted = wanted_claims();
+        !fetcher || wanted != claims_ || Clock::now() > retry_) {
+      fetcher.reset();
+      claims_ = std::move(wanted);
+      retry_ = Clock::time_point::max();
+      if (claims_.empty()) {
+        worker_.report({});
+        return worker_.rest(50ms);
+      }
+      fetcher = std::make_unique<Fetcher>(options_, *worker_.host().files, claims_);
+    }
+    if (!gather(*fetcher)) return;
+    const Messages messages = fetcher->messages();
+    if (!messages.empty() && !are_of_claimed_topics(messages)) return worker_.rest(250ms);
+    if (!messages.empty() && !deliver(messages, claims_, worker_))
+      return worker_.remark({ErrorCode::kCancelled,
+                             "A batch is refused, since its partitions have been stopped, moved or "
+                             "handed to another server."});
+    if (!fetcher->faults().empty() && retry_ == Clock::time_point::max()) {
+      retry_ = Clock::now() + kFaultRest;
+      for (const auto& [claim, fault] : fetcher->faults()) settle(claim, fault);
+    }
+    if (fetcher->faults().empty() && (!messages.empty() || fetcher->has_met_end()))
+      worker_.report({});
+    fetcher->clear();
+    fetcher_ = std::move(fetcher);
+  }
+
+ private:
+  /// The table's consumers take the partitions of their server in turn.
+  std::vector<Claim> wanted_claims() {
+    const SnapshotPtr snapshot = catalog_.snapshot();
+    seen_ = snapshot;
+    const TablePtr table = snapshot->get(worker_.definition());
+    std::vector<Claim> claims;
+    if (table->stream->is_stopped || snapshot->views_of(table->about->name).empty()) return claims;
+    const std::string& own = catalog_.consumers().id();
+    for (std::size_t turn = 0; const auto& [partition, bookmark] : table->stream->bookmarks) {
+      if (bookmark.holder == own && turn++ % options_.consumers == worker_.number() &&
+          bookmark.halt.empty())
+        claims.push_back({partition, bookmark.next, bookmark.topic_id});
+    }
+    return claims;
+  }
+
+  /// Until the batch is full, or its first message has waited long enough. False if the claims end
+  /// first.
+  bool gather(Fetcher& fetcher) {
+    fetcher.poll(options_.block_messages);
+    const Clock::time_point end =
+        Clock::now() + std::chrono::milliseconds(options_.flush_milliseconds);
+    while (fetcher.count() > 0 && fetcher.count() < options_.block_messages &&
+           fetcher.bytes() < batch_bytes_ && Clock::now() < end) {
+      check_cancelled();
+      if (seen_.lock() != catalog_.snapshot() && wanted_claims() != claims_) return false;
+      fetcher.poll(options_.block_messages - fetcher.count());
+    }
+    return true;
+  }
+
+  /// A message does not say which topic of its name it is from. But if the id is still the same
+  /// after the fetch, there has been no other. If not, the watcher halts the partitions.
+  bool are_of_claimed_topics(Messages messages) {
+    const Topics topics = brokers_.topics();
+    for (std::uint32_t claim = 0; claim < claims_.size(); ++claim) {
+      if (!std::ranges::binary_search(messages, claim, {}, &Message::claim)) continue;
+      const Topic& topic = topics.at(claims_[claim].partition.topic);
+      if (!topic.error.empty()) throw Error(ErrorCode::kRemoteError, topic.error);
+      if (topic.id != claims_[claim].topic_id) return false;
+    }
+    return true;
+  }
+
+  void settle(std::uint32_t place, const Fetcher::Fault& fault) {
+    if (place == Fetcher::kNoClaim)
+      return worker_.report(
+          Error(ErrorCode::kRemoteError, fmt::format("A fetch has failed: {}.", fault.text)));
+    const Claim& claim = claims_[place];
+    const std::string loss = loss_behind(fault, claim);
+    if (loss.empty())
+      return worker_.report(
+          Error(ErrorCode::kRemoteError,
+                fmt::format("The {} cannot be read: {}.", text_of(claim.partition), fault.text)));
+    // It is stored, since a partition that has been cut short would in time have this offset again.
+    commit_stream(catalog_, worker_.definition(), [&](Stream& stream, Draft&) {
+      if (!holds(stream, claim, catalog_.consumers().id())) return false;
+      stream.bookmarks.at(claim.partition).halt = loss + " SYSTEM SEEK says where to go on.";
+      return true;
+    });
+  }
+
+  /// Empty unless messages are gone for good.
+  std::string loss_behind(const Fetcher::Fault& fault, const Claim& claim) {
+    const std::string name = text_of(claim.partition);
+    if (fault.is_truncation)
+      return fmt::format("The {} has been cut short by a new leader: {}.", name, fault.text);
+    if (!fault.is_out_of_range || claim.next == Bookmark::kEarliest) return "";
+    const std::int64_t earliest =
+        brokers_.offsets({claim.partition}, Brokers::kEarliest).at(claim.partition);
+    const std::int64_t end =
+        brokers_.offsets({claim.partition}, Brokers::kEnd, true).at(claim.partition);
+    if (claim.next < earliest)
+      return fmt::format("The offsets {} to {} of the {} were deleted before they were read.",
+                         claim.next, earliest - 1, name);
+    return claim.next > end
+               ? fmt::format("The {} ends at the offset {}, but has been read up to {}.", name, end,
+                             claim.next)
+               : "";
+  }
+
+  Worker& worker_;
+  const Options& options_;
+  Catalog& catalog_;
+  Brokers brokers_;
+  std::size_t batch_bytes_;
+  std::weak_ptr<const Snapshot> seen_;  ///< By wanted_claims().
+  std::vector<Claim> claims_;
+  std::unique_ptr<Fetcher> fetcher_;
+  Clock::time_point retry_ = Clock::time_point::max();
+};
+
+}  // namespace
+
+void consume(Worker& worker) {
+  Consumer consumer(worker);
+  worker.repeat([&] { consumer.step(); });
+}
+
+}  // namespace tallystick::kafka

@@ -1,0 +1,64 @@
+#pragma once
+
+#include "column/encoding.h"
+#include "kafka/client.h"
+#include "kafka/message.h"
+
+namespace tallystick::kafka {
+
+/// Reads some partitions from given offsets on, and gathers their committed messages into a batch.
+/// It belongs to one thread.
+class Fetcher {
+ public:
+  /// After one, nothing more is taken from its partition, since librdkafka may skip what it cannot
+  /// read.
+  struct Fault {
+    std::string text;
+    bool is_out_of_range = false;
+    bool is_truncation = false;
+  };
+  static constexpr std::uint32_t kNoClaim = UINT32_MAX;
+
+  Fetcher(const Options& options, ReadableFiles& files, std::span<const Claim> claims);
+
+  /// Adds up to `most` messages to the batch, and waits only a moment for them.
+  void poll(std::size_t most);
+  [[nodiscard]] std::size_t count() const { return count_; }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  /// The batch, which holds until clear().
+  [[nodiscard]] Messages messages();
+  void clear();
+
+  /// The first of each claim, and under kNoClaim the first that is of none.
+  [[nodiscard]] const std::map<std::uint32_t, Fault>& faults() const { return faults_; }
+  /// Whether it has had the last message of some partition.
+  [[nodiscard]] bool has_met_end() const { return has_met_end_; }
+
+ private:
+  struct Lane {
+    std::int64_t next;
+    bool has_fault = false;
+    std::vector<Message> messages;
+  };
+
+  [[nodiscard]] std::uint32_t claim_of(const rd_kafka_message_t& message);
+  void take(const rd_kafka_message_t& message, std::uint32_t claim);
+  void take_event(const rd_kafka_message_t& event, std::uint32_t claim);
+
+  Client client_;
+  Queue queue_;
+  std::map<TopicPartition, std::uint32_t> claims_;
+  std::tuple<const rd_kafka_topic_t*, std::int32_t, std::uint32_t> last_claim_{nullptr, 0,
+                                                                               kNoClaim};
+  std::vector<Lane> lanes_;
+  std::vector<Message> all_;
+  Arena arena_;
+  Bytes names_;
+  Bytes values_;
+  std::size_t count_ = 0;
+  std::size_t bytes_ = 0;
+  std::map<std::uint32_t, Fault> faults_;
+  bool has_met_end_ = false;
+};
+
+}  // namespace tallystick::kafka
