@@ -78,7 +78,7 @@ class Consumer {
     fetcher.poll(options_.block_messages);
     const Clock::time_point end =
         Clock::now() + std::chrono::milliseconds(options_.flush_milliseconds);
-    while (fetcher.count() > 0 && fetcher.count() < options_.block_messages &&
+    while (fetcher.bytes() > 0 && fetcher.count() < options_.block_messages &&
            fetcher.bytes() < batch_bytes_ && Clock::now() < end) {
       check_cancelled();
       if (seen_.lock() != catalog_.snapshot() && wanted_claims() != claims_) return false;

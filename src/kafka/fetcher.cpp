@@ -132,7 +132,7 @@ void Fetcher::take_event(const rd_kafka_message_t& event, std::uint32_t claim) {
   if (claim == kNoClaim || event.offset <= lanes_[claim].next) return;
   lanes_[claim].messages.push_back({claim, true, event.offset - 1});
   lanes_[claim].next = event.offset;
-  ++count_;
+  bytes_ += sizeof(Message);
 }
 
 Messages Fetcher::messages() {

@@ -23,6 +23,7 @@ class Fetcher {
 
   /// Adds up to `most` messages to the batch, and waits only a moment for them.
   void poll(std::size_t most);
+  /// Without the gaps, which only take bytes.
   [[nodiscard]] std::size_t count() const { return count_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   /// The batch, which holds until clear().
