@@ -8,11 +8,11 @@ PYTHON := .toolchain/test/bin/python
 CMAKE := .toolchain/build/bin/cmake
 ROUNDS ?= 3
 FUZZ_SECONDS ?= 600
-CXX_FILES = $(shell find src python tests tools -name '*.cpp' -o -name '*.h')
+CXX_FILES = $(shell find bench src python tests tools -name '*.cpp' -o -name '*.h')
 WEB_FILES = --print-width 100 web/*.ts web/*.css web/*.html tests/clients/*.mjs
 
 .PHONY: all demo three-servers python package test test-services lint format docs bench clean
-.PHONY: soak soak-sanitized soak-threads soak-ray soak-seeds soak-server fuzz
+.PHONY: soak soak-sanitized soak-threads soak-ray soak-seeds soak-server soak-kafka fuzz
 .NOTPARALLEL:
 
 all: configure-release
@@ -34,7 +34,7 @@ test: build-release setup-test
 	build/release/bin/unit_tests --gtest_brief=1
 	$(PYTHON) -m pytest -n auto -m 'not services' $(TESTS)
 
-test-services: package setup-test setup-services setup-opensearch setup-stores
+test-services: package setup-test setup-services setup-kafka setup-opensearch setup-stores
 	$(PYTHON) -m pytest -n auto --dist loadgroup -m services $(TESTS)
 
 lint: configure-release setup-lint setup-test setup-web
@@ -59,10 +59,10 @@ package: configure-release setup-package
 docs: build-release
 	build/release/bin/print_reference > docs/reference.md
 
-bench: build-release setup-bench setup-opensearch setup-stores
+bench: build-release setup-bench setup-kafka setup-opensearch setup-stores
 	PYTHONPATH=$(CURDIR)/tools .toolchain/bench/bin/python bench/run.py $(WORKLOAD)
 
-soak: fuzz soak-sanitized soak-threads soak-ray soak-seeds soak-server
+soak: fuzz soak-sanitized soak-threads soak-ray soak-seeds soak-server soak-kafka
 
 # The sanitizers make stack frames several times as large, and each start of the program slow.
 soak-sanitized: build-sanitize setup-test
@@ -81,6 +81,9 @@ soak-ray: build-release setup-test
 
 soak-server: all setup-test
 	LOAD_SECONDS=600 $(PYTHON) -m pytest -s tests/server/test_load.py
+
+soak-kafka: all setup-test setup-kafka setup-stores
+	KAFKA_MESSAGES=1000000 KAFKA_KILLS=20 $(PYTHON) -m pytest tests/kafka/test_leases.py -k killed
 
 fuzz: build-release build-sanitize setup-test
 	ulimit -s 65536 && $(PYTHON) tests/fuzz/run.py $(FUZZ_SECONDS) $(TARGETS)

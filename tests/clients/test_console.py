@@ -86,7 +86,7 @@ def test_logging_in_and_the_dashboard(server, page):
     page.fill("#password", "é")
     page.keyboard.press("Enter")
     expect(page.locator("#running")).to_contain_text(MARKUP)
-    expect(page.locator("#panels canvas")).to_have_count(9)
+    expect(page.locator("#panels canvas")).to_have_count(12)
     rows_read = page.locator("section", has_text="Rows read").locator(".u-value").last
     expect(rows_read).to_contain_text(re.compile(r"\d[KMB]"))
     running.close()

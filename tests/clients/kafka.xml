@@ -1,0 +1,19 @@
+<!-- The broker of the Kafka tests and of their benchmark. It is never part of a package. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>tallystick</groupId>
+  <artifactId>kafka-broker</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>4.4.0</version>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>1.7.36</version>
+    </dependency>
+  </dependencies>
+</project>
