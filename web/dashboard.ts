@@ -22,6 +22,15 @@ const PANELS: Panel[] = [
   { title: "Inserts a second", metrics: { inserts: "inserts_total" } },
   { title: "Rows inserted a second", metrics: { rows: "inserted_rows_total" } },
   { title: "Merges", metrics: { "begun a second": "merges_total", running: "running_merges" } },
+  {
+    title: "Kafka messages a second",
+    metrics: { all: "kafka_messages_total", "dead letters": "kafka_dead_letters_total" },
+  },
+  { title: "Kafka lag", metrics: { offsets: "kafka_lag" } },
+  {
+    title: "Kafka errors",
+    metrics: { "a second": "kafka_errors_total", partitions: "kafka_troubled_partitions" },
+  },
 ];
 const METRICS = PANELS.flatMap((panel) => Object.values(panel.metrics));
 const HISTORY = `SELECT toUnixTimestamp64Milli(event_time) / 1000, ${METRICS.join(", ")} FROM system.metric_log`;
