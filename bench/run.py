@@ -14,6 +14,7 @@ import duckdb
 import cluster_checks
 import data
 import elastic_checks
+import kafka_checks
 import measure
 import migration_checks
 import s3_checks
@@ -113,6 +114,7 @@ CHECKS = {
     "rollups": (table_checks.check_inserts, "downloads"),
     "serving": (serving_checks.check_serving, "plain"),
     "elastic": (elastic_checks.check_elastic, "downloads"),
+    "kafka": (kafka_checks.check_kafka, "downloads"),
     "migration": (migration_checks.check_migration, "downloads"),
     "s3": (s3_checks.check_s3, "ten-times"),
     "cluster": (cluster_checks.check_cluster, "ten-times"),
