@@ -101,9 +101,11 @@ class Watcher {
     }
     // A table that has been restored must not move the group of its original.
     has_run_ = has_run_ || !stream()->is_stopped;
-    if (!has_run_ || all == told_) return;
+    // Kafka forgets the offsets that are not told again for some days.
+    if (!has_run_ || (all == told_ && Clock::now() - last_told_ < 1min)) return;
     brokers_.tell_group(all);
     told_ = std::move(all);
+    last_told_ = Clock::now();
   }
 
   Worker& worker_;
@@ -113,6 +115,7 @@ class Watcher {
   std::deque<std::pair<Clock::time_point, std::shared_ptr<const Stream>>> history_;
   std::set<std::string> halts_;
   Offsets told_;
+  Clock::time_point last_told_;
   bool has_run_ = false;
 };
 

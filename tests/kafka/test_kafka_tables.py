@@ -1,5 +1,6 @@
 """What needs no broker: definitions, grants, secrets and backups."""
 
+import shutil
 import socket
 import sqlite3
 from contextlib import closing
@@ -7,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import fails, rows, run, text
+from harness import ROOT, fails, rows, run, text
 from serving import basic, wait_for
 
 
@@ -152,6 +153,14 @@ def test_a_restored_table_is_stopped(queue):
     assert (done.stdout, "SYSTEM START default.q" in done.stderr) == ("stopped\n", True)
     alone = "RESTORE TABLE q AS r FROM File('b'); SYSTEM START r"
     assert rows(f"{alone}; SELECT table, state FROM system.kafka_consumers") == [("r", "no views")]
+
+
+def test_stored_offsets_and_dead_letters_open():
+    shutil.copytree(ROOT / "tests/tables/stored/2", ".", dirs_exist_ok=True)
+    offsets = "SELECT current_offset, num_dead_letters FROM system.kafka_consumers"
+    assert rows(offsets, path="data") == [(2, 0), (1, 1)]
+    assert rows(f"RESTORE DATABASE shop FROM File('backup'); {offsets}") == [(2, 0), (1, 1)]
+    assert rows("SELECT raw_message FROM system.dead_letter_queue", path="data") == [("{",)]
 
 
 def test_only_a_kafka_table_needs_the_second_format(queue):

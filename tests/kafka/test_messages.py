@@ -129,6 +129,11 @@ def test_bad_messages_are_dead_letters_and_the_rest_go_on(server, topic):
     assert server.rows(LETTERS, headers=basic("ada", "p")) == []
     server.text("GRANT READ ON default.* TO ada")
     assert len(server.rows(LETTERS, headers=basic("ada", "p"))) == 5
+    server.run(
+        """BACKUP TABLE system.dead_letter_queue TO File('b');
+        RESTORE TABLE system.dead_letter_queue AS kept FROM File('b')"""
+    )
+    assert server.rows("SELECT count() FROM kept") == [(5,)]
     server.text("DELETE FROM system.dead_letter_queue WHERE kafka_offset > 1")
     server.text("ALTER TABLE system.dead_letter_queue MODIFY TTL event_time + INTERVAL 30 DAY")
     server.process.kill()
@@ -161,6 +166,16 @@ def test_a_view_that_cannot_work_blames_no_message(server, topic):
     has_each_once(server, 10)
     comes_to(server, state, [("reading", 0)])
     assert server.rows(LETTERS) == []
+
+
+def test_compressed_and_large_messages(server, topic):
+    for n, codec in enumerate(["gzip", "snappy", "lz4", "zstd"]):
+        topic.producer = topic.new_producer(
+            **{"compression.type": codec, "message.max.bytes": 10**7}
+        )
+        topic.send(f'{{"n": {n}, "other": "{"x" * 5_000_000}"}}')
+    server.run(topic.pipeline())
+    has_each_once(server, 4)
 
 
 def test_only_committed_messages_are_read(server, topic):
