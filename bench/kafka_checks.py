@@ -79,7 +79,7 @@ def follow(ask: Ask, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def require_whole(ask: Ask, lines: Path, count: int) -> None:
-    expected = duckdb.sql(f"SELECT count(*), sum(bytes) FROM (FROM '{lines}' LIMIT {count})")
+    expected = duckdb.execute(f"SELECT count(*), sum(bytes) FROM (FROM '{lines}' LIMIT {count})")
     [(rows, total)] = expected.fetchall()
     found = ask("SELECT count(), sum(bytes) FROM t SETTINGS use_rollups = 0")
     found += ask("SELECT sum(n), sum(b) FROM v0") + ask("SELECT sum(n) FROM v1")
@@ -133,7 +133,10 @@ def delays(broker: kafka.Broker, lines: Path, threads: int, rate: float) -> np.n
 
 
 def check_kafka(data: Path, threads: int) -> list[bool]:
-    with tempfile.TemporaryDirectory(dir=data.parent) as folder, kafka.running() as broker:
+    with (
+        tempfile.TemporaryDirectory(dir=data.parent) as folder,
+        kafka.running(is_measured=True) as broker,
+    ):
         lines = Path(folder) / "downloads.jsonl"
         duckdb.execute("SET enable_progress_bar = false")
         first = f"FROM '{data}/downloads-0.parquet' LIMIT {MESSAGES}"

@@ -5,6 +5,7 @@
 
 #include <librdkafka/rdkafka.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <cstdlib>
@@ -13,6 +14,7 @@
 #include <span>
 #include <string>
 #include <thread>
+#include <vector>
 
 namespace {
 
@@ -46,27 +48,37 @@ rd_kafka_t* connect(const Job& job, rd_kafka_type_t type,
   return client;
 }
 
-/// The line i goes to the partition i % partitions, at i / rate seconds after the time that it
-/// prints first.
+/// The line i goes to the partition i % partitions, and is due i / rate seconds after the time that
+/// it prints first. It shares the cores with what is measured, so it does little meanwhile.
 void send(const Job& job, double rate) {
-  rd_kafka_t* client =
-      connect(job, RD_KAFKA_PRODUCER, {{"enable.idempotence", "true"}, {"linger.ms", "20"}});
+  rd_kafka_t* client = connect(job, RD_KAFKA_PRODUCER,
+                               {{"enable.idempotence", "true"},
+                                {"linger.ms", "20"},
+                                {"queue.buffering.max.messages", "0"},
+                                {"queue.buffering.max.kbytes", "2000000"}});
   rd_kafka_topic_t* topic = rd_kafka_topic_new(client, job.topic.c_str(), nullptr);
+  std::vector<std::string> lines;
+  for (std::string line; std::ssize(lines) < job.count && std::getline(std::cin, line);)
+    lines.push_back(line);
   // It takes a moment to find the broker and to get an id.
   std::this_thread::sleep_for(std::chrono::seconds(1));
   const Clock::time_point start = Clock::now();
   std::cout << std::fixed << Seconds(start.time_since_epoch()).count() << '\n' << std::flush;
-  std::string line;
-  for (long i = 0; i < job.count && std::getline(std::cin, line); ++i) {
-    if (i % 1000 == 0)
-      std::this_thread::sleep_until(start + Seconds(static_cast<double>(i) / rate));
-    while (rd_kafka_produce(topic, static_cast<int>(i % job.partitions), RD_KAFKA_MSG_F_COPY,
-                            line.data(), line.size(), nullptr, 0, nullptr) != 0) {
-      require(rd_kafka_last_error() == RD_KAFKA_RESP_ERR__QUEUE_FULL, "A message is refused.");
-      rd_kafka_poll(client, 5);
+  const long step = 500L * job.partitions;
+  std::vector<rd_kafka_message_t> some;
+  for (long first = 0; first < std::ssize(lines); first += step) {
+    const long end = std::min(first + step, std::ssize(lines));
+    std::this_thread::sleep_until(start + Seconds(static_cast<double>(end) / rate));
+    for (int partition = 0; partition < job.partitions; ++partition) {
+      some.clear();
+      for (long i = first + partition; i < end; i += job.partitions)
+        some.push_back({.payload = lines[i].data(), .len = lines[i].size()});
+      const auto count = static_cast<int>(some.size());
+      require(rd_kafka_produce_batch(topic, partition, 0, some.data(), count) == count,
+              "A message is refused.");
     }
   }
-  require(rd_kafka_flush(client, 60'000) == RD_KAFKA_RESP_ERR_NO_ERROR, "Not all are sent.");
+  require(rd_kafka_flush(client, 120'000) == RD_KAFKA_RESP_ERR_NO_ERROR, "Not all are sent.");
 }
 
 /// Prints the seconds that it takes. It fetches in batches, and checks as much as Tallystick does.

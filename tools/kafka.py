@@ -24,8 +24,8 @@ class Broker:
     `certificate` is its own, and the only one that it trusts. `key` goes with it.
     """
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, is_measured: bool) -> None:
+        self.folder, self.is_measured = folder, is_measured
         self.plain, self.sasl, self.mutual, self.controller = (
             f"127.0.0.1:{free_port()}" for _ in range(4)
         )
@@ -75,7 +75,9 @@ class Broker:
         }
 
     def java(self, arguments: str) -> subprocess.Popen[bytes]:
-        options = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+        options = ["-Xmx512m", "-XX:+UseSerialGC"]
+        # It starts sooner so, and runs slower.
+        options += [] if self.is_measured else ["-XX:TieredStopAtLevel=1"]
         options += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", f"{INSTALLED}/jars/*"]
         command = [str(INSTALLED / "bin/java"), *options, *arguments.split()]
         with open(self.folder / "out.log", "a") as log:
@@ -103,9 +105,9 @@ class Broker:
 
 
 @contextlib.contextmanager
-def running() -> Iterator[Broker]:
+def running(is_measured: bool = False) -> Iterator[Broker]:
     with tempfile.TemporaryDirectory() as folder:
-        broker = Broker(Path(folder))
+        broker = Broker(Path(folder), is_measured)
         try:
             broker.start()
             yield broker

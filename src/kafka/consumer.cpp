@@ -37,6 +37,7 @@ class Consumer {
         return worker_.rest(50ms);
       }
       fetcher = std::make_unique<Fetcher>(options_, *worker_.host().files, claims_);
+      last_cut_ = Clock::now();
     }
     if (!gather(*fetcher)) return;
     const Messages messages = fetcher->messages();
@@ -72,18 +73,22 @@ class Consumer {
     return claims;
   }
 
-  /// Until the batch is full, or its first message has waited long enough. False if the claims end
-  /// first.
+  /// Until the batch is full or due. False if the claims end first.
   bool gather(Fetcher& fetcher) {
+    const std::chrono::milliseconds interval(options_.flush_milliseconds);
+    // Messages have been waiting since the last batch was cut. But large batches catch up sooner.
+    const auto is_due = [&, start = Clock::now()] {
+      const Clock::time_point now = Clock::now();
+      return now >= start + interval || (now >= last_cut_ + interval && !fetcher.is_behind());
+    };
     fetcher.poll(options_.block_messages);
-    const Clock::time_point end =
-        Clock::now() + std::chrono::milliseconds(options_.flush_milliseconds);
-    while (fetcher.bytes() > 0 && fetcher.count() < options_.block_messages &&
-           fetcher.bytes() < batch_bytes_ && Clock::now() < end) {
+    while (fetcher.bytes() > 0 && fetcher.bytes() < batch_bytes_ &&
+           fetcher.count() < options_.block_messages && !is_due()) {
       check_cancelled();
       if (seen_.lock() != catalog_.snapshot() && wanted_claims() != claims_) return false;
       fetcher.poll(options_.block_messages - fetcher.count());
     }
+    last_cut_ = Clock::now();
     return true;
   }
 
@@ -145,6 +150,7 @@ class Consumer {
   std::weak_ptr<const Snapshot> seen_;  ///< By wanted_claims().
   std::vector<Claim> claims_;
   std::unique_ptr<Fetcher> fetcher_;
+  Clock::time_point last_cut_;
   Clock::time_point retry_ = Clock::time_point::max();
 };
 

@@ -59,7 +59,7 @@ Fetcher::Fetcher(const Options& options, ReadableFiles& files, std::span<const C
   for (const Claim& claim : claims) {
     starts[claim.partition] = claim.next;
     claims_[claim.partition] = lanes_.size();
-    lanes_.push_back({claim.next});
+    lanes_.push_back({claim.partition, claim.next});
   }
   const rd_kafka_resp_err_t error = rd_kafka_assign(client_.handle(), list_of(starts).get());
   if (error != RD_KAFKA_RESP_ERR_NO_ERROR)
@@ -133,6 +133,19 @@ void Fetcher::take_event(const rd_kafka_message_t& event, std::uint32_t claim) {
   lanes_[claim].messages.push_back({claim, true, event.offset - 1});
   lanes_[claim].next = event.offset;
   bytes_ += sizeof(Message);
+}
+
+bool Fetcher::is_behind() const {
+  std::int64_t left = 0;
+  return std::ranges::any_of(lanes_, [&](const Lane& lane) {
+    std::int64_t low = 0;
+    std::int64_t high = 0;
+    if (!lane.messages.empty())
+      rd_kafka_get_watermark_offsets(client_.handle(), lane.partition.topic.c_str(),
+                                     lane.partition.number, &low, &high);
+    left += std::max<std::int64_t>(high - lane.next, 0);
+    return std::cmp_greater(left, count_ / 8);
+  });
 }
 
 Messages Fetcher::messages() {

@@ -26,6 +26,8 @@ class Fetcher {
   /// Without the gaps, which only take bytes.
   [[nodiscard]] std::size_t count() const { return count_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  /// Whether the partitions in the batch have many more, by what the brokers have last said.
+  [[nodiscard]] bool is_behind() const;
   /// The batch, which holds until clear().
   [[nodiscard]] Messages messages();
   void clear();
@@ -37,6 +39,7 @@ class Fetcher {
 
  private:
   struct Lane {
+    TopicPartition partition;
     std::int64_t next;
     bool has_fault = false;
     std::vector<Message> messages;

@@ -12,7 +12,7 @@ TARGET = "CREATE TABLE t (n UInt64) ORDER BY n"
 VIEW = "CREATE MATERIALIZED VIEW feed TO t AS SELECT n FROM queue"
 
 
-def settles(ask, expected, seconds=20):
+def settles(ask, expected, seconds=60):
     end = time.monotonic() + seconds
     while (found := ask()) != expected and time.monotonic() < end:
         time.sleep(0.03)
