@@ -12,7 +12,7 @@ CXX_FILES = $(shell find bench src python tests tools -name '*.cpp' -o -name '*.
 WEB_FILES = --print-width 100 web/*.ts web/*.css web/*.html tests/clients/*.mjs
 
 .PHONY: all demo three-servers python package test test-services lint format docs bench clean
-.PHONY: soak soak-sanitized soak-threads soak-ray soak-seeds soak-server soak-kafka fuzz
+.PHONY: soak soak-sanitized soak-threads soak-ray soak-seeds soak-server soak-kafka soak-everything fuzz
 .NOTPARALLEL:
 
 all: configure-release
@@ -60,9 +60,10 @@ docs: build-release
 	build/release/bin/print_reference > docs/reference.md
 
 bench: build-release setup-bench setup-kafka setup-opensearch setup-stores
+	$(CMAKE) --build --preset release --target kafka_peer
 	PYTHONPATH=$(CURDIR)/tools .toolchain/bench/bin/python bench/run.py $(WORKLOAD)
 
-soak: fuzz soak-sanitized soak-threads soak-ray soak-seeds soak-server soak-kafka
+soak: fuzz soak-sanitized soak-threads soak-ray soak-seeds soak-server soak-kafka soak-everything
 
 # The sanitizers make stack frames several times as large, and each start of the program slow.
 soak-sanitized: build-sanitize setup-test
@@ -84,6 +85,9 @@ soak-server: all setup-test
 
 soak-kafka: all setup-test setup-kafka setup-stores
 	KAFKA_MESSAGES=1000000 KAFKA_KILLS=20 $(PYTHON) -m pytest tests/kafka/test_leases.py -k killed
+
+soak-everything: all setup-test setup-kafka setup-stores
+	LOAD_SECONDS=1200 $(PYTHON) -m pytest -s tests/kafka/test_everything.py
 
 fuzz: build-release build-sanitize setup-test
 	ulimit -s 65536 && $(PYTHON) tests/fuzz/run.py $(FUZZ_SECONDS) $(TARGETS)

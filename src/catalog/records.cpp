@@ -73,7 +73,7 @@ TALLYSTICK_RECORD(Definition, columns, engine, engine_columns, partition_by, ord
                   join_use_nulls, database, key, last_id, index, source, outputs, cluster,
                   sharding_key, local, weights, settings)
 TALLYSTICK_RECORD(TopicPartition, topic, number)
-TALLYSTICK_RECORD(Bookmark, next, topic_id, holder, halt, shard, messages, dead_letters)
+TALLYSTICK_RECORD(Bookmark, next, topic_id, holder, halt, shard, messages, dead_letters, epoch)
 TALLYSTICK_RECORD(Gauge, earliest, end, messages_per_second)
 TALLYSTICK_RECORD(ConsumerReport, gauges, error)
 TALLYSTICK_RECORD(Member, renewed, shard, report)

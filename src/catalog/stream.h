@@ -27,6 +27,9 @@ struct Bookmark {
   std::int32_t shard = 0;
   std::uint64_t messages = 0;
   std::uint64_t dead_letters = 0;
+  /// That of the leader who wrote the message before `next`, by which the brokers tell whether they
+  /// still have it. Negative if it is not known.
+  std::int32_t epoch = -1;
 
   friend bool operator==(const Bookmark&, const Bookmark&) = default;
 };

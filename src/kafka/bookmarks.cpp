@@ -28,17 +28,21 @@ bool note_topics(const Topics& topics, Stream& stream) {
   for (const auto& [name, topic] : topics) {
     if (!topic.error.empty()) continue;
     bool has_begun = false;
+    bool is_new = false;
     for (auto& [partition, bookmark] : stream.bookmarks) {
       if (partition.topic != name) continue;
       const bool is_untouched = bookmark.next == Bookmark::kEarliest && bookmark.messages == 0;
       has_begun = has_begun || !is_untouched;
       if (is_untouched && partition.number < topic.partitions) bookmark.topic_id = topic.id;
-      if (bookmark.topic_id != topic.id)
-        bookmark.halt = fmt::format(
-            "The topic {} has been deleted and made again, so the offsets of the old one mean "
-            "nothing. SYSTEM SEEK says where to go on.",
-            excerpt(name));
+      if (bookmark.topic_id == topic.id) continue;
+      is_new = true;
+      bookmark.halt = fmt::format(
+          "The topic {} has been deleted and made again, so the offsets of the old one mean "
+          "nothing. SYSTEM SEEK says where to go on.",
+          excerpt(name));
     }
+    // The SEEK that starts the new topic would repeat what had been read of it by then.
+    if (is_new) continue;
     // One that is added later must be read from its very first message, or say that it cannot be.
     for (std::int32_t number = 0; number < topic.partitions; ++number)
       stream.bookmarks.try_emplace({name, number}, has_begun ? 0 : Bookmark::kEarliest, topic.id);

@@ -68,7 +68,7 @@ class Consumer {
     for (std::size_t turn = 0; const auto& [partition, bookmark] : table->stream->bookmarks) {
       if (bookmark.holder == own && turn++ % options_.consumers == worker_.number() &&
           bookmark.halt.empty())
-        claims.push_back({partition, bookmark.next, bookmark.topic_id});
+        claims.push_back({partition, bookmark.next, bookmark.topic_id, bookmark.epoch});
     }
     return claims;
   }
@@ -81,12 +81,12 @@ class Consumer {
       const Clock::time_point now = Clock::now();
       return now >= start + interval || (now >= last_cut_ + interval && !fetcher.is_behind());
     };
-    fetcher.poll(options_.block_messages);
+    fetcher.poll(options_.block_messages, batch_bytes_);
     while (fetcher.bytes() > 0 && fetcher.bytes() < batch_bytes_ &&
            fetcher.count() < options_.block_messages && !is_due()) {
       check_cancelled();
       if (seen_.lock() != catalog_.snapshot() && wanted_claims() != claims_) return false;
-      fetcher.poll(options_.block_messages - fetcher.count());
+      fetcher.poll(options_.block_messages, batch_bytes_);
     }
     last_cut_ = Clock::now();
     return true;
@@ -118,7 +118,9 @@ class Consumer {
     // It is stored, since a partition that has been cut short would in time have this offset again.
     commit_stream(catalog_, worker_.definition(), [&](Stream& stream, Draft&) {
       if (!holds(stream, claim, catalog_.consumers().id())) return false;
-      stream.bookmarks.at(claim.partition).halt = loss + " SYSTEM SEEK says where to go on.";
+      stream.bookmarks.at(claim.partition).halt =
+          fmt::format("{} Say where to go on, with SYSTEM SEEK ... TOPIC '{}' PARTITION {}.", loss,
+                      claim.partition.topic, claim.partition.number);
       return true;
     });
   }

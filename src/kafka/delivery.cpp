@@ -66,7 +66,7 @@ class Delivery {
     Prepared prepared;
     const std::optional<Error> failure = failure_of([&] { prepared = prepare(messages, {}); });
     if (!failure) return commit(messages, prepared);
-    try_views(*table_, context_);
+    require_sound_views();
     if (messages.size() > kMostSuspects) return Outcome::kTooMany;
 
     std::vector<Message> good;
@@ -77,6 +77,16 @@ class Delivery {
         bad.empty() ? failure : failure_of([&] { prepared = prepare(good, bad); });
     if (again && messages.size() == 1) throw Error(*again);
     return again ? Outcome::kTooMany : commit(messages, prepared);
+  }
+
+  /// Throws if they fail without any rows. The tables that they join are read whole for it.
+  void require_sound_views() {
+    Settings settings = context_.settings();
+    settings.use_join_swapping = settings.use_statistics_pruning = false;
+    QueryContext query(settings, context_.query.monitor());
+    const QueryScope scope(query);
+    BindContext context{query, context_.files, tables_, nullptr, &statement_};
+    try_views(*table_, context);
   }
 
   void sift(Messages failed, const Error& failure, std::vector<Message>& good,
@@ -131,7 +141,8 @@ class Delivery {
                                                                     &Message::claim));
       progress[own[0].claim] = {
           .next = own.back().offset + 1,
-          .messages = static_cast<std::uint64_t>(std::ranges::count(own, false, &Message::is_gap))};
+          .messages = static_cast<std::uint64_t>(std::ranges::count(own, false, &Message::is_gap)),
+          .epoch = std::ranges::max(own, {}, &Message::epoch).epoch};
       messages = messages.subspan(own.size());
     }
     for (const DeadLetter& letter : prepared.dead) ++progress[letter.message.claim].dead_letters;
@@ -160,6 +171,7 @@ class Delivery {
       for (const auto& [claim, made] : progress) {
         Bookmark& bookmark = stream.bookmarks.at(claims_[claim].partition);
         bookmark.next = made.next;
+        bookmark.epoch = made.epoch;
         bookmark.messages += made.messages;
         bookmark.dead_letters += made.dead_letters;
         if (made.shard != 0) bookmark.shard = made.shard;
@@ -170,6 +182,7 @@ class Delivery {
     if (outcome != Outcome::kMade) return outcome;
     for (const auto& [claim, made] : progress) {
       claims_[claim].next = made.next;
+      claims_[claim].epoch = made.epoch;
       board.messages += made.messages;
       board.dead_letters += made.dead_letters;
     }

@@ -61,23 +61,28 @@ Fetcher::Fetcher(const Options& options, ReadableFiles& files, std::span<const C
     claims_[claim.partition] = lanes_.size();
     lanes_.push_back({claim.partition, claim.next});
   }
-  const rd_kafka_resp_err_t error = rd_kafka_assign(client_.handle(), list_of(starts).get());
+  const PartitionList list = list_of(starts);
+  for (rd_kafka_topic_partition_t& one : std::span(list->elems, list->cnt))
+    rd_kafka_topic_partition_set_leader_epoch(&one,
+                                              claims[claims_.at({one.topic, one.partition})].epoch);
+  const rd_kafka_resp_err_t error = rd_kafka_assign(client_.handle(), list.get());
   if (error != RD_KAFKA_RESP_ERR_NO_ERROR)
     fail(ErrorCode::kRemoteError, "The partitions cannot be read: {}.", rd_kafka_err2str(error));
 }
 
-void Fetcher::poll(std::size_t most) {
-  // It tells only of connections, which librdkafka makes again, and the watcher reports.
-  rd_kafka_poll(client_.handle(), 0);
-  std::array<rd_kafka_message_t*, kMostAtOnce> room{};
-  const ssize_t count = rd_kafka_consume_batch_queue(queue_.get(), kWaitMilliseconds, room.data(),
-                                                     std::min(most, room.size()));
-  const std::span fetched = std::span(room).first(std::max<ssize_t>(count, 0));
-  const std::shared_ptr<void> cleanup(
-      nullptr, [&](void*) { std::ranges::for_each(fetched, rd_kafka_message_destroy); });
+void Fetcher::poll(std::size_t most, std::size_t most_bytes) {
+  if (fetched_.empty()) {
+    // It tells only of connections, which librdkafka makes again, and the watcher reports.
+    rd_kafka_poll(client_.handle(), 0);
+    std::array<rd_kafka_message_t*, kMostAtOnce> room{};
+    const ssize_t count = rd_kafka_consume_batch_queue(queue_.get(), kWaitMilliseconds, room.data(),
+                                                       std::min(most - count_, room.size()));
+    for (ssize_t i = 0; i < count; ++i) fetched_.emplace_back(room[i]);
+  }
   // A topic's handle may be gone once its messages are.
   last_claim_ = {nullptr, 0, kNoClaim};
-  for (const rd_kafka_message_t* message : fetched) {
+  for (; !fetched_.empty() && bytes_ < most_bytes; fetched_.pop_front()) {
+    const rd_kafka_message_t* message = fetched_.front().get();
     const std::uint32_t claim = claim_of(*message);
     if (claim != kNoClaim && lanes_[claim].has_fault) continue;
     if (message->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
@@ -108,9 +113,9 @@ void Fetcher::take(const rd_kafka_message_t& message, std::uint32_t claim) {
   const auto size_of = [&](int piece) { return static_cast<std::uint32_t>(pieces[piece].size()); };
   const std::size_t size = pieces[0].size() + pieces[1].size() + names_.size() + values_.size();
   char* out = arena_.allocate(size);
-  lanes_[claim].messages.push_back({claim, false, message.offset,
-                                    rd_kafka_message_timestamp(&message, nullptr), out, size_of(0),
-                                    size_of(1), size_of(2), size_of(3)});
+  lanes_[claim].messages.push_back(
+      {claim, false, message.offset, rd_kafka_message_timestamp(&message, nullptr), out, size_of(0),
+       size_of(1), size_of(2), size_of(3), rd_kafka_message_leader_epoch(&message)});
   for (const std::string_view piece : pieces) {
     copy_short(piece, out);
     out += piece.size();
@@ -122,9 +127,12 @@ void Fetcher::take(const rd_kafka_message_t& message, std::uint32_t claim) {
 
 void Fetcher::take_event(const rd_kafka_message_t& event, std::uint32_t claim) {
   if (event.err != RD_KAFKA_RESP_ERR__PARTITION_EOF) {
-    faults_.try_emplace(claim, printable(trim(rd_kafka_message_errstr(&event), ". ")),
-                        event.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET,
-                        event.err == RD_KAFKA_RESP_ERR__LOG_TRUNCATION);
+    const std::string_view text = rd_kafka_message_errstr(&event);
+    // It comes as a failed reset of the offset, and only the text tells it from the others.
+    const bool is_truncation =
+        text.find(rd_kafka_err2str(RD_KAFKA_RESP_ERR__LOG_TRUNCATION)) != std::string_view::npos;
+    faults_.try_emplace(claim, printable(trim(text, ". ")),
+                        event.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET, is_truncation);
     if (claim != kNoClaim) lanes_[claim].has_fault = true;
     return;
   }

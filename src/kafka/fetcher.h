@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "column/encoding.h"
 #include "kafka/client.h"
 #include "kafka/message.h"
@@ -21,8 +23,8 @@ class Fetcher {
 
   Fetcher(const Options& options, ReadableFiles& files, std::span<const Claim> claims);
 
-  /// Adds up to `most` messages to the batch, and waits only a moment for them.
-  void poll(std::size_t most);
+  /// Adds messages to the batch until it has so many, or so many bytes. It waits only a moment.
+  void poll(std::size_t most, std::size_t most_bytes);
   /// Without the gaps, which only take bytes.
   [[nodiscard]] std::size_t count() const { return count_; }
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
@@ -51,6 +53,7 @@ class Fetcher {
 
   Client client_;
   Queue queue_;
+  std::deque<Owned<rd_kafka_message_t, rd_kafka_message_destroy>> fetched_;
   std::map<TopicPartition, std::uint32_t> claims_;
   std::tuple<const rd_kafka_topic_t*, std::int32_t, std::uint32_t> last_claim_{nullptr, 0,
                                                                                kNoClaim};

@@ -1,5 +1,6 @@
 #include "kafka/ingestion.h"
 
+#include <atomic>
 #include <thread>
 
 #include "catalog/consumer_board.h"
@@ -21,6 +22,7 @@ class Crew {
       threads_.emplace_back([this, &host, table, number](const std::stop_token& stop) {
         Worker worker(host, table, options_, number, stop);
         number == options_.consumers ? watch(worker) : consume(worker);
+        ++ended_;
       });
     }
   }
@@ -35,11 +37,13 @@ class Crew {
   void dismiss() {
     for (std::jthread& thread : threads_) thread.request_stop();
   }
+  [[nodiscard]] bool has_ended() const { return ended_ == threads_.size(); }
 
  private:
   ConsumerBoard& board_;
   std::uint64_t id_;
   Options options_;
+  std::atomic<std::size_t> ended_ = 0;
   std::vector<std::jthread> threads_;
 };
 
@@ -74,7 +78,10 @@ class Ingestion {
          const auto& [name, table] : snapshot->tables) {
       if (table->stream) tables[table->about->id] = table->about;
     }
-    std::erase_if(crews_, [&](const auto& crew) { return !tables.contains(crew.first); });
+    for (auto& [id, crew] : crews_) {
+      if (!tables.contains(id)) crew->dismiss();
+    }
+    std::erase_if(crews_, [](const auto& crew) { return crew.second->has_ended(); });
     if (tables.empty()) return true;
     const std::optional<Error> lease_failure = failure_of([&] { leases_.keep(); });
     for (const auto& [id, table] : tables) {
@@ -83,7 +90,7 @@ class Ingestion {
       });
       report(host_, *table, kOwnNumber, failure ? failure : lease_failure);
     }
-    return !lease_failure && crews_.size() == tables.size();
+    return !lease_failure && crews_.size() >= tables.size();
   }
 
   static std::optional<Error> failure_of(const std::function<void()>& work) {

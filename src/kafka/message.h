@@ -12,6 +12,7 @@ struct Claim {
   TopicPartition partition;
   std::int64_t next = 0;
   std::string topic_id;
+  std::int32_t epoch = -1;
 
   friend bool operator==(const Claim&, const Claim&) = default;
 };
@@ -37,6 +38,7 @@ struct Message {
   std::uint32_t key_size = 0;
   std::uint32_t names_size = 0;
   std::uint32_t values_size = 0;
+  std::int32_t epoch = -1;
 };
 
 /// Those of one partition stand together, and in order.

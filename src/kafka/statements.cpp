@@ -120,8 +120,9 @@ void seek(const sql::Steer& seek, const Definition& table, BindContext& context)
   commit_stream(context.tables.shared_catalog(), table, [&](Stream& stream, Draft&) {
     note_topics(topics, stream);
     for (const auto& [partition, offset] : offsets) {
-      Bookmark& bookmark = stream.bookmarks.at(partition);
+      Bookmark& bookmark = stream.bookmarks[partition];
       bookmark.next = offset;
+      bookmark.epoch = -1;
       bookmark.topic_id = topics.at(partition.topic).id;
       bookmark.halt.clear();
       bookmark.shard = 0;

@@ -18,6 +18,12 @@ Bytes hold(const JoinStep& join, const Query& right, QueryContext& context) {
   const std::shared_ptr<Exchange> exchange = Exchange::in_order();
   run_pipelines(lower(right, exchange, context), context);
   Bytes rows = std::move(exchange->finish()[0]);
+  // The plan has only guessed its size, and each task gets a copy.
+  constexpr std::size_t kMostBytes = 1 << 30;
+  if (rows.size() > kMostBytes)
+    fail(ErrorCode::kMemoryLimitExceeded,
+         "The right side of a join has over 1 GiB, which is too much to send to each worker. Set "
+         "use_workers = 0.");
   std::size_t position = right.columns.size();
   for (const JoinStep::Key& key : join.keys | std::views::reverse) {
     if (!key.held) continue;

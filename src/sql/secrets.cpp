@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include "base/text.h"
 
 namespace tallystick::sql {
@@ -31,6 +32,33 @@ std::string_view take_rest_of_string(char quote, std::string_view& rest) {
   return content;
 }
 
+/// Returns whether `rest` has started with one. It need not end.
+bool take_comment(std::string_view& rest) {
+  const std::string_view start = rest.substr(0, 2);
+  std::size_t end = 0;
+  if (start == "--" || start == "//" || start == "# " || start == "#!") end = rest.find('\n');
+  for (int depth = start == "/*" ? 1 : 0; depth > 0 && ++end < rest.size();) {
+    const std::string_view pair = rest.substr(end + 1, 2);
+    if (pair != "/*" && pair != "*/") continue;
+    depth += pair == "/*" ? 1 : -1;
+    end += depth > 0 ? 1 : 3;
+  }
+  rest.remove_prefix(std::min(end, rest.size()));
+  return end > 0;
+}
+
+/// Takes comments, blanks and any of `marks` off `rest`. Returns whether one of those was `=`.
+bool take_filling(std::string_view marks, std::string_view& rest) {
+  bool has_equals = false;
+  do {
+    for (; !rest.empty() && (std::isgraph(static_cast<unsigned char>(rest[0])) == 0 ||
+                             marks.find(rest[0]) != kNoPosition);
+         rest.remove_prefix(1))
+      has_equals = has_equals || rest[0] == '=';
+  } while (take_comment(rest));
+  return has_equals;
+}
+
 /// Whether it names a password of a Kafka table, or is a likely mistake for such a name.
 bool is_secret_setting(std::string_view word) {
   const std::string name = to_lower(word);
@@ -43,10 +71,10 @@ bool is_secret_setting(std::string_view word) {
 /// Takes the value off `rest`, which starts after the name of a setting. Empty if it has none.
 std::string_view take_setting(std::string_view& rest) {
   if (rest.starts_with('`') || rest.starts_with('"')) rest.remove_prefix(1);
-  const Position start = std::min(rest.find_first_not_of(" \t\r\n=:"), rest.size());
-  const bool is_assigned = rest.find('=') < start;
-  rest.remove_prefix(start);
-  if (start > 0 && (rest.starts_with('\'') || rest.starts_with('"') || rest.starts_with('`'))) {
+  const std::size_t before = rest.size();
+  const bool is_assigned = take_filling("=:", rest);
+  if (rest.size() < before &&
+      (rest.starts_with('\'') || rest.starts_with('"') || rest.starts_with('`'))) {
     const char quote = rest[0];
     rest.remove_prefix(1);
     return take_rest_of_string(quote, rest);
@@ -65,6 +93,7 @@ class CallScan {
   /// Takes them off `rest`, which starts after the parenthesis.
   void run(std::string_view& rest) {
     for (int depth = 1; depth > 0 && !rest.empty();) {
+      if (take_comment(rest)) continue;
       const char mark = rest[0];
       rest.remove_prefix(1);
       if (mark == '\'' || mark == '"') {
@@ -121,7 +150,7 @@ std::vector<std::string_view> keys_in(std::string_view text) {
         !value.empty())
       keys.push_back(value);
     if (!is("s3") && !is("s3Cluster") && !is("url")) continue;
-    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n`\""), text.size()));
+    take_filling("`\"", text);
     if (!text.starts_with('(')) continue;
     text.remove_prefix(1);
     CallScan(to_lower(word), keys).run(text);

@@ -175,11 +175,12 @@ class Restoration {
     for (const DefinitionPtr& about : tables) {
       Table table = *stored_.get(*about);
       if (new_name) move_to(new_name->database, item.database, tables, table);
-      // The views that have outlived their table stay as they are.
+      // The views that have outlived their table stay as they are. But offsets go with their rows.
+      const bool has_offsets = std::ranges::any_of(tables, &Definition::is_kafka);
       const auto is_there = [&](const TableName& name) {
         return context_.tables.shared().find(name) != nullptr;
       };
-      if (!is_database && about->name != item && is_there(about->name)) continue;
+      if (!is_database && !has_offsets && about->name != item && is_there(about->name)) continue;
       databases_.insert(table.about->name.database);
       chosen_.emplace(table.about->name, table);
     }

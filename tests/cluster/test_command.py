@@ -54,6 +54,13 @@ def test_up_query_and_down(state):
     assert not state.exists()
 
 
+def test_ray_ends_with_its_keeper(state):
+    assert cluster("up", "--provider=local", "--cores=1").returncode == 0
+    keeper = (state / "keeper").read_text()
+    os.kill(int(keeper), signal.SIGKILL)
+    wait_for(lambda: not session_of(keeper))
+
+
 def test_run_goes_down_after_ctrl_c(state):
     command = [PROGRAM, "cluster", "run", *LOCAL, "-q", "SELECT 1", "-q", SUM.replace("2", "9" * 7)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}

@@ -101,3 +101,7 @@ def test_rows_that_kill_every_worker_are_an_error():
 
     with pytest.raises(JobError, match=r"5 workers were lost over the same rows.*crashed"):
         run([Member("a"), Member("b")], work)
+
+
+def test_empty_pieces_do_not_keep_a_task_from_being_cut_up():
+    assert Backlog([0, 0, 8, 0], [None] * 4).take("a", 4) == range(2)

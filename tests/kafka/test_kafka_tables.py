@@ -112,6 +112,7 @@ def test_passwords_are_never_shown(server, queue):
         secret.replace("password", "pasword"),
         secret.replace("'open''sesame'", "sesame,"),
         secret.replace("Kafka(", "Kafkaa("),
+        secret.replace("password =", "password /* a /* b */ 'c' */ = -- it's\n") + " nonsense",
     ]
     replies = [server.send(sql) for sql in mistakes]
     assert all(reply.code for reply in replies)

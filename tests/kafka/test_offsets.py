@@ -130,15 +130,15 @@ def test_offsets_lost_to_retention_halt_their_partition(server, topic):
     has_each_once(server, 5)
 
 
-@pytest.mark.parametrize("is_stopped", [False, True])
-def test_a_topic_that_is_made_again_halts(server, topic, is_stopped):
+@pytest.mark.parametrize(("is_stopped", "partitions"), [(False, 1), (True, 1), (False, 4)])
+def test_a_topic_that_is_made_again_halts(server, topic, is_stopped, partitions):
     topic.send_numbers(range(4))
     server.run(topic.pipeline())
     has_each_once(server, 4)
     if is_stopped:
         server.process.send_signal(signal.SIGSTOP)
     topic.delete()
-    topic.create(1)
+    topic.create(partitions)
     # The old offset is there again, so only the id tells.
     topic.send_numbers(range(4, 20))
     server.process.send_signal(signal.SIGCONT)
@@ -146,7 +146,49 @@ def test_a_topic_that_is_made_again_halts(server, topic, is_stopped):
     has_each_once(server, 4)
     server.text("SYSTEM SEEK queue TO EARLIEST")
     has_each_once(server, 20)
-    comes_to(server, STATES, [("reading",)])
+    comes_to(server, STATES, [("reading",)] * partitions)
+
+
+def test_a_partition_that_is_cut_short_halts_though_it_has_grown_again(server, broker):
+    topic = Topic(broker, 1)
+    topic.send_numbers(range(5))
+    (log,) = broker.folder.rglob(f"{topic.name}-0/*.log")
+    early = log.read_bytes()
+    topic.send_numbers(range(5, 10))
+    server.run(topic.pipeline())
+    has_each_once(server, 10)
+    server.text("SYSTEM STOP queue")
+    broker.kill()
+    log.write_bytes(early)
+    broker.start()
+    topic.await_partitions(1)
+    topic.send_numbers(range(10, 20))
+    server.text("SYSTEM START queue")
+    assert "PARTITION 0" in error_of(server, "cut short")
+    has_each_once(server, 10)
+    server.text("SYSTEM SEEK queue PARTITION 0 TO OFFSET 5")
+    has_each_once(server, 20)
+
+
+def test_large_messages_keep_to_a_small_budget(topic):
+    topic.producer = topic.new_producer(**{"compression.type": "zstd", "linger.ms": 200})
+    topic.send(*(f'{{"n": {n}{" " * 500_000}}}' for n in range(200)))
+    with Server("settings.max_memory_usage = 50000000") as server:
+        server.run(topic.pipeline())
+        has_each_once(server, 200)
+
+
+def test_a_bad_row_of_a_joined_table_is_blamed_on_no_message(server, topic):
+    topic.send_numbers(range(4))
+    server.run(
+        f"""{topic.table()}; {TARGET}; CREATE TABLE d ORDER BY k AS
+        SELECT number AS k, if(k = 2, 'x', toString(k)) AS s FROM numbers(300000);
+        CREATE MATERIALIZED VIEW feed TO t AS SELECT m AS n FROM queue
+        JOIN (SELECT k, toUInt64(s) AS m FROM d) AS e ON queue.n = k"""
+    )
+    error_of(server, "feed")
+    server.text("ALTER TABLE d UPDATE s = '2' WHERE k = 2")
+    has_each_once(server, 4)
 
 
 def test_a_disk_that_takes_nothing_means_waiting(topic):
@@ -177,7 +219,9 @@ def test_a_backup_has_the_offsets_of_its_rows(server, topic):
     topic.send_numbers(range(10, 20))
     has_each_once(server, 20)
     server.fails("RESTORE TABLE queue FROM File('b')", 57)
-    server.run("DROP TABLE queue; DROP VIEW feed; DROP TABLE t; RESTORE TABLE queue FROM File('b')")
+    server.text("DROP TABLE queue")
+    server.fails("RESTORE TABLE queue FROM File('b')", 57)
+    server.run("TRUNCATE TABLE t; RESTORE TABLE queue FROM File('b')")
     comes_to(server, "SELECT state, lag FROM system.kafka_consumers", [("stopped", 5)] * 2)
     has_each_once(server, 10)
     server.text("SYSTEM START queue")

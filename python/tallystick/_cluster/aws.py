@@ -3,9 +3,11 @@
 import contextlib
 import functools
 import ipaddress
+import itertools
 import shlex
 import subprocess
 import sys
+import time
 import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,18 +22,21 @@ from .provider import ClusterError, Provider
 
 IMAGE = "/aws/service/canonical/ubuntu/server/24.04/stable/current/{}/hvm/ebs-gp3/ami-id"
 OWN_ADDRESS = "https://checkip.amazonaws.com"
-# Later workers join a query that has begun.
+# A kind of machine may be sold out, so it waits only while more come. Later ones join the query.
 WAIT_FOR_CORES = """
 import ray, sys, time
 ray.init("auto", logging_level="ERROR")
 cores, end = lambda: ray.cluster_resources().get("CPU", 0), time.monotonic() + 600
-while cores() < 0.9 * int(sys.argv[1]) and time.monotonic() < end:
+while (before := cores()) < 0.9 * int(sys.argv[1]) and time.monotonic() < end:
     time.sleep(2)
+    if cores() > before:
+        end = time.monotonic() + 60
 print(f"{cores():.0f} cores are there.", file=sys.stderr)
 sys.exit(0 if cores() else 1)
 """
 # It has to read the footer of every file.
 HEAD_DOWNLOADS = 512
+MOST_IDS, DOWN_SECONDS = 1000, 900
 
 
 @contextlib.contextmanager
@@ -80,14 +85,20 @@ class Aws(Provider):
 
     def command(self, program: str, flags: list[str]) -> list[str]:
         own = ["local", "--ray=auto", f"--max_download_threads={HEAD_DOWNLOADS}"]
-        return self._on_head([f"{launcher.PROGRAMS}/tallystick", *own, *flags])
+        # With no terminal, nothing else would tell it that the connection has ended.
+        tied = ["exec", "setpriv", "--pdeathsig", "INT"]
+        return self._on_head([*tied, f"{launcher.PROGRAMS}/tallystick", *own, *flags])
 
     def down(self) -> None:
         with reporting():
+            end = time.monotonic() + DOWN_SECONDS
             # The head replaces workers until it is gone itself.
             while machines := [one["InstanceId"] for one in self._machines()]:
-                self._ec2.terminate_instances(InstanceIds=machines)
-                self._ec2.get_waiter("instance_terminated").wait(InstanceIds=machines)
+                if time.monotonic() > end:
+                    raise ClusterError(f"{len(machines)} machines have not ended.")
+                for some in itertools.batched(machines, MOST_IDS):
+                    self._ec2.terminate_instances(InstanceIds=list(some))
+                time.sleep(5)
             for group in self._groups():
                 self._ec2.delete_security_group(GroupId=group["GroupId"])
             self._ec2.delete_key_pair(KeyName=launcher.tag_of(self.wish))

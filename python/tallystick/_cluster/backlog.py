@@ -36,7 +36,7 @@ class Backlog:
         first = last = pop()
         taken = self._weights[first]
         while (
-            queue and queue[end] == last + step and taken + self._weights[last + step] / 2 <= weight
+            queue and queue[end] == last + step and taken + self._weights[last + step] / 2 < weight
         ):
             last = pop()
             taken += self._weights[last]

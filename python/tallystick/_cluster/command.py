@@ -175,7 +175,8 @@ def act(program: str, options: argparse.Namespace, flags: list[str]) -> int:
 
 def main() -> None:
     for stop in STOPS:
-        signal.signal(stop, signal.default_int_handler)
+        if signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, signal.default_int_handler)
     try:
         sys.exit(act(sys.argv[1], *parse(sys.argv[2:])))
     except (ClusterError, OSError) as error:

@@ -64,12 +64,7 @@ def keep() -> None:
     cores, folder = int(sys.argv[1]), Path(sys.argv[2])
     ready = os.dup(1)
     os.dup2(2, 1)
-    stop = threading.Event()
-    signal.signal(signal.SIGTERM, lambda *_: stop.set())
-    with loopback.running(0) as (address, ray):
-        for _ in range(cores):
-            if not stop.is_set():
-                ray.add_node(1)
+    with loopback.running(cores, ends_with_process=True) as (address, _):
         (folder / "address").write_text(address)
         os.close(ready)
-        stop.wait()
+        threading.Event().wait()

@@ -28,14 +28,14 @@ STORE_BYTES = 1 << 30
 class LoopbackRay:
     """`ray start` refuses further nodes on loopback, so it uses the class of Ray's own tests."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, ends_with_process: bool) -> None:
         # With this file, Ray does not ask the clouds' metadata services where it runs.
         Path(folder, "ray_bootstrap_config.yaml").write_text("{}")
         self._environment = QUIET | {"HOME": folder, "RAY_TMPDIR": folder}
         with mock.patch.dict(os.environ, self._environment):
             from ray.cluster_utils import Cluster
 
-            self.cluster: Any = Cluster(shutdown_at_exit=False)
+            self.cluster: Any = Cluster(shutdown_at_exit=ends_with_process)
 
     def add_head(self) -> str:
         """Returns the cluster's address."""
@@ -55,13 +55,16 @@ class LoopbackRay:
 
 
 @contextlib.contextmanager
-def running(workers: int) -> Iterator[tuple[str, LoopbackRay]]:
-    """Gives the address too. Each worker has one core."""
+def running(workers: int, ends_with_process: bool = False) -> Iterator[tuple[str, LoopbackRay]]:
+    """Gives the address too. Each worker has one core.
+
+    With `ends_with_process`, Ray takes over SIGTERM, and its nodes do not outlive a kill.
+    """
     # Its sockets lie in the folder, so the path must be short.
     with tempfile.TemporaryDirectory(
         prefix="ray", dir="/tmp", ignore_cleanup_errors=True
     ) as folder:
-        ray = LoopbackRay(folder)
+        ray = LoopbackRay(folder, ends_with_process)
         try:
             address = ray.add_head()
             for _ in range(workers):

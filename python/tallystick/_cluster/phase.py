@@ -134,10 +134,11 @@ class Phase:
     def _straggler_for(self, member: Member) -> Attempt | None:
         if not self._repeats_stragglers:
             return None
-        pace = self._paces.get(member)
+        pace = self._paces.get(member) or min(self._paces.values(), default=0)
         for attempt in sorted(self._wanted(), key=lambda one: one.started):
-            due = STRAGGLING * self.backlog.weight_of(attempt.span) / pace if pace else math.inf
-            is_late = time.monotonic() - attempt.started > max(due, LEAST_STRAGGLING_SECONDS)
+            due = self.backlog.weight_of(attempt.span) / pace if pace else LONGEST_TASK_SECONDS
+            age = time.monotonic() - attempt.started
+            is_late = age > max(STRAGGLING * due, LEAST_STRAGGLING_SECONDS)
             if (is_late or not attempt.member.is_ready()) and len(self._twins(attempt.span)) == 1:
                 return attempt
         return None

@@ -87,7 +87,10 @@ class Coordinator:
         self.send(kind, str(error).encode(errors="replace"), (error.code, span.start, span.stop))
 
     def _read(self, size: int) -> bytes:
-        content = self._socket.recv(size, socket.MSG_WAITALL) if size else b""
-        if len(content) < size:
-            raise ConnectionAbortedError
-        return content
+        chunks = []
+        while size:
+            chunks.append(self._socket.recv(size, socket.MSG_WAITALL))
+            if not chunks[-1]:
+                raise ConnectionAbortedError
+            size -= len(chunks[-1])
+        return b"".join(chunks)
