@@ -129,19 +129,26 @@ class Connection {
 /// One task of a Worker, and how it has ended.
 struct Task {
   void run(Worker& worker, const nb::bytes& job, std::size_t fragment,
-           const std::vector<nb::bytes>& inputs, std::size_t partitions, nb::list outputs) {
-    const auto view = [](const nb::bytes& bytes) {
-      return std::string_view(bytes.c_str(), bytes.size());
-    };
-    std::vector<std::string_view> views(inputs.size());
-    std::ranges::transform(inputs, views.begin(), view);
-    const Worker::Task task{view(job), fragment, views, partitions};
+           const std::vector<nb::object>& inputs, std::size_t partitions,
+           const nb::callable& give) {
+    // The caller's memoryviews keep the bytes where they are.
+    std::vector<std::string_view> views;
+    for (const nb::object& input : inputs) {
+      Py_buffer buffer;
+      if (PyObject_GetBuffer(input.ptr(), &buffer, PyBUF_SIMPLE) != 0) throw nb::python_error();
+      views.emplace_back(static_cast<const char*>(buffer.buf), buffer.len);
+      PyBuffer_Release(&buffer);
+    }
+    const Worker::Task task{{job.c_str(), job.size()}, fragment, views, partitions};
     try {
       const nb::gil_scoped_release released;
       worker.run(task, monitor, [&](std::string_view bytes) {
         const nb::gil_scoped_acquire held;
-        outputs.append(nb::bytes(bytes.data(), bytes.size()));
+        give(nb::steal(PyMemoryView_FromMemory(const_cast<char*>(bytes.data()), std::ssize(bytes),
+                                               PyBUF_READ)));
       });
+    } catch (const nb::python_error&) {
+      throw;
     } catch (const std::exception& thrown) {
       is_misfit = dynamic_cast<const TypeWidened*>(&thrown) != nullptr;
       throw as_error(thrown);

@@ -26,7 +26,7 @@ endfunction()
 
 layer(base)
 if(TALLYSTICK_MIMALLOC)
-  set_source_files_properties(base/buffer.cpp PROPERTIES COMPILE_DEFINITIONS TALLYSTICK_MIMALLOC)
+  set_source_files_properties(base/heap.cpp PROPERTIES COMPILE_DEFINITIONS TALLYSTICK_MIMALLOC)
   target_link_libraries(tallystick_base PRIVATE $<LINK_ONLY:mimalloc>)
 endif()
 layer(column absl::time FastFloat::fast_float hwy::hwy)

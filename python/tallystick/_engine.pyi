@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 class Answer:
     @property
     def has_own_format(self) -> bool: ...
@@ -28,9 +30,9 @@ class Task:
         worker: Worker,
         job: bytes,
         fragment: int,
-        inputs: list[bytes],
+        inputs: list[memoryview],
         partitions: int,
-        outputs: list[bytes],
+        give: Callable[[memoryview], None],
         /,
     ) -> None: ...
     def cancel(self) -> None: ...

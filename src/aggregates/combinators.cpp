@@ -184,12 +184,25 @@ class SealingStates final : public WrappedStates {
 
   void finish(std::size_t first, std::size_t count, Column& out) const override {
     auto* values = out.overwrite<std::string_view>(count);
-    StateWriter state;
-    for (std::size_t i = 0; i < count; ++i) {
-      state.clear();
-      write(first + i, state);
-      values[i] = sealing_ == Sealing::kBare ? out.arena().copy(state.bytes())
-                                             : seal_state(state.bytes(), kind_, out.arena());
+    StateWriter states;
+    for (std::size_t i = 0; i < count; states.clear()) {
+      if (sealing_ != Sealing::kBare) {
+        write(first + i, states);
+        values[i++] = seal_state(states.bytes(), kind_, out.arena());
+        continue;
+      }
+      // Most are a few bytes long, so they are copied many at once.
+      std::array<std::size_t, 256> ends{};
+      std::size_t some = 0;
+      for (; some < std::min(ends.size(), count - i) && states.bytes().size() < 4096; ++some) {
+        write(first + i + some, states);
+        ends[some] = states.bytes().size();
+      }
+      const char* all = out.arena().copy(states.bytes()).data();
+      for (std::size_t start = 0; const std::size_t end : std::span(ends).first(some)) {
+        values[i++] = {all + start, end - start};
+        start = end;
+      }
     }
   }
 

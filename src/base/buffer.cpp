@@ -3,33 +3,21 @@
 #include <sys/mman.h>
 
 #include "base/error.h"
+#include "base/heap.h"
 #include "base/text.h"
-
-#ifdef TALLYSTICK_MIMALLOC
-#include <mimalloc.h>
-#endif
 
 namespace tallystick {
 
 namespace {
 constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = 2 << 20;
-// In Python's process, `new` is the C library's, which gives large blocks back to the system at
-// once.
-#ifdef TALLYSTICK_MIMALLOC
-void* take_lines(std::size_t bytes) { return mi_malloc_aligned(bytes, kCacheLine); }
-void give_back(void* memory) { mi_free(memory); }
-#else
-void* take_lines(std::size_t bytes) { return std::aligned_alloc(kCacheLine, bytes); }
-void give_back(void* memory) { std::free(memory); }
-#endif
 
 }  // namespace
 
 Allocation::Allocation(std::size_t bytes) : reservation_(bytes + kPaddingBytes) {
   // It is not aligned to a huge page, since mimalloc would then get it from the system each time.
   const std::size_t size = (bytes + kPaddingBytes + kCacheLine - 1) / kCacheLine * kCacheLine;
-  data_.reset(take_lines(size));
+  data_.reset(take_memory(size, kCacheLine));
   if (data_ == nullptr) {
     fail(ErrorCode::kMemoryLimitExceeded, "The system refused {} of memory.",
          readable_size(static_cast<double>(bytes)));

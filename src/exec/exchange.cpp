@@ -67,12 +67,19 @@ class HashExchange final : public Exchange {
   }
 
   [[nodiscard]] std::vector<Bytes> finish() override {
-    std::vector<Bytes> partitions(partitions_);
+    constexpr std::size_t kMostHeadingBytes = 32;
+    std::vector<std::size_t> sizes(partitions_);
     for (std::size_t bucket = 0; bucket < packed_.size(); ++bucket) {
       for (Scatterer& scatterer : scatterers_) scatterer.flush(bucket);
-      const Bytes rows = std::move(packed_[bucket]);
-      if (!rows.empty())
-        partitions[bucket % partitions_].append(packed(bucket, rows.size())).append(rows);
+      sizes[bucket % partitions_] += packed_[bucket].size() + kMostHeadingBytes;
+    }
+    std::vector<Bytes> partitions(partitions_);
+    for (std::size_t i = 0; i < partitions_; ++i) {
+      partitions[i].reserve(sizes[i]);
+      for (std::size_t bucket = i; bucket < packed_.size(); bucket += partitions_) {
+        const Bytes rows = std::move(packed_[bucket]);
+        if (!rows.empty()) partitions[i].append(packed(bucket, rows.size())).append(rows);
+      }
     }
     return partitions;
   }

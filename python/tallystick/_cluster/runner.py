@@ -142,7 +142,7 @@ class Runner:
 
     def _merged(self, merging: Phase) -> Generator[Done]:
         outputs = self._outputs.values()
-        held_there = [done for done in outputs if sum(done.outcome.sizes) > MOST_INLINE_BYTES]
+        held_there = [done for done in outputs if done.outcome.is_in_store()]
 
         def check() -> None:
             self._coordinator.check()

@@ -3,6 +3,7 @@
 import threading
 import time
 from dataclasses import dataclass, field
+from pickle import PickleBuffer
 from typing import Any
 
 import ray
@@ -25,6 +26,9 @@ class Outcome:
     error: Error | None = None
     is_misfit: bool = False
     lost_input: int | None = None
+
+    def is_in_store(self) -> bool:
+        return not all(isinstance(output, bytes) for output in self.outputs)
 
 
 class Worker:
@@ -50,18 +54,22 @@ class Worker:
         """With `partitions`, large outputs stay on this node until another task asks for them."""
         task, cancelled = self._task(ticket)
         outcome, start = Outcome(), time.monotonic()
+
+        def keep(output: memoryview) -> None:
+            """`output` holds only during the call. As a buffer, Ray hands it out with no copy."""
+            is_large = len(output) * partitions > MOST_INLINE_BYTES
+            outcome.sizes.append(len(output))
+            outcome.outputs.append(ray.put(PickleBuffer(output)) if is_large else bytes(output))
+
         try:
             fetched = _fetch(inputs, cancelled, outcome)
             if fetched is not None:
-                task.run(self._engine, job, fragment, fetched, partitions, outcome.outputs)
+                task.run(self._engine, job, fragment, fetched, partitions, keep)
         except Error as error:
             outcome.error, outcome.is_misfit = error.with_traceback(None), task.is_misfit
         finally:
             with self._lock:
                 self._tasks.pop(ticket, None)
-        outcome.sizes = [len(output) for output in outcome.outputs]
-        if partitions and sum(outcome.sizes) > MOST_INLINE_BYTES:
-            outcome.outputs = [output and ray.put(output) for output in outcome.outputs]
         outcome.rows_read, outcome.bytes_read = task.amounts()
         outcome.seconds = time.monotonic() - start
         return outcome
@@ -75,17 +83,17 @@ class Worker:
 
 def _fetch(
     inputs: list[Stored], cancelled: threading.Event, outcome: Outcome
-) -> list[bytes] | None:
+) -> list[memoryview] | None:
     waiting = [one for one in inputs if not isinstance(one, bytes)]
     while waiting:
         if cancelled.is_set():
             return None
         _, waiting = ray.wait(waiting, num_returns=len(waiting), timeout=0.2)
-    fetched: list[bytes] = []
+    fetched: list[memoryview] = []
     try:
         for one in inputs:
             content: Any = one if isinstance(one, bytes) else ray.get(one)
-            fetched.append(content)
+            fetched.append(memoryview(content))
     except ray.exceptions.ObjectLostError:
         outcome.lost_input = len(fetched)
         return None
