@@ -24,6 +24,14 @@ function(layer name)
   set(previous_layer tallystick_${name} PARENT_SCOPE)
 endfunction()
 
+# For the files of a LIGHT layer that do work a row at a time.
+function(optimise_fully)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    set_source_files_properties(${ARGN} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+      COMPILE_OPTIONS "-O3;-DNDEBUG;-include;base/precompiled.h")
+  endif()
+endfunction()
+
 layer(base)
 if(TALLYSTICK_MIMALLOC)
   set_source_files_properties(base/heap.cpp PROPERTIES COMPILE_DEFINITIONS TALLYSTICK_MIMALLOC)
@@ -54,6 +62,8 @@ if(TALLYSTICK_FUZZER)
 endif()
 layer(migrate LIGHT absl::strings absl::time CURL::libcurl nlohmann_json::nlohmann_json simdjson::simdjson tomlplusplus::tomlplusplus)
 target_precompile_headers(tallystick_migrate PRIVATE <nlohmann/json.hpp>)
+optimise_fully(elastic/cells.cpp elastic/date_format.cpp elastic/documents.cpp elastic/write_routes.cpp
+  elastic/id_index.cpp elastic/json.cpp elastic/writes.cpp migrate/bulk.cpp migrate/scroll.cpp)
 layer(server LIGHT tallystick_console nlohmann_json::nlohmann_json prometheus-cpp::core tomlplusplus::tomlplusplus)
 layer(cli LIGHT CLI11::CLI11 CURL::libcurl ${EDIT_LIBRARY} nlohmann_json::nlohmann_json)
 

@@ -83,7 +83,8 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"output_format_pretty_max_rows", &Settings::output_format_pretty_max_rows,
      "The most rows that the Pretty formats show."},
     {"use_simd_decoding", &Settings::use_simd_decoding,
-     "Fast path: SIMD for Snappy, Parquet codes, text separators and patterns; short numbers."},
+     "Fast path: SIMD for Snappy, Parquet codes, text separators and patterns; short numbers; "
+     "plain JSON rows."},
     {"use_dictionary_vectors", &Settings::use_dictionary_vectors,
      "Fast path: repeating values travel as dictionary codes."},
     {"use_runs", &Settings::use_runs, "Fast path: a long run of one value is handled at once."},

@@ -1,6 +1,6 @@
 #include "elastic/documents.h"
 
-#include <absl/container/flat_hash_map.h>
+#include <absl/container/node_hash_map.h>
 #include <simdjson.h>
 #include <algorithm>
 #include <deque>
@@ -27,8 +27,19 @@ struct Slot {
   std::string dynamic;                 ///< What holds for fields within it.
   const Property* property = nullptr;  ///< Null while it is not mapped.
   const ColumnDefinition* column = nullptr;
-  /// By the keys that lead to them, each with the number of the last object that had it.
-  absl::flat_hash_map<std::string, std::pair<Slot*, std::uint64_t>> inner;
+  struct Member {
+    std::string key;
+    std::string written;  ///< For a shape.
+    Slot* slot = nullptr;
+    std::uint64_t object = 0;  ///< The number of the last that had it.
+    Member* next = nullptr;    ///< What has last come after it.
+  };
+  /// By the keys that lead to them.
+  absl::node_hash_map<std::string, Member> inner;
+  Member* first = nullptr;
+  /// Neighbouring documents often have the same time.
+  std::string last_date;
+  Cell last_cell;
 
   DataType type;
   bool is_array = false;
@@ -156,6 +167,7 @@ class Documents::Builder {
       bad_document("A document cannot give {}, which stands for another field.", marked(slot.path));
     }
     slot.property = property;
+    slot.last_date.clear();
     slot.column = column;
     if (property != nullptr && property->declared.contains("dynamic"))
       slot.dynamic = text_of(property->declared["dynamic"]);
@@ -197,10 +209,10 @@ class Documents::Builder {
   }
 
   /// Follows the dots of a key. Null if they lead into what is not mapped.
-  Slot* follow(Slot& outer, std::string_view key, std::uint64_t object) {
+  Slot::Member* follow(Slot& outer, std::string_view key) {
     auto known = outer.inner.find(key);
     if (known == outer.inner.end() ||
-        (known->second.first->property == nullptr && key.find('.') != std::string_view::npos)) {
+        (known->second.slot->property == nullptr && key.find('.') != std::string_view::npos)) {
       Slot* slot = &outer;
       std::string_view rest = key;
       for (std::size_t dot = 0; (dot = rest.find('.')) != std::string_view::npos;
@@ -208,11 +220,11 @@ class Documents::Builder {
         slot = &slot_in(*slot, rest.substr(0, dot));
         if (!map_object(*slot)) return nullptr;
       }
-      known = outer.inner.try_emplace(key, &slot_in(*slot, rest), 0).first;
+      known =
+          outer.inner.try_emplace(key, std::string(key), as_json(key) + ':', &slot_in(*slot, rest))
+              .first;
     }
-    if (std::exchange(known->second.second, object) == object)
-      bad_document("failed to parse: Duplicate field {}", marked(key));
-    return known->second.first;
+    return &known->second;
   }
 
   void keep_as_written(Element given, char mark) {
@@ -227,11 +239,21 @@ class Documents::Builder {
     const std::uint64_t number = ++objects_;
     const simdjson::dom::object object = given.get_object().value_unsafe();
     shape_ += '{';
+    Slot::Member** likely = &outer.first;
     for (const auto [key, value] : object) {
-      write_text(key, shape_);
-      shape_ += ':';
-      Slot* slot = follow(outer, key, number);
-      slot != nullptr ? read(value, *slot, depth + 1, false) : keep_as_written(value, kHasNoValue);
+      Slot::Member* known = *likely;
+      if (known == nullptr || known->key != key || known->slot->property == nullptr)
+        known = *likely = follow(outer, key);
+      if (known == nullptr) {
+        (shape_ += as_json(key)) += ':';
+        keep_as_written(value, kHasNoValue);
+      } else {
+        if (std::exchange(known->object, number) == number)
+          bad_document("failed to parse: Duplicate field {}", marked(key));
+        likely = &known->next;
+        shape_ += known->written;
+        read(value, *known->slot, depth + 1, false);
+      }
       shape_ += ',';
     }
     close('}');
@@ -277,11 +299,17 @@ class Documents::Builder {
   }
 
   /// Nothing for an empty number, or if it is bad and the mapping says to pass over that.
-  std::optional<Cell> convert(Element given, const Slot& slot) {
+  std::optional<Cell> convert(Element given, Slot& slot) {
     const Property& property = *slot.property;
     if (is_numeric(property.kind) && given.is_string() && given.get_string().value_unsafe().empty())
       return std::nullopt;
     try {
+      if (std::string_view text;
+          property.kind == Kind::kDate && given.get(text) == simdjson::SUCCESS && !text.empty()) {
+        if (text != slot.last_date) slot.last_cell = to_cell(given, property, false, room_);
+        slot.last_date = text;
+        return slot.last_cell;
+      }
       return to_cell(given, property, property.is_guessed && property.type == TypeId::kInt64,
                      room_);
     } catch (const Refusal& refusal) {

@@ -71,7 +71,9 @@ void run(const Route& route, Call& call, Sender& sender) {
     text.erase(0, text.size() - 1);
   };
   route.handler(call);
-  if (is_reshaped && call.out.content_type == Reply().content_type)
+  // A handler that has applied the filter itself takes it away.
+  if ((is_pretty || (is_reshaped && call.parameters.contains("filter_path"))) &&
+      call.out.content_type == Reply().content_type)
     call.out.text = dump(filtered(parse_json(call.out.text, 4 * kDeepestJson), paths), is_pretty) +
                     (is_pretty ? "\n" : "");
 }

@@ -26,7 +26,11 @@ class Round {
         found_(std::move(found)),
         name_(index->about->name),
         context_(context),
-        latest_(id_count) {}
+        places_(id_count) {
+    latest_.reserve(id_count);
+  }
+
+  void prefetch(const Write& write) const { places_.prefetch(write.id); }
 
   void add(Write& write, bool has_own_id) {
     try {
@@ -53,13 +57,12 @@ class Round {
 
   void add_with_id(Write& write) {
     const auto stored = found_.find(write.id);
-    Latest& latest =
-        latest_
-            .try_emplace(write.id,
-                         stored != found_.end()
-                             ? Latest{true, stored->second.version, {}, stored->second.source}
-                             : Latest())
-            .first->second;
+    const auto [place, is_new] = places_.try_emplace(write.id, latest_.size());
+    if (is_new)
+      latest_.push_back(stored != found_.end()
+                            ? Latest{true, stored->second.version, {}, stored->second.source}
+                            : Latest());
+    Latest& latest = latest_[place->second];
     if (latest.exists && write.action == kCreate) {
       // A bad document is told so first, since shippers take a conflict for success.
       documents.drop(documents.add(write.id, 1, write.body));
@@ -117,7 +120,8 @@ class Round {
   FoundDocuments found_;
   TableName name_;
   BindContext& context_;
-  absl::flat_hash_map<std::string_view, Latest> latest_;
+  absl::flat_hash_map<std::string_view, std::uint32_t> places_;  ///< Of each id, in latest_.
+  std::vector<Latest> latest_;
   std::deque<std::string> sources_;
   Reservation room_;
   std::map<std::pair<std::uint32_t, bool>, std::string> reasons_;
@@ -152,6 +156,7 @@ void write_to(IndexPtr index, std::span<Write* const> writes, const Call& call) 
     round.emplace(index, std::move(found), ids.size(), context);
     for (std::size_t i = 0; i < writes.size(); ++i) {
       if (i % kBatchRows == 0) check_cancelled();
+      if (i + 2 < writes.size() && has_own_id[i + 2]) round->prefetch(*writes[i + 2]);
       round->add(*writes[i], has_own_id[i]);
     }
     const std::optional mapping = round->documents.changed_mapping();

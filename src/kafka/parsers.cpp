@@ -23,9 +23,7 @@ class JsonParser final : public MessageParser {
 
   std::size_t parse(std::string_view message, std::span<Column> columns) override {
     const auto add = [&](std::string_view record) {
-      parse_record(parser_, record, [&](simdjson::ondemand::object row) {
-        decoder_.add_row(row, all_, false, columns);
-      });
+      decoder_.add_record(record, all_, false, columns);
     };
     // With one closing brace, it cannot have several objects.
     if (message.starts_with('{') && message.find('}') == message.size() - 1) {
@@ -56,7 +54,7 @@ class JsonParser final : public MessageParser {
 
   JsonForm form_;
   JsonDecoder decoder_;
-  simdjson::ondemand::parser parser_;
+
   std::vector<std::size_t> all_;
 };
 

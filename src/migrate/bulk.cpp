@@ -53,9 +53,11 @@ std::vector<Rejection> carry_out(Peer& peer, std::span<const Change> changes) {
     while (end < changes.size() &&
            (end == first || body.size() + changes[end].document.source.size() < kBulkBytes))
       append_change(changes[end++], body);
-    find_rejections(
-        peer.require({"POST", "/_bulk", body, {{"content-type", "application/x-ndjson"}}}),
-        changes.subspan(first, end - first), first, rejections);
+    find_rejections(peer.require({"POST",
+                                  "/_bulk?filter_path=errors,items.*.error,items.*.status",
+                                  body,
+                                  {{"content-type", "application/x-ndjson"}}}),
+                    changes.subspan(first, end - first), first, rejections);
   }
   return rejections;
 }

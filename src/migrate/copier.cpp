@@ -91,8 +91,9 @@ void Copier::copy(const Slice& slice, bool settles) {
         std::async(std::launch::async, [this, settles, own = std::exchange(pages, {})]() mutable {
           const QueryScope scope(context_);
           std::vector<Document> documents;
+          documents.reserve(own.empty() ? 0 : own.size() * own[0].documents.size());
           for (Page& page : own) std::ranges::move(page.documents, std::back_inserter(documents));
-          return write(documents, settles);
+          return write(std::move(documents), settles);
         });
   };
   const Json search = {
@@ -106,7 +107,7 @@ void Copier::copy(const Slice& slice, bool settles) {
   scrolls_.acquire();
   std::shared_ptr<void> turn(this, [this](void*) { scrolls_.release(); });
   try {
-    scroll(from_,
+    scroll(context_, from_,
            fmt::format("/{}/_search?preference=_shards:{}&", escaped(slice.index), slice.shard),
            search, [&](Page page) {
              count += page.documents.size();
@@ -129,12 +130,13 @@ void Copier::copy(const Slice& slice, bool settles) {
   if (slice.is_sure) state_.finish(key_of(slice.index), slice.name, slice.stretch, is_whole);
 }
 
-bool Copier::write(const std::vector<Document>& documents, bool settles) {
+bool Copier::write(std::vector<Document> documents, bool settles) {
   constexpr std::int64_t kMostShown = 20;
   constexpr int kMostLooks = 10;
   std::vector<Change> changes;
   changes.reserve(documents.size());
-  for (const Document& document : documents) changes.push_back({"index", document});
+  for (Document& document : documents)
+    changes.push_back({"index", settles ? document : std::move(document)});
   std::vector<std::string> refusals;
   persist(options_.attempts, [&] {
     refusals.clear();
@@ -171,7 +173,7 @@ void Copier::follow(const std::string& index, const std::string& field) {
   const auto since = static_cast<std::int64_t>(trail.latest) -
                      static_cast<std::int64_t>(options_.follow_overlap) * 1000;
   const Json range = {{"gte", std::max<std::int64_t>(since, 0)}, {"format", "epoch_millis"}};
-  scroll(from_, search,
+  scroll(context_, from_, search,
          {{"size", options_.page_size},
           {"seq_no_primary_term", true},
           {"query", {{"range", {{field, range}}}}}},
@@ -182,7 +184,7 @@ void Copier::follow(const std::string& index, const std::string& field) {
              return seen != trail.seen.end() && seen->second == one.sequence;
            });
            context_.monitor().rows_read += page.documents.size();
-           write(page.documents, true);
+           write(std::move(page.documents), true);
          });
   trail = std::move(next);
 }
@@ -191,13 +193,13 @@ std::int64_t Copier::prune(const std::string& name) {
   constexpr std::size_t kPage = 5000;
   const std::string search = fmt::format("/{}/_search?", escaped(name));
   std::int64_t count = 0;
-  scroll(to_, search, {{"size", kPage}, {"_source", false}}, [&](const Page& page) {
+  scroll(context_, to_, search, {{"size", kPage}, {"_source", false}}, [&](const Page& page) {
     // A search also finds those with a routing of their own.
     from_.ask("POST", fmt::format("/{}/_refresh", escaped(name)));
     Json ids = Json::array();
     for (const Document& one : page.documents) ids.push_back(one.id);
     std::set<std::string> kept;
-    scroll(from_, search,
+    scroll(context_, from_, search,
            {{"size", kPage}, {"_source", false}, {"query", {{"ids", {{"values", ids}}}}}},
            [&](const Page& found) {
              for (const Document& one : found.documents) kept.insert(one.id);

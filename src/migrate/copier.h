@@ -54,7 +54,7 @@ class Copier {
   void add_slices(const std::string& index, std::vector<Slice>& slices);
   void copy(const Slice& slice, bool settles);
   /// Returns whether all were taken.
-  bool write(const std::vector<Document>& documents, bool settles);
+  bool write(std::vector<Document> documents, bool settles);
 
   Peer& from_;
   Peer& to_;

@@ -1,7 +1,9 @@
 #include "migrate/scroll.h"
 
 #include <simdjson.h>
+#include <future>
 #include <utility>
+#include "base/query_context.h"
 #include "base/text.h"
 
 namespace tallystick::migrate {
@@ -60,7 +62,7 @@ Json read_page(Answer answer, const Peer& peer, Page& page) {
 
 }  // namespace
 
-void scroll(Peer& peer, const std::string& target, Json body,
+void scroll(QueryContext& context, Peer& peer, const std::string& target, Json body,
             const std::function<void(Page)>& visit) {
   body["sort"] = {"_doc"};
   body["track_total_hits"] = true;
@@ -73,14 +75,21 @@ void scroll(Peer& peer, const std::string& target, Json body,
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it expires by itself.
     }
   });
+  const auto ask_for_more = [&](const std::string& own) {
+    const QueryScope scope(context);
+    return peer.require({"POST", "/_search/scroll", dump({{"scroll", "5m"}, {"scroll_id", own}})});
+  };
+  std::future<Answer> next;
   std::int64_t total = -1;
   for (std::int64_t seen = 0; seen != total;) {
+    Answer answer = total < 0 ? peer.require({"POST", target + "scroll=5m", dump(body)})
+                              : (next.valid() ? next.get() : ask_for_more(id));
+    // The source need not wait while this page is read.
+    if (seen + count_in(body, "size") < total &&
+        answer.body.starts_with(fmt::format(R"({{"_scroll_id":"{}")", id)))
+      next = std::async(std::launch::async, ask_for_more, id);
     Page page;
-    const Json rest =
-        read_page(total < 0 ? peer.require({"POST", target + "scroll=5m", dump(body)})
-                            : peer.require({"POST", "/_search/scroll",
-                                            dump({{"scroll", "5m"}, {"scroll_id", id}})}),
-                  peer, page);
+    const Json rest = read_page(std::move(answer), peer, page);
     if (rest.contains("_scroll_id")) id = text_in(rest, "_scroll_id");
     const Json& counted = member(rest, "total");
     if (counted.is_null() && total < 0)

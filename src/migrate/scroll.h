@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "base/query_context.h"
 #include "migrate/peer.h"
 
 namespace tallystick::migrate {
@@ -27,7 +28,7 @@ struct Page {
 
 /// Visits all documents that the `body` of a search finds. `target` is its path with a "?" and any
 /// parameters. Throws a Setback unless it has had as many as the search has counted.
-void scroll(Peer& peer, const std::string& target, Json body,
+void scroll(QueryContext& context, Peer& peer, const std::string& target, Json body,
             const std::function<void(Page)>& visit);
 
 /// Each of `wanted` as it is now, in their order. One that is gone has no id.

@@ -81,7 +81,7 @@ int run_verify(const VerifyOptions& options, QueryContext& context, const Say& s
   Recount::Group all;
   persist(kAttempts, [&] {
     all = {};
-    scroll(from, path + '?', {{"size", 5000}, {"query", query}}, [&](const Page& page) {
+    scroll(context, from, path + '?', {{"size", 5000}, {"query", query}}, [&](const Page& page) {
       for (const Document& one : page.documents) {
         if (one.source.empty()) fail(ErrorCode::kNotImplemented, "The index keeps no _source.");
         Recount::add(recounts, elastic::parse_json(one.source), all);

@@ -11,6 +11,7 @@
 #include <span>
 #include <string_view>
 #include <utility>
+#include "base/numbers.h"
 #include "column/key_index.h"
 #include "storage/hybrid_encoder.h"
 
@@ -47,6 +48,17 @@ void write_plain(const Vector& flat, Bytes& out) {
     }
     out.resize(next - reinterpret_cast<char*>(out.data()));
   });
+}
+
+/// Most pairs differ early, which spares the call of memcmp.
+bool is_less(std::string_view left, std::string_view right) {
+  if (left.size() < 8 || right.size() < 8)
+    return !left.empty() && !right.empty() && left[0] != right[0]
+               ? static_cast<std::uint8_t>(left[0]) < static_cast<std::uint8_t>(right[0])
+               : left < right;
+  const auto one = load_unaligned<std::uint64_t>(left.data());
+  const auto other = load_unaligned<std::uint64_t>(right.data());
+  return one != other ? __builtin_bswap64(one) < __builtin_bswap64(other) : left < right;
 }
 
 template <std::size_t kWidth>
@@ -173,11 +185,18 @@ Bounds bounds_of(const Vector& values) {
     std::array<T, 2> ends = {rows[row], rows[row]};
     for (++row; row < values.size; ++row) {
       if constexpr (kIsString<T>) {
+        if (row + 16 < values.size) __builtin_prefetch(rows[row + 16].data());
         if (rows[row].data() == rows[row - 1].data() && rows[row].size() == rows[row - 1].size() &&
             counts(row - 1))
           continue;
       }
-      if (counts(row)) ends = {std::min(ends[0], rows[row]), std::max(ends[1], rows[row])};
+      if (!counts(row)) continue;
+      if constexpr (kIsString<T>) {
+        if (is_less(rows[row], ends[0])) ends[0] = rows[row];
+        if (is_less(ends[1], rows[row])) ends[1] = rows[row];
+      } else {
+        ends = {std::min(ends[0], rows[row]), std::max(ends[1], rows[row])};
+      }
     }
     if constexpr (kIsString<T>) {
       if (std::max(ends[0].size(), ends[1].size()) > kLongestBound) return;

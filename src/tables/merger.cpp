@@ -19,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::uint64_t kMomentBytes = 4 << 20;
-constexpr std::uint64_t kSmallBytes = 16 << 20;
+constexpr std::uint64_t kSmallBytes = 8 << 20;
 constexpr std::uint64_t kLargeBytes = std::uint64_t{4} << 30;
 constexpr std::uint64_t kMostMemory = std::uint64_t{1} << 30;
 /// With this, it gets about a tenth of a core that a query wants too.

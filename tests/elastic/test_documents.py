@@ -208,3 +208,29 @@ def test_several_documents_at_once(es):
     assert found[1]["error"]["type"] == "index_not_found_exception" and not found[2]["found"]
     assert es("GET /t/_mget", {"ids": ["0"]})["docs"] == [es("GET /t/_doc/0")]
     es.fails("POST /_mget", {"ids": ["0"]}, 400, "each with an index")
+
+
+@pytest.mark.parametrize(
+    "paths",
+    [
+        "errors,items.*.status",
+        "items.*.error",
+        "errors",
+        "-took,-items.*._*",
+        "**._id",
+        "**.result",
+    ],
+)
+def test_a_filtered_bulk_answers_alike_on_its_short_way(es, paths):
+    items = [{"index": {"_id": "1"}}, {}, {"index": {"_id": "1"}}, {}, {"delete": {"_id": "2"}}]
+    short = es(f"POST /a/_bulk?filter_path={paths}", lines(items))
+    assert short == es(f"POST /b/_bulk?filter_path={paths}&pretty", lines(items))
+
+
+def test_action_lines_that_differ_only_in_their_ids(es):
+    ids = ["a", "bb", 'x"_id":"y', "c", "é", "\\", 'd","_index":"other', "a"]
+    actions = [json.dumps({"index": {"_id": one}}, separators=",:") for one in ids]
+    actions += ['{"index":{"_id":""}}', '{"index":{"_id":"e","_index":"b"}}']
+    statuses = es.bulk([line for action in actions for line in (action, {})], "a")
+    assert statuses == [201] * 7 + [200, 400, 201]
+    assert (set(es.sources("a")), set(es.sources("b"))) == (set(ids), {"e"})

@@ -1,11 +1,12 @@
 """JSON lines, however they are laid out, give the same rows."""
 
 import json
+import random
 from pathlib import Path
 
 import pytest
 
-from harness import fails, rows, text, types
+from harness import fails, rows, run, seeded, text, types
 
 RECORDS = [
     {"id": 1, "at": "2024-03-05 10:00:00", "who": {"name": "Zoë", "tags": ["a", "}"]}, "x": 1.5},
@@ -105,3 +106,24 @@ def test_lines_as_strings():
     lines = ["", *("x" * (i % 90) for i in range(60_000)), "y" * 3_000_000, "a,\tb"]
     Path("t.log").write_text("\r\n".join(lines))
     assert rows("SELECT line FROM file('t.log', LineAsString)") == [(line,) for line in lines]
+
+
+ODD_VALUES = [
+    *"0 -0 -7 007 1.5 1. -.5 1e3 - 9223372036854775807 9223372036854775808 1.50x".split(),
+    *'null nul nullx true [] {} "" "12" "é" "2024-01-02" "a\\n" "a\\"" "a'.split(),
+    '"a\tb"',
+    '"eight to nine bytes"',
+]
+
+
+@seeded(2)
+def test_plain_rows_are_read_as_by_the_whole_parser(seed):
+    chance = random.Random(seed)
+    for value in ODD_VALUES:
+        kind = chance.choice(["Int64", "Nullable(UInt8)", "Float64", "String", "Date", "Bool", ""])
+        structure = f", JSONEachRow, 'k String, long_key {kind}'" if kind else ""
+        blank, end = chance.choice(["", " "]), chance.choice(["}"] * 4 + [" }", ',"z":1}'])
+        Path("a.jsonl").write_text(f'{{"k":{blank}"x",{blank}"long_key":{blank}{value}{end}\n')
+        sql = f"SELECT * FROM file('a.jsonl'{structure})"
+        fast, plain = run(sql), run(sql, use_simd_decoding=0)
+        assert (fast.stdout, fast.stderr) == (plain.stdout, plain.stderr), (value, kind)

@@ -1,6 +1,7 @@
 #include "formats/json/decoder.h"
 
 #include <fmt/format.h>
+#include <charconv>
 #include <numeric>
 
 #include "formats/json/records.h"
@@ -37,6 +38,8 @@ JsonDecoder::JsonDecoder(const JsonForm& form, bool is_inferred, const Settings&
       is_strict_(settings.strict_values || is_inferred),
       fills_gaps_(!is_strict_ || settings.input_format_null_as_default),
       has_strings_(has_strings),
+      tries_usual_rows_(settings.use_simd_decoding && !has_strings),
+      usual_kind_(form.is_open || form.type.is_nested() ? JsonKind::null : kind_for(form.type)),
       parser_(form.type.is_nested() && !has_strings ? DataType() : form.type, settings,
               form.spelling),
       all_parts_(form.parts.size()),
@@ -58,6 +61,43 @@ void JsonDecoder::refuse(std::string_view what) const {
   throw TypeWidened(
       ErrorCode::kCannotParseInput,
       fmt::format("{} does not fit the rows before it. Give file() a structure.", what));
+}
+
+void JsonDecoder::add_record(std::string_view record, std::span<const std::size_t> wanted,
+                             bool minds_new_keys, std::span<Column> columns) {
+  if (!record_parser_) {
+    record_parser_ = std::make_unique<simdjson::ondemand::parser>();
+    if (tries_usual_rows_) usual_row_ = std::make_unique<UsualRow>(form_.type.field_names);
+  }
+  const auto has_usual = [&](std::size_t part) {
+    return parts_[part].is_usual(usual_row_->fields()[part].kind);
+  };
+  if (!usual_row_ || !usual_row_->read(record) || !std::ranges::all_of(wanted, has_usual))
+    return parse_record(*record_parser_, record, [&](simdjson::ondemand::object row) {
+      add_row(row, wanted, minds_new_keys, columns);
+    });
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    const std::size_t part = wanted[i];
+    within(keys_.names()[part],
+           [&] { parts_[part].add_usual(usual_row_->fields()[part], columns[i]); });
+  }
+}
+
+bool JsonDecoder::is_usual(JsonKind kind) const {
+  return kind == usual_kind_ || kind == JsonKind::null ||
+         (!is_inferred_ && usual_kind_ != JsonKind::null);
+}
+
+void JsonDecoder::add_usual(const UsualRow::Field& field, Column& out) {
+  const TypeId type = form_.type.id;
+  if (field.kind == JsonKind::null) return add_missing(out);
+  if (type == TypeId::kString) return out.push(field.text);
+  if (std::int64_t whole = 0; type == TypeId::kInt64 && field.kind == JsonKind::number) {
+    const auto [end, error] = std::from_chars(field.text.begin(), field.text.end(), whole);
+    if (end == field.text.end() && error == std::errc()) return out.push(whole);
+  }
+
+  add_text(field.text, out);
 }
 
 void JsonDecoder::add_row(simdjson::ondemand::object row, std::span<const std::size_t> wanted,

@@ -2,6 +2,7 @@
 
 #include "column/column.h"
 #include "formats/json/shape.h"
+#include "formats/json/usual_row.h"
 
 namespace tallystick {
 
@@ -13,10 +14,16 @@ class JsonDecoder {
   JsonDecoder(const JsonForm& form, bool is_inferred, const Settings& settings, bool has_strings);
 
   /// Of a tuple's form: adds one value to each of `columns`, which are for its fields `wanted`.
-  void add_row(simdjson::ondemand::object row, std::span<const std::size_t> wanted,
-               bool minds_new_keys, std::span<Column> columns);
+  /// `record` is one object, and padded.
+  void add_record(std::string_view record, std::span<const std::size_t> wanted, bool minds_new_keys,
+                  std::span<Column> columns);
 
  private:
+  void add_row(simdjson::ondemand::object row, std::span<const std::size_t> wanted,
+               bool minds_new_keys, std::span<Column> columns);
+  /// Whether add_usual() does what add() would.
+  [[nodiscard]] bool is_usual(JsonKind kind) const;
+  void add_usual(const UsualRow::Field& field, Column& out);
   void add(JsonValue value, Column& out);
   void add_missing(Column& out) const;
   void add_text(std::string_view text, Column& out);
@@ -29,6 +36,9 @@ class JsonDecoder {
   bool is_strict_;
   bool fills_gaps_;
   bool has_strings_;
+  bool tries_usual_rows_;
+  /// Of the values that need no care. Null for none.
+  JsonKind usual_kind_;
   ValueParser parser_;
   std::vector<JsonDecoder> parts_;
   JsonKeys keys_;
@@ -37,6 +47,8 @@ class JsonDecoder {
   std::vector<Column*> column_of_part_;
   std::vector<Column> rooms_;
   Bytes bytes_;
+  std::unique_ptr<UsualRow> usual_row_;
+  std::unique_ptr<simdjson::ondemand::parser> record_parser_;
 };
 
 }  // namespace tallystick

@@ -98,17 +98,15 @@ class JsonTable final : public FileTable {
   AddRecord make_adder(std::vector<std::size_t> wanted) {
     return [this, wanted = std::move(wanted),
             minds_new_keys = !structure_ && set_.request.wants_all_columns,
-            parser = std::make_shared<simdjson::ondemand::parser>(),
             decoder = std::make_shared<JsonDecoder>(form_, !structure_, set_.context.settings(),
                                                     set_.format.has_strings)](
                std::string_view record, std::span<Column> columns) {
       try {
-        parse_record(*parser, record, [&](simdjson::ondemand::object row) {
-          decoder->add_row(row, wanted, minds_new_keys, columns);
-        });
+        decoder->add_record(record, wanted, minds_new_keys, columns);
       } catch (const TypeWidened& error) {
         if (has_seen_all_) throw Error(error.code(), error.what());
-        parse_record(*parser, record, [](simdjson::ondemand::object row) { JsonShape().add(row); });
+        simdjson::ondemand::parser parser;
+        parse_record(parser, record, [](simdjson::ondemand::object row) { JsonShape().add(row); });
         const std::scoped_lock lock(mutex_);
         misfits_.emplace_back().append(record);
         throw;
