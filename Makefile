@@ -58,6 +58,7 @@ package: configure-release setup-package
 
 docs: build-release
 	build/release/bin/print_reference > docs/reference.md
+	.toolchain/build/bin/python tools/chart.py > docs/benchmarks.svg
 
 bench: build-release setup-bench setup-kafka setup-opensearch setup-stores
 	$(CMAKE) --build --preset release --target kafka_peer

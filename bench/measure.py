@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -91,6 +92,24 @@ def start_up_seconds() -> float:
     def once() -> float:
         start = time.perf_counter()
         subprocess.run([PROGRAM, "local", "-q", "SELECT 1 FORMAT Null"], check=True)
+        return time.perf_counter() - start
+
+    return min(once() for _ in range(RUNS))
+
+
+def reading_seconds(folder: Path, threads: int) -> float:
+    """For only copying the files' bytes out of the page cache, which no scan can beat."""
+
+    def read(path: Path) -> None:
+        room = bytearray(256 << 10)
+        with path.open("rb", buffering=0) as file:
+            while file.readinto(room):
+                pass
+
+    def once() -> float:
+        start = time.perf_counter()
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(read, folder.glob("*.parquet")))
         return time.perf_counter() - start
 
     return min(once() for _ in range(RUNS))

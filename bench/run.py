@@ -66,6 +66,8 @@ def check_scaling(_: Path, threads: int) -> list[bool]:
             (DATA / "ten-times", threads),
         ],
     )
+    share = measure.reading_seconds(DATA / "ten-times", threads) / large.seconds
+    print(f"| Share of the rate of only reading the files | {share:.2f} | | |")
     growth = large.seconds / small.seconds
     peak_limit = workloads.PEAK_MEGABYTES_LIMIT
     return [

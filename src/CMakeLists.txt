@@ -28,7 +28,7 @@ endfunction()
 function(optimise_fully)
   if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
     set_source_files_properties(${ARGN} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-      COMPILE_OPTIONS "-O3;-DNDEBUG;-include;base/precompiled.h")
+      COMPILE_OPTIONS "-O3;-DNDEBUG;-include;${CMAKE_CURRENT_SOURCE_DIR}/base/precompiled.h")
   endif()
 endfunction()
 

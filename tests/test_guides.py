@@ -44,7 +44,7 @@ def test_files():
     reading, writing = examples("docs/files.md", "sql")
     assert rows(reading)[:3] == [(7,), *[("a", "2024-01-31", 1.5)] * 2]
     text(writing)
-    assert rows("FROM 'totals.parquet' SELECT *; SELECT * FROM 'ids.csv'") == [
+    assert rows("SELECT * FROM 'totals.parquet'; SELECT * FROM 'ids.csv'") == [
         ("a", 1.5),
         (1,),
         (2,),

@@ -29,8 +29,8 @@ def with_views(count):
 STATEMENTS = {
     "statement": (MIB, lambda n: "SELECT length('" + "x" * (n - 17) + "')"),
     "nesting": (1000, lambda n: "SELECT " + "(" * (n - 1) + "1" + ")" * (n - 1)),
-    "subqueries": (100, lambda n: "SELECT * FROM (" * n + "SELECT 1" + ")" * n),
-    "row": (64 * MIB, lambda n: from_file("a.tsv", "x" * (n - 1) + "\n", ", TSV, 's String'")),
+    "subqueries": (100, lambda n: "SELECT * FROM (" * (n - 1) + "SELECT 1" + ")" * (n - 1)),
+    "row": (64 * MIB, lambda n: from_file("a.tsv", "x" * n + "\n", ", TSV, 's String'")),
     "fields": (100_000, lambda n: from_file("a.csv", each("#", n, ",") + "\n", ", CSV")),
     "joins": (
         64,
@@ -41,12 +41,12 @@ STATEMENTS = {
     "threads": (1024, lambda n: f"SELECT count() FROM numbers(9) SETTINGS max_threads = {n}"),
     "grouping sets": (
         256,
-        lambda n: f"SELECT 1 FROM numbers(1) GROUP BY GROUPING SETS ({each('(number + #)', n)})",
+        lambda n: f"SELECT 1 FROM numbers(1) GROUP BY GROUPING SETS ({each('(number)', n)})",
     ),
     "type": (32, lambda n: f"SELECT CAST([] AS {'Array(' * n}UInt8{')' * n})"),
-    "funnel": (
-        32,
-        lambda n: f"SELECT windowFunnel(1)(number, {each('number = #', n)}) FROM numbers(9)",
+    "arguments of a funnel": (
+        33,
+        lambda n: f"SELECT windowFunnel(1)(number, {each('number = #', n - 1)}) FROM numbers(9)",
     ),
     "columns": (
         10_000,
@@ -92,7 +92,7 @@ REQUESTS = {
     "path": (1000, lambda n: ("POST /b/_doc", {"k" * n: 1})),
     "clauses": (
         20_000,
-        lambda n: search(query={"bool": {"should": [{"term": {"n": i}} for i in range(n - 1)]}}),
+        lambda n: search(query={"bool": {"should": [{"match_all": {}}] * (n - 1)}}),
     ),
     "terms": (65_536, lambda n: search(query={"terms": {"n": list(range(n))}})),
     "pattern": (1000, lambda n: search(query={"wildcard": {"s": "x" * (n - 1) + "*"}})),

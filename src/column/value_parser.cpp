@@ -193,6 +193,10 @@ ParseStatus ValueParser::parse_temporal(std::string_view text, Int128& value) {
   std::optional<WrittenTime> time = parse_written_time(text, spelling_.dates);
   if (!time) time = parse_compact_date(text);
   if (!time && type_.is_time()) time = parse_unix_time(text);
+  // A count of the type's own ticks, such as milliseconds.
+  if (constexpr std::size_t kDigitsOfSeconds = 10;
+      !time && type_.is_time() && type_.scale > 0 && text.size() == kDigitsOfSeconds + type_.scale)
+    time = parse_unix_time(std::string(text).insert(kDigitsOfSeconds, "."));
   if (!time) return ParseStatus::kUnreadable;
 
   Int128 exact = time->day;
@@ -226,15 +230,26 @@ Error ValueParser::complaint(std::string_view text, ParseStatus status) const {
   if (status == ParseStatus::kNoSuchDay) {
     return {code, fmt::format("{} is not a day of the calendar.", excerpt(text))};
   }
+  if (const auto time = type_.is_time() ? parse_written_time(text, spelling_.dates) : std::nullopt;
+      time && time->nanosecond % kPowersOfTen[9 - type_.scale] != 0) {
+    return {code, fmt::format("{} does not fit {}. Declare a wider type, such as DateTime64({}).",
+                              excerpt(text), name, time->fraction_digits)};
+  }
+  if (type_.is_time() && (text.size() == 13 || text.size() == 16) &&
+      std::ranges::all_of(text, is_digit)) {
+    return {code, fmt::format("{} cannot be read as {}. It would fit DateTime64({}).",
+                              excerpt(text), name, text.size() - 10)};
+  }
   if (status == ParseStatus::kAltered || status == ParseStatus::kTooLarge) {
     return {code, fmt::format("{} does not fit {}. Declare a wider type.", excerpt(text), name)};
   }
   if (type_.is_temporal() && spelling_.dates == DateOrder::kUnknown &&
       (parse_written_time(text, DateOrder::kDayFirst) ||
        parse_written_time(text, DateOrder::kMonthFirst))) {
-    return {code, fmt::format("The order of day and month in {} is ambiguous. For a file, set "
-                              "input_format_date_order to 'DMY' or 'MDY'.",
-                              excerpt(text))};
+    return {code,
+            fmt::format("The order of day and month in {} is ambiguous. For a file or a topic, set "
+                        "input_format_date_order to 'DMY' or 'MDY'.",
+                        excerpt(text))};
   }
   if ((type_.is_number() || type_.is_decimal()) && spelling_.numbers == NumberStyle::kNoMarks &&
       text.find_first_of(".,") != std::string_view::npos) {

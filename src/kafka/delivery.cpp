@@ -187,6 +187,7 @@ class Delivery {
       board.dead_letters += made.dead_letters;
     }
     worker_.host().merger.wake();
+    if (!prepared.dead.empty()) worker_.remark_dead_letters();
     return outcome;
   }
 

@@ -11,9 +11,10 @@ using Words = std::initializer_list<std::string_view>;
 
 /// These tune ClickHouse's consumers, or say what holds here anyway.
 constexpr auto kIgnored = std::to_array<std::string_view>(
-    {"kafka_commit_every_batch", "kafka_consumer_reschedule_ms", "kafka_keeper_path",
-     "kafka_poll_max_batch_size", "kafka_poll_timeout_ms", "kafka_replica_name",
-     "kafka_skip_broken_messages", "kafka_thread_per_consumer"});
+    {"kafka_commit_every_batch", "kafka_commit_on_select", "kafka_max_rows_per_message",
+     "kafka_consumer_reschedule_ms", "kafka_keeper_path", "kafka_poll_max_batch_size",
+     "kafka_poll_timeout_ms", "kafka_replica_name", "kafka_skip_broken_messages",
+     "kafka_thread_per_consumer"});
 
 /// Hands out a table's settings, and knows which nobody has asked for.
 class Given {
@@ -87,6 +88,17 @@ std::set<std::string> topics_in(std::string_view list) {
   return topics;
 }
 
+/// librdkafka would cut one down to 16 bits.
+bool has_sound_ports(std::string_view brokers) {
+  return std::ranges::all_of(brokers | std::views::split(','), [](const auto& item) {
+    const std::string_view address = trim({item.begin(), item.end()});
+    const std::size_t colon = address.rfind(':');
+    std::uint64_t port = 0;
+    return colon == std::string_view::npos || address.ends_with(']') ||
+           (parse_count(address.substr(colon + 1), port) && port > 0 && port <= UINT16_MAX);
+  });
+}
+
 void take_security(Given& given, Options& options) {
   const std::string protocol =
       given.choice("kafka_security_protocol", {"plaintext", "ssl", "sasl_plaintext", "sasl_ssl"});
@@ -138,6 +150,8 @@ Options::Options(const Definition& table) {
   given.count("kafka_max_block_size", block_messages, 1'000'000'000);
   given.count("kafka_flush_interval_ms", flush_milliseconds, 3'600'000);
   std::ignore = given.choice("kafka_handle_error_mode", {"dead_letter_queue", "default"});
+  std::ignore = given.choice("kafka_row_delimiter", {"\n"});
+  std::ignore = given.choice("kafka_schema", {""});
   const std::string client = given.text("kafka_client_id");
   properties = {{"bootstrap.servers", brokers},
                 {"client.id", client.empty() ? "tallystick" : client}};
@@ -149,7 +163,7 @@ Options::Options(const Definition& table) {
     fail(ErrorCode::kWrongArgumentCount,
          "A Kafka table needs kafka_broker_list, kafka_topic_list, kafka_group_name and "
          "kafka_format.");
-  if (brokers.find_first_of("@/") != std::string::npos)
+  if (brokers.find_first_of("@/") != std::string::npos || !has_sound_ports(brokers))
     fail(ErrorCode::kBadArguments, "kafka_broker_list must be like 'host:9092,other:9092'.");
   topics = topics_in(topic_list);
   format = &find_format(format_name);

@@ -84,6 +84,8 @@ class TextParser final : public MessageParser, ReadableFile {
     block_.cut(0);
     const Grid grid =
         block_.grid(columns.size(), [](const Error& error, std::uint64_t) { throw Error(error); });
+    if (grid.rows == 0 && !trim(message).empty())
+      fail(ErrorCode::kCannotParseInput, "The message has only separators, and no value.");
     for (std::size_t first = 0; first < grid.rows; first += kBatchRows) {
       const Grid some = grid.slice(first, std::min(kBatchRows, grid.rows - first));
       for (std::size_t i = 0; i < columns.size(); ++i) {

@@ -52,6 +52,19 @@ std::shared_ptr<const Stream> stream_after(const TablePtr& old, const Options& o
   return stream;
 }
 
+/// Of what may surprise someone who replaces a table that has views.
+void warn_of_replacing(const Definition& old, const Definition& table, QueryMonitor& monitor) {
+  if (old.is_kafka() &&
+      old.settings.at("kafka_group_name") != table.settings.at("kafka_group_name"))
+    monitor.warn("With another group, the views get the topics again from their start.");
+  if (std::ranges::any_of(table.columns, [&](const ColumnDefinition& column) {
+        return old.position_of(column.name) == old.columns.size();
+      }))
+    monitor.warn(
+        "The views keep the columns that they have, also with *. Replace them to use the new "
+        "ones.");
+}
+
 std::set<TopicPartition> partitions_named(const sql::Steer& seek, const Topics& topics,
                                           BindContext& context) {
   if (!seek.topic.empty() && !topics.contains(seek.topic))
@@ -164,6 +177,10 @@ void create_table(const sql::Create& create, BindContext& context) {
            printable(view->about->name.text()), error.what());
     }
   }
+
+  if (const TablePtr old = context.tables.shared().find(table.name);
+      old && !context.tables.shared().views_of(table.name).empty())
+    warn_of_replacing(*old->about, table, context.query.monitor());
 
   provide_dead_letters(context);
   context.tables.shared_catalog().commit([&](Draft& draft) {

@@ -70,6 +70,13 @@ void Worker::remark(const Error& error) const {
   if (const DefinitionPtr table = present_definition()) host_.log(table->name.text(), error);
 }
 
+void Worker::remark_dead_letters() {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_remark_) return;
+  next_remark_ = now + std::chrono::minutes(1);
+  remark({ErrorCode::kCannotParseInput, "Bad messages have gone to system.dead_letter_queue."});
+}
+
 /// Null if it has been dropped, which is about to end the work.
 DefinitionPtr Worker::present_definition() const {
   for (const SnapshotPtr snapshot = host_.catalog.snapshot();

@@ -33,6 +33,8 @@ class Worker {
   void report(const std::optional<Error>& error);
   /// Only for the log.
   void remark(const Error& error) const;
+  /// At most once a minute.
+  void remark_dead_letters();
 
  private:
   [[nodiscard]] DefinitionPtr present_definition() const;
@@ -46,7 +48,9 @@ class Worker {
   std::stop_callback<std::function<void()>> canceller_;
   QueryContext query_;
   QueryScope scope_;
-  int failures_ = 0;  ///< Since it last reported that it has no error.
+  int failures_ = 0;
+  std::chrono::steady_clock::time_point
+      next_remark_;  ///< Since it last reported that it has no error.
 };
 
 }  // namespace tallystick::kafka

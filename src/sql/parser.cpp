@@ -26,7 +26,11 @@ class StatementParser {
   }
 
   Statement parse() {
-    tokens_.refuse({"ATTACH", "DETACH", "KILL MUTATION", "CREATE ROLE", "SET ROLE"});
+    if (tokens_.accept("ATTACH") || tokens_.accept("DETACH"))
+      tokens_.fail_here(
+          ErrorCode::kNotImplemented,
+          "ATTACH and DETACH are not supported. A Kafka table has SYSTEM STOP and SYSTEM START.");
+    tokens_.refuse({"KILL MUTATION", "CREATE ROLE", "SET ROLE"});
     if (std::optional<ChangeUser> change = parse_user_change(tokens_)) {
       statement_.body = std::move(*change);
     } else if (tokens_.accept("SET")) {

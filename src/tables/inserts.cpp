@@ -26,7 +26,7 @@ void add_chain(const Snapshot& snapshot, const DefinitionPtr& table,
                std::vector<DefinitionPtr>& chain) {
   chain.push_back(table);
   if (!table) return;
-  if (chain.size() > 2 * kMostViews)
+  if (chain.size() > 2 * kMostViews + 1)
     fail(ErrorCode::kQueryTooDeep,
          "The views of {} feed each other in a circle, or an insert would reach more than {}.",
          excerpt(chain[0]->name.name), kMostViews);

@@ -127,3 +127,12 @@ def test_plain_rows_are_read_as_by_the_whole_parser(seed):
         sql = f"SELECT * FROM file('a.jsonl'{structure})"
         fast, plain = run(sql), run(sql, use_simd_decoding=0)
         assert (fast.stdout, fast.stderr) == (plain.stdout, plain.stderr), (value, kind)
+
+
+def test_times_with_fractions():
+    Path("a.jsonl").write_text('{"t": 1553372469123}\n{"t": "2019-03-23T20:21:09.123"}')
+    read = "SELECT * FROM file('a.jsonl', JSONEachRow, 't {}')"
+    assert rows(read.format("DateTime64(3)")) == [("2019-03-23 20:21:09.123",)] * 2
+    fails(read.format("DateTime"), "would fit DateTime64(3)")
+    Path("a.jsonl").write_text('{"t": "2019-03-23T20:21:09.123456"}')
+    fails(read.format("DateTime"), "such as DateTime64(6)")

@@ -60,6 +60,7 @@ def test_the_definition_is_kept_and_can_be_run_again(queue):
         ("kafka_handle_error_mode = 'stream'", "dead_letter_queue"),
         ("input_format_allow_errors_num = 5", "cannot have"),
         ("max_threads = 5", "cannot have"),
+        ("kafka_row_delimiter = '|'", "kafka_row_delimiter"),
         ("kafka_sasl_password = 'x'", "kafka_security_protocol"),
         (LOGIN, "kafka_sasl_password"),
         (f"{LOGIN}, kafka_sasl_mechanism = 'GSSAPI'", "SCRAM-SHA-256"),
@@ -173,3 +174,19 @@ def test_only_a_kafka_table_needs_the_second_format(queue):
     assert version() == 1
     text(queue, path="data")
     assert version() == 2
+
+
+def test_a_port_must_be_one():
+    fails(
+        "CREATE TABLE q (n UInt8) ENGINE = Kafka('127.0.0.1:99999', 't', 'g', 'CSV')", "host:9092"
+    )
+
+
+def test_replacing_warns_of_what_the_views_will_get():
+    table = "CREATE OR REPLACE TABLE q ({}) ENGINE = Kafka('kafka.invalid:1', 't', '{}', 'CSV');"
+    first = (
+        table.format("n UInt8", "g") + "CREATE MATERIALIZED VIEW v ORDER BY n AS SELECT * FROM q;"
+    )
+    assert run(first + table.format("n UInt16", "g")).stderr == ""
+    assert "from their start" in run(first + table.format("n UInt8", "other")).stderr
+    assert "keep the columns" in run(first + table.format("n UInt8, m UInt8", "g")).stderr

@@ -8,7 +8,7 @@ import pytest
 from topics import TARGET, VIEW, Topic, comes_to, has_each_once, metric, settles
 
 from harness import PROGRAM, ROOT, rows
-from serving import basic
+from serving import basic, wait_for
 
 pytestmark = [pytest.mark.services, pytest.mark.xdist_group("kafka")]
 
@@ -264,3 +264,10 @@ def test_sasl_and_tls(server, topic, broker):
     for table in "tables", "query_log", "kafka_consumers":
         shown += server.text(f"SELECT * FROM system.{table}")
     assert PASSWORD not in shown and "sesame" not in shown
+
+
+def test_a_message_of_only_separators_is_a_dead_letter(server, topic):
+    topic.send(",", "0,a")
+    server.run(f"{topic.table('n UInt64, s String', 'CSV')}; {TARGET}; {VIEW}")
+    comes_to(server, "SELECT raw_message FROM system.dead_letter_queue", [(",",)])
+    wait_for(lambda: "dead_letter_queue" in server.log())

@@ -152,14 +152,14 @@ def act(program: str, options: argparse.Namespace, flags: list[str]) -> int:
         down(provider)
         return 0
 
+    # A wrong flag should not cost a cluster.
+    if subprocess.run([program, "local", *flags], input=b"").returncode != 0:
+        return 1
     price = f"about ${provider.dollars_an_hour():.2f} an hour"
     if options.dry_run:
         print(provider.description(), end="")
         say(f"It would cost {price}.")
         return 0
-    # A wrong flag should not cost a cluster.
-    if subprocess.run([program, "local", *flags], input=b"").returncode != 0:
-        return 1
     provider.check()
     wish.save()
     stays_up = False

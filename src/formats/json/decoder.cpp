@@ -132,7 +132,8 @@ void JsonDecoder::add_missing(Column& out) const {
   const DataType& type = form_.type;
   if (!fills_gaps_ && !type.nullable && !type.is_nested())
     fail(ErrorCode::kNullInPlainColumn,
-         "The value is missing, which {0} cannot hold. Declare Nullable({0}).",
+         "The value is missing, which {0} cannot hold. Declare Nullable({0}), or set "
+         "input_format_null_as_default = 1.",
          type.plain().name());
   out.append(default_value(type));
 }

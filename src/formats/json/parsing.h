@@ -30,8 +30,10 @@ void parse_record(simdjson::ondemand::parser& parser, std::string_view record, V
     visit(document.get_object().value());
     if (!document.at_end()) throw simdjson::simdjson_error(simdjson::TRAILING_CONTENT);
   } catch (const simdjson::simdjson_error& error) {
+    // Its later sentences are for programmers.
+    const std::string_view reason = error.what();
     fail(ErrorCode::kCannotParseInput, "The row is not valid JSON, or is cut short ({}).",
-         error.what());
+         reason.substr(0, reason.find(". ")));
   }
 }
 
