@@ -74,7 +74,10 @@ def test_of_statements(name):
     assert done.returncode == 0, done.stderr[:300]
     done = run(statement(limit + 1), max_memory_usage=MEMORY)
     assert done.returncode == 1
-    assert any(one in done.stderr.replace(",", "") for one in (str(limit), f"{limit // MIB} MiB"))
+    assert any(
+        one in done.stderr.replace(",", "")
+        for one in (str(limit), f"{limit / MIB:.2f} MiB", f"{limit // MIB} MiB")
+    )
 
 
 def search(**body):

@@ -77,9 +77,14 @@ class Client {
 
  private:
   void remember(const sql::Statement& statement) {
-    if (const auto* use = std::get_if<sql::ChangeDatabase>(&statement.body);
-        use != nullptr && use->kind == sql::ChangeDatabase::Kind::kUse)
-      parameters_["database"] = use->name;
+    if (const auto* change = std::get_if<sql::ChangeDatabase>(&statement.body)) {
+      using enum sql::ChangeDatabase::Kind;
+      if (change->kind == kUse) parameters_["database"] = change->name;
+      // The server refuses every request that names a missing one.
+      const auto own = parameters_.find("database");
+      if (change->kind == kDrop && own != parameters_.end() && own->second == change->name)
+        parameters_.erase(own);
+    }
     if (!std::holds_alternative<sql::Set>(statement.body)) return;
     for (const sql::Assignment& setting : statement.settings)
       parameters_[setting.name] = setting.value;

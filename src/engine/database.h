@@ -8,8 +8,8 @@
 #include "base/shared_resources.h"
 #include "catalog/catalog.h"
 #include "engine/passwords.h"
-#include "plan/workers.h"
 #include "kafka/ingestion.h"
+#include "plan/workers.h"
 #include "storage/table_dictionary.h"
 #include "tables/merger.h"
 

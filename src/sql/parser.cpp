@@ -26,7 +26,7 @@ class StatementParser {
   }
 
   Statement parse() {
-    if (tokens_.accept("ATTACH") || tokens_.accept("DETACH"))
+    if (tokens_.sees("ATTACH") || tokens_.sees("DETACH"))
       tokens_.fail_here(
           ErrorCode::kNotImplemented,
           "ATTACH and DETACH are not supported. A Kafka table has SYSTEM STOP and SYSTEM START.");

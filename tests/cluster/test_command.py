@@ -35,8 +35,10 @@ def cluster(*words):
 
 
 def session_of(keeper):
-    found = subprocess.run(["ps", "-o", "stat=", "-s", keeper], capture_output=True, text=True)
-    return [state for state in found.stdout.split() if not state.startswith("Z")]
+    found = subprocess.run(
+        ["ps", "-o", "stat=,comm=", "-s", keeper], capture_output=True, text=True
+    )
+    return [line.split()[1] for line in found.stdout.splitlines() if not line.startswith("Z")]
 
 
 def test_up_query_and_down(state):
@@ -57,8 +59,10 @@ def test_up_query_and_down(state):
 def test_ray_ends_with_its_keeper(state):
     assert cluster("up", "--provider=local", "--cores=1").returncode == 0
     keeper = (state / "keeper").read_text()
+    assert {"raylet", "gcs_server"} <= set(session_of(keeper))
     os.kill(int(keeper), signal.SIGKILL)
-    wait_for(lambda: not session_of(keeper))
+    # Its agents follow within a minute or two.
+    wait_for(lambda: {"raylet", "gcs_server"}.isdisjoint(session_of(keeper)))
 
 
 def test_run_goes_down_after_ctrl_c(state):

@@ -259,10 +259,13 @@ def test_workers_write_the_parts_of_an_insert_and_of_its_views(server):
             AS SELECT s, sum(n / 7) AS x FROM t GROUP BY s;
         SYSTEM STOP MERGES t"""
     )
+    counts = Path(f"/proc/{server.process.pid}/io")
+    before = int(counts.read_text().split()[3])
     reply = server.send(f"INSERT INTO t (k, s, n) {MANY}")
+    by_server = int(counts.read_text().split()[3]) - before
     assert '"written_rows":"1500000"' in reply.headers["X-ClickHouse-Summary"]
-    # One process would have written a part for each thread and partition.
-    assert server.rows("SELECT count() FROM system.parts WHERE table = 't'")[0][0] > 4
+    [(size,)] = server.rows("SELECT sum(bytes_on_disk) FROM system.parts WHERE table = 't'")
+    assert by_server < size / 2
     digest = f"SELECT count(), {DIGEST} FROM ({{}})"
     wanted = server.rows(digest.format(f"SELECT *, n * 2 FROM ({MANY})"), use_workers=0)
     assert agreed(server, digest.format("SELECT * FROM t")) == wanted

@@ -117,6 +117,10 @@ def test_offsets_lost_to_retention_halt_their_partition(server, topic):
     server.run(topic.pipeline())
     has_each_once(server, 2)
     server.text("SYSTEM STOP queue")
+    # Or it might still fetch them in time.
+    server.process.kill()
+    server.process.wait()
+    server.start()
     topic.send_numbers([100, 102, 4], lambda _: 0)
     topic.send_numbers([2, 3], lambda _: 1)
     delete_before(topic, 5)
