@@ -1,5 +1,7 @@
 #include "kafka/consumer.h"
 
+#include <thread>
+
 #include "catalog/consumer_board.h"
 #include "kafka/bookmarks.h"
 #include "kafka/delivery.h"
@@ -40,19 +42,20 @@ class Consumer {
       last_cut_ = Clock::now();
     }
     if (!gather(*fetcher)) return;
-    const Messages messages = fetcher->messages();
+    const bool is_behind = fetcher->is_behind();
+    const auto [messages, faults, has_met_end] = fetcher->cut();
+    const std::jthread ahead = is_behind ? read_ahead(*fetcher) : std::jthread();
     if (!messages.empty() && !are_of_claimed_topics(messages)) return worker_.rest(250ms);
     if (!messages.empty() && !deliver(messages, claims_, worker_))
       return worker_.remark({ErrorCode::kCancelled,
                              "A batch is refused, since its partitions have been stopped, moved or "
                              "handed to another server."});
-    if (!fetcher->faults().empty() && retry_ == Clock::time_point::max()) {
+    if (!faults.empty() && retry_ == Clock::time_point::max()) {
       retry_ = Clock::now() + kFaultRest;
-      for (const auto& [claim, fault] : fetcher->faults()) settle(claim, fault);
+      for (const auto& [claim, fault] : faults) settle(claim, fault);
     }
-    if (fetcher->faults().empty() && (!messages.empty() || fetcher->has_met_end()))
-      worker_.report({});
-    fetcher->clear();
+    if (faults.empty() && (!messages.empty() || has_met_end)) worker_.report({});
+
     fetcher_ = std::move(fetcher);
   }
 
@@ -81,15 +84,30 @@ class Consumer {
       const Clock::time_point now = Clock::now();
       return now >= start + interval || (now >= last_cut_ + interval && !fetcher.is_behind());
     };
-    fetcher.poll(options_.block_messages, batch_bytes_);
-    while (fetcher.bytes() > 0 && fetcher.bytes() < batch_bytes_ &&
-           fetcher.count() < options_.block_messages && !is_due()) {
+    if (has_room(fetcher)) fetcher.poll(options_.block_messages, batch_bytes_);
+    while (fetcher.bytes() > 0 && has_room(fetcher) && !is_due()) {
       check_cancelled();
       if (seen_.lock() != catalog_.snapshot() && wanted_claims() != claims_) return false;
       fetcher.poll(options_.block_messages, batch_bytes_);
     }
     last_cut_ = Clock::now();
     return true;
+  }
+
+  [[nodiscard]] bool has_room(const Fetcher& fetcher) const {
+    return fetcher.bytes() < batch_bytes_ && fetcher.count() < options_.block_messages;
+  }
+
+  /// Fills the next batch while one is written. Neither job keeps all cores busy by itself.
+  std::jthread read_ahead(Fetcher& fetcher) {
+    return std::jthread([this, &fetcher](const std::stop_token& stop) {
+      const QueryScope scope(worker_.query());
+      try {
+        while (!stop.stop_requested() && has_room(fetcher))
+          fetcher.poll(options_.block_messages, batch_bytes_);
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): gather() tries again.
+      }
+    });
   }
 
   /// A message does not say which topic of its name it is from. But if the id is still the same

@@ -156,21 +156,18 @@ bool Fetcher::is_behind() const {
   });
 }
 
-Messages Fetcher::messages() {
-  all_.clear();
-  for (const Lane& lane : lanes_)
-    all_.insert(all_.end(), lane.messages.begin(), lane.messages.end());
-  return all_;
-}
-
-void Fetcher::clear() {
+Fetcher::Haul Fetcher::cut() {
+  cut_messages_.clear();
   for (Lane& lane : lanes_) {
+    cut_messages_.insert(cut_messages_.end(), lane.messages.begin(), lane.messages.end());
     // Room is kept only while it is used, or each partition in turn could pin that of a batch.
     if (lane.messages.size() < lane.messages.capacity() / 4) lane.messages = std::vector<Message>();
     lane.messages.clear();
   }
+  std::swap(arena_, cut_arena_);
   arena_.clear();
   count_ = bytes_ = 0;
+  return {cut_messages_, faults_, has_met_end_};
 }
 
 }  // namespace tallystick::kafka

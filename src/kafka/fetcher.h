@@ -9,7 +9,7 @@
 namespace tallystick::kafka {
 
 /// Reads some partitions from given offsets on, and gathers their committed messages into a batch.
-/// It belongs to one thread.
+/// One thread at a time may use it.
 class Fetcher {
  public:
   /// After one, nothing more is taken from its partition, since librdkafka may skip what it cannot
@@ -21,6 +21,14 @@ class Fetcher {
   };
   static constexpr std::uint32_t kNoClaim = UINT32_MAX;
 
+  struct Haul {
+    Messages messages;
+    /// The first of each claim so far, and under kNoClaim the first that is of none.
+    std::map<std::uint32_t, Fault> faults;
+    /// Whether it has had the last message of some partition.
+    bool has_met_end = false;
+  };
+
   Fetcher(const Options& options, ReadableFiles& files, std::span<const Claim> claims);
 
   /// Adds messages to the batch until it has so many, or so many bytes. It waits only a moment.
@@ -30,14 +38,8 @@ class Fetcher {
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   /// Whether the partitions in the batch have many more, by what the brokers have last said.
   [[nodiscard]] bool is_behind() const;
-  /// The batch, which holds until clear().
-  [[nodiscard]] Messages messages();
-  void clear();
-
-  /// The first of each claim, and under kNoClaim the first that is of none.
-  [[nodiscard]] const std::map<std::uint32_t, Fault>& faults() const { return faults_; }
-  /// Whether it has had the last message of some partition.
-  [[nodiscard]] bool has_met_end() const { return has_met_end_; }
+  /// Ends the batch. It holds until the next call, and another thread may poll meanwhile.
+  [[nodiscard]] Haul cut();
 
  private:
   struct Lane {
@@ -58,8 +60,9 @@ class Fetcher {
   std::tuple<const rd_kafka_topic_t*, std::int32_t, std::uint32_t> last_claim_{nullptr, 0,
                                                                                kNoClaim};
   std::vector<Lane> lanes_;
-  std::vector<Message> all_;
   Arena arena_;
+  std::vector<Message> cut_messages_;
+  Arena cut_arena_;
   Bytes names_;
   Bytes values_;
   std::size_t count_ = 0;

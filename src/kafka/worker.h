@@ -48,9 +48,8 @@ class Worker {
   std::stop_callback<std::function<void()>> canceller_;
   QueryContext query_;
   QueryScope scope_;
-  int failures_ = 0;
-  std::chrono::steady_clock::time_point
-      next_remark_;  ///< Since it last reported that it has no error.
+  int failures_ = 0;  ///< Since it last reported that it has no error.
+  std::chrono::steady_clock::time_point next_remark_;
 };
 
 }  // namespace tallystick::kafka
