@@ -93,7 +93,8 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"use_numeric_summary", &Settings::use_numeric_summary,
      "Fast path: count, sum, min, max and avg of a column share one pass."},
     {"use_statistics_pruning", &Settings::use_statistics_pruning,
-     "Fast path: files, row groups and pages that cannot pass a filter or a join are not read."},
+     "Fast path: files, row groups and pages that cannot pass a filter or a join are not read, and "
+     "a join drops such rows early."},
     {"use_filter_pushdown", &Settings::use_filter_pushdown,
      "Fast path: conditions move into subqueries and joins."},
     {"use_join_swapping", &Settings::use_join_swapping,
@@ -101,7 +102,8 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"use_semi_joins", &Settings::use_semi_joins,
      "Fast path: IN with a subquery in WHERE is a join, which can spill."},
     {"use_simplification", &Settings::use_simplification,
-     "Fast path: algebra is simplified, subqueries are merged, and common expressions are shared."},
+     "Fast path: algebra and division by a constant are simplified, subqueries are merged, and "
+     "common expressions are shared."},
     {"use_top_n", &Settings::use_top_n, "Fast path: ORDER BY with LIMIT keeps only the best rows."},
     {"use_partitioned_grouping", &Settings::use_partitioned_grouping,
      "Fast path: millions of groups are made one hash partition at a time."},

@@ -82,11 +82,11 @@ class PostgresConnection final : public SqlConnection {
 
   void connect() {
     // The URL goes before these.
-    constexpr auto kNames =
-        std::to_array<const char*>({"connect_timeout", "keepalives_idle", "tcp_user_timeout",
-                                    "fallback_application_name", "dbname", nullptr});
-    const auto values =
-        std::to_array<const char*>({"10", "10", "30000", "tallystick", url_.c_str(), nullptr});
+    constexpr auto kNames = std::to_array<const char*>(
+        {"connect_timeout", "keepalives_idle", "tcp_user_timeout", "fallback_application_name",
+         "target_session_attrs", "dbname", nullptr});
+    const auto values = std::to_array<const char*>(
+        {"10", "10", "30000", "tallystick", "read-write", url_.c_str(), nullptr});
     handle_.reset(PQconnectdbParams(kNames.data(), values.data(), 1));
     ++connections_;
     PQsetNoticeProcessor(handle_.get(), [](void*, const char*) {}, nullptr);

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <random>
 #include <thread>
+#include <utility>
 
 #include "base/error.h"
 
@@ -20,6 +21,11 @@ void Sharing::make_tables(SqlConnection& sql) {
            "BIGINT NOT NULL, seen TIMESTAMPTZ NOT NULL)",
        })
     sql.run(statement);
+}
+
+void Sharing::revive() {
+  if (const std::uint64_t now = sql_.revive(); std::exchange(connection_, now) != now)
+    has_reconnected_ = true;
 }
 
 bool Sharing::try_lock(std::int64_t key, bool yields) {
@@ -71,13 +77,13 @@ void Sharing::catch_up(const std::function<void(const News&)>& read) {
               .value_or(0);
     folder_.writer = static_cast<std::uint32_t>(id_);
   }
-  if (news.version == version_) return;
+  if (news.version == version_ && !has_reconnected_) return;
   try {
     sql_.run("BEGIN ISOLATION LEVEL REPEATABLE READ");
     if (!read_state(news))
       fail(ErrorCode::kNetworkError, "The catalog has taken this process for dead. Try again.");
-    // An earlier version is that of a database which has been put back from a backup.
-    news.is_everything = version_ < 0 || news.version < version_;
+    // A standby or a backup may lack some commits, and have given their versions to others.
+    news.is_everything = has_reconnected_ || version_ < 0 || news.version < version_;
     if (!news.is_everything)
       sql_.run("SELECT table_id, part FROM changes WHERE version > $1", {version_},
                [&](SqlRow row) {
@@ -89,6 +95,7 @@ void Sharing::catch_up(const std::function<void(const News&)>& read) {
     throw;
   }
   version_ = news.version;
+  has_reconnected_ = false;
   sql_.roll_back();
 }
 

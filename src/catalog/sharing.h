@@ -37,7 +37,7 @@ class Sharing {
   /// The locks of an earlier one are lost.
   [[nodiscard]] std::uint64_t connection() const { return connection_; }
   /// Connects again if need be. Each piece of work starts with it.
-  void revive() { connection_ = sql_.revive(); }
+  void revive();
 
   /// Locks are counted, and all of this process's threads have them together. One that `yields` is
   /// refused while another process has announced that it waits.
@@ -78,6 +78,7 @@ class Sharing {
   SqlConnection& sql_;
   PartFolder& folder_;
   std::uint64_t connection_ = 1;
+  bool has_reconnected_ = false;  ///< Since it has last read.
   std::int64_t id_ = 0;
   std::int64_t version_ = -1;  ///< Of what this process has read. -1 for nothing.
   /// Versions that had files which are still held here, oldest first.

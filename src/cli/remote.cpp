@@ -7,6 +7,7 @@
 #include "base/percent_encoding.h"
 #include "base/text.h"
 #include "io/authorities.h"
+#include "io/web_client.h"
 
 namespace tallystick {
 namespace {
@@ -111,13 +112,6 @@ class Transfer {
   bool is_error_ = false;
   bool is_cut_ = false;
 };
-
-std::string escaped(std::string_view text) {
-  const std::unique_ptr<char, void (*)(void*)> result(
-      curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())), curl_free);
-  if (!result) throw std::bad_alloc();
-  return result.get();
-}
 
 int is_cancelled(void* monitor, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
   return static_cast<int>(static_cast<QueryMonitor*>(monitor)->cancelled);

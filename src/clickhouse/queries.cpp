@@ -17,9 +17,9 @@ namespace {
 
 /// All others are settings, or the parameters of the query.
 constexpr auto kOwnParameters = std::to_array<std::string_view>(
-    {"buffer_size", "client_protocol_version", "compress", "database", "decompress",
-     "default_format", "password", "query", "query_id", "quota_key", "session_check", "session_id",
-     "session_timeout", "user", "wait_end_of_query"});
+    {"buffer_size", "client_protocol_version", "close_session", "compress", "database",
+     "decompress", "default_format", "password", "query", "query_id", "quota_key", "session_check",
+     "session_id", "session_timeout", "stacktrace", "user", "wait_end_of_query"});
 
 constexpr std::size_t kLongestId = 1000;
 
@@ -180,9 +180,11 @@ void answer_query(Exchange& exchange, const std::string& user, Sessions& session
     occasion.on_settings = [&](const Settings& settings) {
       answer.prepare(settings, find_format(format));
     };
-    const std::chrono::seconds timeout(number_in(request, "session_timeout",
-                                                 Sessions::Wish().timeout.count(),
-                                                 Sessions::kLongestTimeout.count()));
+    const std::chrono::seconds timeout(is_on(request, "close_session")
+                                           ? 0
+                                           : number_in(request, "session_timeout",
+                                                       Sessions::Wish().timeout.count(),
+                                                       Sessions::kLongestTimeout.count()));
     // The session is free again before the client can send its next request.
     sessions
         .take({user, choice_in(request, "session_id"), timeout, is_on(request, "session_check")})

@@ -94,18 +94,19 @@ void Worker::run(const Task& task, QueryMonitor& monitor,
   const Work work = unpack_work(in.rest(), context.kept_settings);
   Query own = query_of(
       work, task.fragment,
-      task.fragment > 0 ? scan_packed(work.fragments[0].columns, Exchange::buckets_of(task.inputs))
-                        : Plan{ScanStep{source_of(work, task.inputs[0],
-                                                  std::bind_front(&Worker::file_of, this), query),
-                                        "", work.request}});
+      task.fragment > 0
+          ? scan_packed(work.fragments[0].columns, ExchangeStage::buckets_of(task.inputs))
+          : Plan{ScanStep{
+                source_of(work, task.inputs[0], std::bind_front(&Worker::file_of, this), query), "",
+                work.request}});
   tune(own, context);
 
   const bool is_last = task.fragment + 1 == work.fragments.size();
   if (is_last && !work.table.empty())
     return give(write_for_coordinator(std::move(own), work.table, context));
-  const std::shared_ptr<Exchange> exchange =
-      is_last ? Exchange::in_order()
-              : Exchange::by_hash(types_of(own.schema()), work.key_count, task.partitions);
+  const std::shared_ptr<ExchangeStage> exchange =
+      is_last ? ExchangeStage::in_order()
+              : ExchangeStage::by_hash(types_of(own.schema()), work.key_count, task.partitions);
   run_pipelines(lower(own, exchange, query), query);
   for (Bytes& rows : exchange->finish()) give(Bytes(std::move(rows)));
 }

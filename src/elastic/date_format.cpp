@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "column/calendar.h"
 #include "elastic/json.h"
+#include "functions/clock.h"
 
 namespace tallystick::elastic {
 namespace {
@@ -36,11 +37,6 @@ constexpr auto kNamedPatterns = std::to_array<std::pair<std::string_view, std::s
     {"year_month_day", "yyyy-MM-dd"},
 });
 
-constexpr auto kMonths =
-    std::to_array<std::string_view>({"January", "February", "March", "April", "May", "June", "July",
-                                     "August", "September", "October", "November", "December"});
-constexpr auto kDays = std::to_array<std::string_view>(
-    {"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"});
 constexpr auto kHalves = std::to_array<std::string_view>({"AM", "PM"});
 
 std::vector<Piece> pieces_of(std::string_view pattern) {

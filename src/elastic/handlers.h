@@ -17,9 +17,11 @@ Handler close_scrolls;
 Handler open_point;
 Handler close_points;
 
-// document_routes.cpp
+// write_routes.cpp
 Handler bulk;
 Handler write_document;
+
+// document_routes.cpp
 Handler get_document;
 Handler get_documents;
 Handler delete_by_query;

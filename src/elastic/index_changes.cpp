@@ -7,6 +7,7 @@
 #include "plan/stored_texts.h"
 #include "tables/create_and_drop.h"
 #include "tables/definitions.h"
+#include "tables/query_texts.h"
 
 namespace tallystick::elastic {
 

@@ -46,7 +46,7 @@ constexpr std::string_view kOtherTypes =
 
 constexpr std::string_view kReservedNames =
     " _id _index _source _version _routing _type _seq_no _ignored _field_names _part _part_offset "
-    "_partition_id ";
+    "_partition_id _shard_num ";
 
 bool is_listed(std::string_view list, std::string_view word) {
   return word.find(' ') == std::string_view::npos &&

@@ -195,7 +195,8 @@ void write_document(Call& call) {
   if (write.error) throw Refusal(*write.error);
   call.out.status = status_of(write);
   write_outcome(write, call.out.text);
-  call.out.text += '}';
+  // Older Java clients require these. The values are Elasticsearch's for "none".
+  call.out.text += R"(,"_seq_no":-2,"_primary_term":0})";
 }
 
 }  // namespace tallystick::elastic

@@ -18,7 +18,7 @@ constexpr std::size_t kMostBuckets = 2048;
 /// In all buckets of a thread, before they are packed.
 constexpr std::size_t kMostWaitingRows = 1 << 17;
 
-class OrderedExchange final : public Exchange {
+class OrderedExchange final : public ExchangeStage {
  public:
   [[nodiscard]] bool needs_order() const override { return true; }
   [[nodiscard]] std::unique_ptr<Operator> make_operator(Operator*) override {
@@ -50,7 +50,7 @@ void mix_in(const Vector& keys, std::span<std::uint64_t> hashes) {
   });
 }
 
-class HashExchange final : public Exchange {
+class HashExchange final : public ExchangeStage {
  public:
   HashExchange(std::vector<DataType> types, std::size_t key_count, std::size_t partitions)
       : types_(std::move(types)),
@@ -152,9 +152,11 @@ class HashExchange final : public Exchange {
 
 }  // namespace
 
-std::shared_ptr<Exchange> Exchange::in_order() { return std::make_shared<OrderedExchange>(); }
+std::shared_ptr<ExchangeStage> ExchangeStage::in_order() {
+  return std::make_shared<OrderedExchange>();
+}
 
-std::vector<std::vector<std::string_view>> Exchange::buckets_of(
+std::vector<std::vector<std::string_view>> ExchangeStage::buckets_of(
     std::span<const std::string_view> partitions) {
   std::map<std::size_t, std::vector<std::string_view>> runs;
   for (const std::string_view partition : partitions) {
@@ -167,8 +169,9 @@ std::vector<std::vector<std::string_view>> Exchange::buckets_of(
   return {all.begin(), all.end()};
 }
 
-std::shared_ptr<Exchange> Exchange::by_hash(std::vector<DataType> types, std::size_t key_count,
-                                            std::size_t partitions) {
+std::shared_ptr<ExchangeStage> ExchangeStage::by_hash(std::vector<DataType> types,
+                                                      std::size_t key_count,
+                                                      std::size_t partitions) {
   return std::make_shared<HashExchange>(std::move(types), key_count, partitions);
 }
 

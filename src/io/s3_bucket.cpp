@@ -32,6 +32,8 @@ bool is_made_of(std::string_view text, std::string_view marks) {
 
 /// Where the bucket's name ends in "bucket.s3.region.amazonaws.com" and the like, if it is there.
 std::size_t end_of_bucket(const std::string& host) {
+  // In the hosts of PrivateLink, this is a fixed word.
+  if (host.starts_with("bucket.vpce-")) return kNowhere;
   const std::size_t dotted = host.rfind(".s3.");
   return dotted != kNowhere ? dotted : host.rfind(".s3-");
 }
@@ -120,8 +122,11 @@ void S3Bucket::address(const std::string& path, WebRequest& request) {
 bool S3Bucket::learn_from(const WebRequest& request, WebReply& reply) {
   if (reply.is_ok() && request.method == "GET") return false;
   const XmlElement error = XmlElement::parse(reply.body);
-  // S3 reports a failure to join the parts of an upload after it has sent a 200.
-  if (reply.is_ok() && error.name == "Error") reply.status = 500;
+  // S3 sends the 200 before it joins the parts of an upload. An error may follow, or nothing.
+  const bool joins = request.method == "POST" && request.url.find("?uploadId=") != kNowhere;
+  if (reply.is_ok() &&
+      (joins ? error.name != "CompleteMultipartUploadResult" : error.name == "Error"))
+    reply.status = 500;
   if (error.text_of("Code") == "RequestTimeout" ||
       error.text_of("Code") == "ConditionalRequestConflict")
     reply.status = 408;

@@ -1,6 +1,7 @@
 #include "io/s3_upload.h"
 
 #include <fmt/format.h>
+#include <openssl/evp.h>
 
 #include <random>
 
@@ -17,6 +18,16 @@ constexpr std::size_t kFirstPartBytes = 8 << 20;
 constexpr std::size_t kPartsOfOneSize = 1000;
 /// Tells our write from another's, when the answer to it was lost.
 constexpr const char* kMarkHeader = "x-amz-meta-tallystick-write";
+
+/// A bucket with Object Lock takes no bytes without it.
+std::pair<std::string, std::string> digest_header(std::string_view bytes) {
+  std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
+  std::array<unsigned char, 2 * EVP_MAX_MD_SIZE> text{};
+  unsigned size = 0;
+  expect(EVP_Digest(bytes.data(), bytes.size(), digest.data(), &size, EVP_md5(), nullptr) == 1);
+  const int length = EVP_EncodeBlock(text.data(), digest.data(), static_cast<int>(size));
+  return {"content-md5", std::string(text.begin(), text.begin() + length)};
+}
 
 class Upload final : public WritableFile {
  public:
@@ -51,11 +62,15 @@ class Upload final : public WritableFile {
   }
 
   void commit() override {
-    WebRequest request{.method = "PUT", .headers = {{kMarkHeader, mark_}}, .body = held()};
+    WebRequest request;
     if (parts_ > 0) {
       send_part();
       manifest_ = fmt::format("<CompleteMultipartUpload>{}</CompleteMultipartUpload>", manifest_);
       request = {.method = "POST", .url = "?uploadId=" + id_, .body = manifest_};
+    } else {
+      request = {.method = "PUT",
+                 .headers = {{kMarkHeader, mark_}, digest_header(held())},
+                 .body = held()};
     }
     if (must_be_new_) request.headers.emplace_back("if-none-match", "*");
     const WebReply reply = bucket_.ask(path_, request);
@@ -81,6 +96,7 @@ class Upload final : public WritableFile {
         bucket_.require("write", path_,
                         {.method = "PUT",
                          .url = fmt::format("?partNumber={}&uploadId={}", parts_, id_),
+                         .headers = {digest_header(held())},
                          .body = held()});
     manifest_ += fmt::format("<Part><PartNumber>{}</PartNumber><ETag>{}</ETag></Part>", parts_,
                              reply.header("etag"));

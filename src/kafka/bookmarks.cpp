@@ -33,7 +33,10 @@ bool note_topics(const Topics& topics, Stream& stream) {
       if (partition.topic != name) continue;
       const bool is_untouched = bookmark.next == Bookmark::kEarliest && bookmark.messages == 0;
       has_begun = has_begun || !is_untouched;
-      if (is_untouched && partition.number < topic.partitions) bookmark.topic_id = topic.id;
+      // Brokers before 2.8 give an id of zeros, and a real one once they are upgraded.
+      const bool had_no_id = bookmark.topic_id.find_first_not_of("A=") == std::string::npos;
+      if ((is_untouched || had_no_id) && partition.number < topic.partitions)
+        bookmark.topic_id = topic.id;
       if (bookmark.topic_id == topic.id) continue;
       is_new = true;
       bookmark.halt = fmt::format(

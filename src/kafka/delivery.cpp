@@ -142,7 +142,8 @@ class Delivery {
       progress[own[0].claim] = {
           .next = own.back().offset + 1,
           .messages = static_cast<std::uint64_t>(std::ranges::count(own, false, &Message::is_gap)),
-          .epoch = std::ranges::max(own, {}, &Message::epoch).epoch};
+          // A gap has none, since a later leader may have written it.
+          .epoch = own.back().epoch};
       messages = messages.subspan(own.size());
     }
     for (const DeadLetter& letter : prepared.dead) ++progress[letter.message.claim].dead_letters;

@@ -76,6 +76,12 @@ Page copy_again(Peer& from, Peer& to, std::span<const Document> documents,
 
 std::string plain_name(const std::string& index) {
   constexpr std::string_view kPrefix = ".ds-";
+  // Lifecycle policies put these before the name.
+  for (const std::string_view stage : {"partial-", "restored-", "shrink-"}) {
+    if (const std::size_t at = index.find("-.ds-");
+        index.starts_with(stage) && at != std::string::npos)
+      return plain_name(index.substr(at + 1));
+  }
   if (!index.starts_with(kPrefix)) return index;
   std::string name = index.substr(kPrefix.size(), index.rfind('-') - kPrefix.size());
   // Elasticsearch has a date before the generation, and OpenSearch has none.

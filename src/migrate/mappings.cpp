@@ -27,6 +27,11 @@ Json carry_fields(const Json& properties, const std::string& prefix,
     const std::string path = prefix + name;
     Json own = given;
     own.erase("properties");
+    if (text_in(own, "type").find("_vector") != std::string::npos)
+      losses.push_back(
+          fmt::format("The field {} is copied only if it is in _source. Elasticsearch 9.2 and "
+                      "later leave vectors out of that.",
+                      excerpt(path)));
     elastic::Mapping taken;
     if (const std::string complaint = complaint_about({{"properties", {{path, own}}}}, taken);
         !complaint.empty()) {

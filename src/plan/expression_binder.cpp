@@ -330,7 +330,8 @@ ExpressionPtr ExpressionBinder::bind_function(const sql::Expression& call) {
          is_list ? std::span(argument.arguments) : std::span(&argument, 1))
       arguments.push_back(bind(member));
   }
-  if (call.name.starts_with("less") || call.name.starts_with("great") || call.name == "least") {
+  if (const std::string name = to_lower(call.name);
+      name.starts_with("less") || name.starts_with("great") || name == "least") {
     for (const ExpressionPtr& argument : arguments) check_orderable(argument, call.position);
   }
   try {

@@ -15,7 +15,7 @@ namespace {
 
 /// Runs the right side of a join.
 Bytes hold(const JoinStep& join, const Query& right, QueryContext& context) {
-  const std::shared_ptr<Exchange> exchange = Exchange::in_order();
+  const std::shared_ptr<ExchangeStage> exchange = ExchangeStage::in_order();
   run_pipelines(lower(right, exchange, context), context);
   Bytes rows = std::move(exchange->finish()[0]);
   // The plan has only guessed its size, and each task gets a copy.

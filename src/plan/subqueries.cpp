@@ -9,8 +9,8 @@
 #include "functions/set_lookup.h"
 #include "plan/conditions.h"
 #include "plan/expression_binder.h"
-#include "plan/lowering.h"
 #include "plan/optimiser.h"
+#include "plan/run_query.h"
 
 namespace tallystick {
 namespace {
@@ -18,27 +18,11 @@ namespace {
 /// A set up to this size becomes a list of constants, by which scans can prune.
 constexpr std::size_t kMostListed = 256;
 
-class Visitor final : public Writer {
- public:
-  explicit Visitor(std::function<void(const Batch&)> visit) : visit_(std::move(visit)) {}
-  void write(const Batch& batch) override { visit_(batch); }
-  void finish() override {}
-
- private:
-  std::function<void(const Batch&)> visit_;
-};
-
 BoundSelect bind_within_expression(const sql::Select& select, BindContext& context,
                                    ExpressionBinder* outer = nullptr) {
   std::size_t& around = context.attempt.expression_subqueries;
   const Override deeper(around, around + 1);
   return bind_subquery(select, context, outer);
-}
-
-void run(Query query, BindContext& context, std::function<void(const Batch&)> visit) {
-  optimise(query, context);
-  Visitor writer(std::move(visit));
-  run_pipelines(lower(query, writer, context.query), context.query);
 }
 
 ExpressionPtr whole_row(const Query& query, const Settings& settings) {
@@ -131,7 +115,8 @@ ExpressionPtr bind_correlated_value(BoundSelect bound, Correlation correlation,
   // No rows count as 0, and give NULL in any other way.
   const bool counts =
       !step.calls.empty() && std::ranges::all_of(step.calls, [](const AggregateStep::Call& one) {
-        return to_lower(one.function).starts_with("count") || one.function.starts_with("uniq");
+        return to_lower(one.function).starts_with("count") ||
+               to_lower(one.function).starts_with("uniq");
       });
   const bool takes_row = step.calls.empty();
   if (takes_row) {
@@ -207,7 +192,7 @@ ExpressionPtr bind_scalar_subquery(const sql::Expression& subquery, ExpressionBi
   query.columns = {whole_row(query, context.settings())};
   const DataType type = query.columns[0]->type;
   std::optional<Value> value;
-  run(std::move(query), context, [&](const Batch& batch) {
+  for_each_batch(std::move(query), context, [&](const Batch& batch) {
     if (value || batch.rows > 1)
       context.fail_at(subquery.position, ErrorCode::kBadScalarSubquery,
                       "A subquery that stands for a value gave more than one row.");
@@ -229,7 +214,7 @@ ExpressionPtr bind_exists(const sql::Select& select, ExpressionBinder& outer,
   Query query{std::move(bound.plan)};
   query.plan.add(LimitStep{0, 1});
   std::uint64_t exists = 0;
-  run(std::move(query), context, [&](const Batch&) { exists = 1; });
+  for_each_batch(std::move(query), context, [&](const Batch&) { exists = 1; });
   return make_literal(exists);
 }
 
@@ -254,7 +239,7 @@ ExpressionPtr bind_membership(const ExpressionPtr& value, const sql::Select& sel
   std::shared_ptr<KeyIndex> set = KeyIndex::make(types);
   std::vector<Column> rooms(types.size());
   Buffer<std::uint32_t> numbers(kBatchRows);
-  run(std::move(query), context, [&](const Batch& batch) {
+  for_each_batch(std::move(query), context, [&](const Batch& batch) {
     std::vector<Vector> keys;
     for (const Vector& column : batch.columns) keys.push_back(flatten(column, rooms[keys.size()]));
     set->number(keys, numbers.data());

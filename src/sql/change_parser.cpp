@@ -61,7 +61,8 @@ Body create(TokenStream& tokens, Statement& statement) {
 
 template <bool kOnlyRows>
 Body drop(TokenStream& tokens, Statement&) {
-  if (tokens.accept("CLUSTER")) return cluster_change(tokens, ChangeCluster::Kind::kDrop);
+  if (!kOnlyRows && tokens.accept("CLUSTER"))
+    return cluster_change(tokens, ChangeCluster::Kind::kDrop);
   if (!kOnlyRows && tokens.accept("DATABASE"))
     return database_change(tokens, ChangeDatabase::Kind::kDrop, "IF EXISTS");
   tokens.refuse({"DATABASE", "FUNCTION", "DICTIONARY"});

@@ -25,6 +25,7 @@
 #include "base/query_context.h"
 #include "formats/arrow/arrow_io.h"
 #include "storage/chunk_encoder.h"
+#include "storage/stored_chunk.h"
 
 namespace tallystick {
 namespace {
@@ -203,17 +204,15 @@ class PartWriter::File {
     for (std::size_t first = 0; first < rows; first += kPageRows) {
       PageEntry& page = chunk.pages.emplace_back();
       encode_page(column, codec.kind, *pages, page);
-      constexpr std::array kEncodings = {parquet::Encoding::PLAIN,
-                                         parquet::Encoding::RLE_DICTIONARY,
-                                         parquet::Encoding::BYTE_STREAM_SPLIT};
+
       const auto count = static_cast<int>(page.count);
       spotter_.page = &page;
-      pages->WriteDataPage(parquet::DataPageV2(
-          as_buffer(bytes_), count, static_cast<int>(page.bounds.nulls), count,
-          kEncodings[static_cast<int>(chunk.encoding)], static_cast<int>(page.level_bytes), 0,
-          static_cast<std::int64_t>(page.level_bytes + page.value_bytes),
-          page.codec != PageCodec::kNone, statistics_of(page.bounds, page.count, column.type),
-          first));
+      pages->WriteDataPage(
+          parquet::DataPageV2(as_buffer(bytes_), count, static_cast<int>(page.bounds.nulls), count,
+                              parquet_encoding(chunk.encoding), static_cast<int>(page.level_bytes),
+                              0, static_cast<std::int64_t>(page.level_bytes + page.value_bytes),
+                              page.codec != PageCodec::kNone,
+                              statistics_of(page.bounds, page.count, column.type), first));
       sum.add(page.bounds, page.count);
     }
     spotter_.page = nullptr;

@@ -54,13 +54,10 @@ class IndexedPages final : public parquet::PageReader {
       const PageEntry& page = chunk_.pages[next_++];
       const auto count = static_cast<int>(page.count);
       if (data_page_filter_ && data_page_filter_({nullptr, count, count})) continue;
-      constexpr std::array kEncodings = {parquet::Encoding::PLAIN,
-                                         parquet::Encoding::RLE_DICTIONARY,
-                                         parquet::Encoding::BYTE_STREAM_SPLIT};
-      return std::make_shared<parquet::DataPageV2>(load(page), count, page.bounds.nulls, count,
-                                                   kEncodings[static_cast<int>(chunk_.encoding)],
-                                                   page.level_bytes, 0,
-                                                   page.level_bytes + page.value_bytes);
+
+      return std::make_shared<parquet::DataPageV2>(
+          load(page), count, page.bounds.nulls, count, parquet_encoding(chunk_.encoding),
+          page.level_bytes, 0, page.level_bytes + page.value_bytes);
     }
     return nullptr;
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <arrow/util/compression.h>
+#include <parquet/types.h>
 #include <array>
 #include <cstddef>
 #include <memory>
@@ -10,6 +11,11 @@
 #include "storage/table_dictionary.h"
 
 namespace tallystick {
+
+[[nodiscard]] constexpr parquet::Encoding::type parquet_encoding(PageEncoding encoding) {
+  return std::array{parquet::Encoding::PLAIN, parquet::Encoding::RLE_DICTIONARY,
+                    parquet::Encoding::BYTE_STREAM_SPLIT}[static_cast<int>(encoding)];
+}
 
 /// Kept from one chunk to the next.
 struct PageRoom {

@@ -14,6 +14,7 @@
 #include "plan/stored_texts.h"
 #include "tables/definitions.h"
 #include "tables/inserts.h"
+#include "tables/query_texts.h"
 #include "tables/reserved_table.h"
 #include "tables/shards.h"
 #include "tables/views.h"

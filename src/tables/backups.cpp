@@ -18,6 +18,7 @@
 #include "plan/file_functions.h"
 #include "tables/create_and_drop.h"
 #include "tables/inserts.h"
+#include "tables/new_parts.h"
 #include "tables/views.h"
 
 namespace tallystick {
@@ -26,7 +27,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kLongestChain = 10'000;
-constexpr std::size_t kLargestBlob = 32 << 10;
 
 std::string manifest_in(const std::string& folder) { return folder + "/manifest"; }
 std::string file_in(const std::string& folder, const std::string& name) {
@@ -105,10 +105,6 @@ std::vector<DefinitionPtr> tables_of(const TableName& item, const Snapshot& snap
   tables.push_back(table);
   std::erase(tables, nullptr);
   return tables;
-}
-
-TableName in_database(const TableName& name, const BindContext& context) {
-  return {name.database.empty() ? context.settings().database : name.database, name.name};
 }
 
 bool is_unused(const Table& table) {
@@ -213,7 +209,7 @@ class Restoration {
   void copy_parts(Table& table) {
     const std::vector<std::string>& records = entries_.at(table.about->id)->parts;
     const std::size_t largest_blob =
-        table.about->engine == Engine::kMemory ? PartFileMaker::kAlwaysBlob : kLargestBlob;
+        table.about->engine == Engine::kMemory ? PartFileMaker::kAlwaysBlob : kLargestLastingBlob;
     const FindFile copy = [&](const FileRecord& record) {
       const auto path = paths_.find(record.name);
       if (path == paths_.end())

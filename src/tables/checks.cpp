@@ -101,6 +101,7 @@ struct Comparison {
   std::vector<std::string> values;
 };
 
+/// Without pruning, a sample would read all rows. So the paths that only skip or divide work stay.
 Settings plain_settings(Settings settings) {
   for (bool* fast_path :
        {&settings.use_simd_decoding, &settings.use_dictionary_vectors, &settings.use_runs,
@@ -183,7 +184,10 @@ void check_view(const TableName& name, std::optional<std::uint64_t> sample,
     fail(ErrorCode::kBadArguments, "The view {} cannot be checked, since its source keeps no rows.",
          excerpt(name.name));
 
-  QueryContext query(plain_settings(outer.settings()), outer.query.monitor());
+  outer.query.await_admission();
+  Settings settings = plain_settings(outer.settings());
+  settings.max_memory_usage = outer.query.fair_memory();
+  QueryContext query(settings, outer.query.monitor());
   const QueryScope scope(query);
   // The two sides are tables of a catalog of their own.
   Catalog sides(outer.files);

@@ -188,16 +188,16 @@ void drop_table(const sql::Drop& drop, BindContext& context) {
   warn_of_views(views, context);
 }
 
+TableName in_database(const TableName& name, const BindContext& context) {
+  return {name.database.empty() ? context.settings().database : name.database, name.name};
+}
+
 void rename_tables(const sql::Rename& rename, BindContext& context) {
-  const auto in_database = [&](const TableName& name) {
-    return TableName{name.database.empty() ? context.settings().database : name.database,
-                     name.name};
-  };
   context.tables.shared_catalog().commit([&](Draft& draft) {
     for (const auto& [from, to] : rename.pairs) {
-      (rename.exchanges ? exchange_tables : rename_table)(draft, in_database(from),
-                                                          in_database(to));
-      for (const TableName& name : {in_database(from), in_database(to)}) {
+      (rename.exchanges ? exchange_tables : rename_table)(draft, in_database(from, context),
+                                                          in_database(to, context));
+      for (const TableName& name : {in_database(from, context), in_database(to, context)}) {
         if (const TablePtr table = draft.find(name)) std::ignore = chain_of(draft, table->about);
       }
     }

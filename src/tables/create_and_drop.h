@@ -4,6 +4,9 @@
 
 namespace tallystick {
 
+/// With the current database, if it names none.
+[[nodiscard]] TableName in_database(const TableName& name, const BindContext& context);
+
 /// Also of a view.
 void create_table(const sql::Create& create, BindContext& context);
 /// Also TRUNCATE.

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <set>
 #include <string>
-#include <string_view>
 #include <vector>
 #include "plan/binder.h"
 
@@ -24,14 +23,5 @@ void complete_definition(Definition& table, BindContext& context);
                                                BindContext& context);
 /// Those that ORDER BY, PARTITION BY and the engine's choice of rows go by.
 [[nodiscard]] std::set<std::size_t> placing_columns(const Definition& table, BindContext& context);
-
-/// The first function in a text whose value does not follow from its arguments, if there is one.
-[[nodiscard]] std::string changing_function(std::string_view text);
-
-/// Whether a word or a quoted name of a stored text is `name`.
-[[nodiscard]] bool mentions(std::string_view text, std::string_view name);
-/// Why the result of a query over all rows may not be that over each insert, put together. Empty if
-/// it is.
-[[nodiscard]] std::string why_not_incremental(const sql::Select& select, std::string_view text);
 
 }  // namespace tallystick

@@ -10,6 +10,7 @@
 #include <unordered_set>
 #include <utility>
 #include <vector>
+#include "base/hash.h"
 #include "base/text.h"
 #include "formats/source.h"
 #include "plan/rollups.h"
@@ -38,8 +39,12 @@ void add_chain(const Snapshot& snapshot, const DefinitionPtr& table,
 }
 
 Token token_for(const Definition& table, const BindContext& context) {
-  const std::string& text = context.settings().insert_deduplication_token;
+  std::string text = context.settings().insert_deduplication_token;
   const std::uint32_t process = context.tables.catalog_of(table.name).folder().writer;
+  // An entry of PostgreSQL's index holds about 2,700 bytes.
+  if (constexpr std::size_t kLongest = 2600; process != 0 && text.size() > kLongest)
+    text = fmt::format("{} {:x} {:x}", text.substr(0, kLongest), stable_hash(text, 1),
+                       stable_hash(text, 2));
   // Each process that shares a Memory table has rows of its own.
   const bool is_own = table.engine == Engine::kMemory && process != 0 && !text.empty();
   return {table.id, is_own ? fmt::format("{} {}", process, text) : text};

@@ -30,8 +30,6 @@ namespace {
 
 /// A small insert then needs only the sync of its commit.
 constexpr std::size_t kLargestNewBlob = 1 << 20;
-/// All blobs are read when the catalog is opened, so those that may stay must be small.
-constexpr std::size_t kLargestMergedBlob = 32 << 10;
 
 PartTarget target_for(const DefinitionPtr& table, std::size_t largest_blob,
                       const BindContext& context) {
@@ -271,7 +269,7 @@ PartPtr rewrite_parts(const DefinitionPtr& table, const Parts& parts, Reading re
   optimise(query, context);
   std::shared_ptr<Part> part;
   run_query(query,
-            *make_sorted_part_writer(target_for(table, kLargestMergedBlob, context), *parts.back(),
+            *make_sorted_part_writer(target_for(table, kLargestLastingBlob, context), *parts.back(),
                                      context.query, part),
             context.query);
   if (!part) return nullptr;

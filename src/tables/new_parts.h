@@ -6,6 +6,9 @@
 
 namespace tallystick {
 
+/// All blobs are read when the catalog is opened, so those that may stay must be small.
+inline constexpr std::size_t kLargestLastingBlob = 32 << 10;
+
 // These write parts, and commit nothing. A part that is never committed leaves nothing behind.
 
 /// Rows for a table, and the columns that they have. Others get their defaults.

@@ -12,6 +12,7 @@
 #include "tables/definitions.h"
 #include "tables/inserts.h"
 #include "tables/new_parts.h"
+#include "tables/query_texts.h"
 #include "tables/reserved_table.h"
 
 namespace tallystick {

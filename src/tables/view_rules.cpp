@@ -15,6 +15,7 @@
 #include "plan/table_binder.h"
 #include "tables/definitions.h"
 #include "tables/inserts.h"
+#include "tables/query_texts.h"
 
 namespace tallystick {
 namespace {
@@ -129,12 +130,12 @@ std::string why_merges_show(const sql::Expression& term, const Definition& sourc
   if (term.kind == sql::Expression::Kind::kCall && is_aggregate_name(term.name)) {
     const std::string own = to_lower(term.name);
     const ColumnDefinition* column = arguments.empty() ? nullptr : merged_column(arguments[0]);
-    const bool is_right = column == nullptr
-                              ? starts_with_any(own, {"min", "max", "any", "uniq", "groupuniq"})
-                          : column->type.is_state()
-                              ? own.find("merge") != std::string::npos
-                              : own.starts_with(to_lower(merging_function(source, *column).name)) &&
-                                    own.find("distinct") == std::string::npos;
+    const bool is_right =
+        column == nullptr ? starts_with_any(own, {"min", "max", "any", "uniq", "groupuniq"})
+        : column->type.is_state()
+            ? own.find("merge") != std::string::npos
+            : own.starts_with(to_lower(merging_function(source, *column).name)) &&
+                  own.find("distinct") == std::string::npos && !own.starts_with("sumcount");
     if (!is_right) return term.name + "()";
     arguments = arguments.subspan(column != nullptr ? 1 : 0);
   }

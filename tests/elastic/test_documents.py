@@ -96,6 +96,9 @@ def test_each_item_stands_alone(es):
     es.fails("POST /t/_bulk", lines([{"index": {"if_seq_no": 1}}, {"n": 1}]), 400, "if_seq_no")
     es.fails("POST /t/_doc?pipeline=p", {"n": 1}, 400, "pipeline")
     assert es.count("t") == 1
+    both = es("POST /t/_bulk", lines([{"index": {}}, {"_shard_num": 1}, {"index": {}}, {"n": 1}]))
+    assert [one["index"]["status"] for one in both["items"]] == [400, 201]
+    assert {"_seq_no", "_primary_term"} <= es("POST /t/_doc", {"n": 1}).keys()
 
 
 def test_a_guessed_field_widens(es):

@@ -116,6 +116,15 @@ def test_values_outside_their_type_are_errors():
     fails("SELECT m FROM file('a.parquet', Parquet, 'm UInt8')", "a.parquet has no column 'm'")
 
 
+def test_a_null_count_is_not_believed_against_the_bounds():
+    pq.write_table(pa.table({"s": ["x", None] * 5}), "a.parquet")
+    # In Thrift's compact form, the counts 5 and 10 before a maximum.
+    right, wrong = b"\x36\x0a\x28", b"\x36\x14\x28"
+    Path("b.parquet").write_bytes(Path("a.parquet").read_bytes().replace(right, wrong))
+    assert pq.read_metadata("b.parquet").row_group(0).column(0).statistics.null_count == 10
+    assert rows("SELECT count() FROM 'b.parquet' WHERE s = 'x'") == [(5,)]
+
+
 def rows_read(sql):
     return run(sql, "--progress").stderr.split()[1]
 

@@ -113,6 +113,7 @@ def test_what_can_be_read_two_ways_is_an_error():
         ("A,,\nB,ill,ill\nC,1,2\n", "count()", ["CSVWithNames"]),
         ('a,b\n"1,5",1.250\n', "sum(b)", ["1.250", "input_format_decimal_separator"]),
         ("n,d\n1,03/04/2024\n2,04/03/2024\n", "max(d)", ["input_format_date_order"]),
+        ("n,d\n1,03/04/2024\n2,04/03/2024\n", "GREATEST(d, d)", ["input_format_date_order"]),
         ("n,d\n1,3/25/24\n2,12/1/23\n", "countIf(d > '2024-01-01')", ["two digits"]),
         ("n,x\n1,9\n2,-\n3,10\n", "argMax(n, x)", ["'-'", "nullIf"]),
     ],

@@ -1,5 +1,6 @@
 """A store on loopback that answers as S3 or a web server does, and can be made to misbehave."""
 
+import base64
 import contextlib
 import hashlib
 import threading
@@ -130,6 +131,9 @@ class FakeStore(ThreadingHTTPServer):
     def change(self, request):
         key, content = request.key, request.body
         marks = {name: one for name, one in request.headers.items() if "x-amz-meta-" in name}
+        digest = base64.b64encode(hashlib.md5(content).digest()).decode()
+        if request.method == "PUT" and request.headers.get("content-md5") != digest:
+            return refusal(400, "InvalidRequest")  # As with Object Lock.
         if "uploads" in request.parameters:
             self.uploads[key] = marks, {}
             return Answer(200, b"<Result><UploadId>u/1</UploadId></Result>")
@@ -148,4 +152,4 @@ class FakeStore(ThreadingHTTPServer):
         if request.headers.get("if-none-match") == "*" and key in self.objects:
             return refusal(412, "PreconditionFailed")
         self.objects[key], self.marks[key] = content, marks
-        return Answer(200)
+        return Answer(200, b"<CompleteMultipartUploadResult/>" if request.method == "POST" else b"")

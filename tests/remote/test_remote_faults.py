@@ -253,6 +253,18 @@ def test_a_write_whose_answer_is_lost_is_settled_by_looking(store, count):
     assert store.objects["t.tsv"].count(b"\n") == count and store.uploads == {}
 
 
+@pytest.mark.parametrize("body", [b'<?xml version="1.0"?>  ', refusal(500, "InternalError").body])
+def test_an_upload_is_not_done_by_its_200_alone(store, body):
+    store.meddle = lambda request, usual: (
+        Answer(200, body)
+        if request.method == "POST" and "uploadId" in request.parameters
+        else usual()
+    )
+    insert = f"INSERT INTO FUNCTION {store.s3('t.tsv')} SELECT number FROM numbers(3000000)"
+    fails(insert, "Cannot write", http_max_tries=2)
+    assert store.objects == store.uploads == {}
+
+
 def test_a_failed_write_leaves_nothing_and_an_object_is_not_overwritten(store):
     insert = f"INSERT INTO FUNCTION {store.s3('t.tsv')} SELECT"
     fails(f"{insert} intDiv(number, 4000000 - number), number FROM numbers(5000000)", "zero")

@@ -178,6 +178,23 @@ def test_a_lost_answer_is_settled_by_looking_and_a_lost_catalog_is_an_error(cata
         assert a.rows("SELECT count(), (SELECT sum(c) FROM v) FROM t") == [(300_000, 300_000)]
 
 
+def test_a_catalog_that_differs_after_a_failover_is_read_again(catalog):
+    with serve("a", catalog) as a:
+        a.run("CREATE TABLE t (n UInt8) ORDER BY n; INSERT INTO t VALUES (1)")
+        psql(catalog, "DELETE FROM tallystick.parts")
+        ours = "application_name = 'tallystick' AND datname = current_database()"
+        psql(catalog, f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {ours}")
+        assert a.rows("SELECT count() FROM t") == [(0,)]
+
+
+def test_long_tokens_are_told_apart(pair):
+    pair[0].run(WITH_VIEW)
+    start = random.Random(1).randbytes(3000).hex()
+    for server, end in zip(pair * 2, "aaab", strict=True):
+        server.text("INSERT INTO t VALUES (1)", insert_deduplication_token=start + end)
+    assert pair[0].rows("SELECT count() FROM t") == [(2,)]
+
+
 def test_three_shards_on_s3_give_the_answers_of_one_table(catalog, parts_on_s3):
     source = "SELECT number AS id, cityHash64(id) % 1000 AS k, id / 7 AS x FROM numbers(1000000)"
     query = "SELECT k, avg(x), uniqExact(id) FROM {} GROUP BY k ORDER BY k"

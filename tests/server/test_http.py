@@ -208,6 +208,8 @@ def test_sessions(server):
     running.close()
     server.text("SELECT 1", session_id="b", session_timeout=0)
     server.fails("SELECT 1", 372, session_id="b", session_check=1)
+    server.text("SELECT 1", session_id="a2", close_session=1, stacktrace=0)
+    server.fails("SELECT 1", 372, session_id="a2", session_check=1)
 
 
 def test_a_get_only_reads(server):

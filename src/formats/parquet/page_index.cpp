@@ -87,6 +87,9 @@ std::vector<PageRange> page_ranges(const ParquetFile& file, const parquet::RowGr
     if ((i == 0 ? first != 0 : first <= pages.back().first_row) ||
         std::cmp_greater_equal(first, group.num_rows()))
       return {};
+    // Some writers flag a page whose bounds they do not know.
+    if (bounds->null_pages()[i] && bounds->has_null_counts() && bounds->null_counts()[i] <= 0)
+      return {};
     ValueRange& values = pages.emplace_back(first).values;
     values.may_have_nulls =
         type.nullable &&

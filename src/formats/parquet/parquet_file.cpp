@@ -109,7 +109,8 @@ ValueRange stored_range(const parquet::RowGroupMetaData& group, int leaf, const 
   if (!statistics) return range;
   if (type.nullable && statistics->HasNullCount()) {
     range.may_have_nulls = statistics->null_count() != 0;
-    range.has_only_nulls = statistics->null_count() == group.num_rows();
+    // Some writers have counted too many.
+    range.has_only_nulls = statistics->null_count() == group.num_rows() && !statistics->HasMinMax();
   }
   if (statistics->HasMinMax()) {
     range.least = read_bound(statistics->EncodeMin(), *statistics->descr(), type);

@@ -39,3 +39,9 @@ SELECT if(a.number < 2, (SELECT (b.number + 1, 5) FROM numbers(2) AS b WHERE b.n
 (1,5)
 (2,5)
 (9,9)
+
+-- No rows have no distinct values, however the function is spelled.
+SELECT (SELECT UNIQ(b.number) FROM numbers(1) AS b WHERE b.number = a.number) FROM numbers(2) AS a ORDER BY number
+----
+1
+0

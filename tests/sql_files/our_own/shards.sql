@@ -192,3 +192,8 @@ RENAME TABLE x TO t;
 INSERT INTO d VALUES (1);
 ---- error
 holds no rows
+
+-- TRUNCATE knows only tables.
+CREATE CLUSTER c SHARDS (1, 1); TRUNCATE CLUSTER c
+---- error
+Expected

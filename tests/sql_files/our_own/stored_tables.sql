@@ -156,3 +156,11 @@ Compute j
     Merge n by k, j, one range of the sort key at a time
       Filter equals(k, 1)
         Read k, j, n from default.t, pruning by equals(k, 1)
+
+CREATE TABLE t (k UInt8) ORDER BY (k, `user`())
+---- error
+cannot be a key
+
+CREATE TABLE t (x UInt8, PROJECTION p (SELECT notIn(), count() GROUP BY x)) ORDER BY x
+---- error
+notIn

@@ -211,3 +211,10 @@ There is no table 'names'
 CREATE TABLE t (k UInt8, `sMap.k` Array(UInt8), `sMap.v` Array(UInt8)) ENGINE = SummingMergeTree ORDER BY k
 ---- error
 AggregateFunction(sumMap
+
+-- The count of a Summing table's rows changes when they merge.
+CREATE TABLE t (k UInt8, x UInt64) ENGINE = SummingMergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW v ENGINE = AggregatingMergeTree ORDER BY k AS SELECT k, sumCountState(x) AS s FROM t GROUP BY k;
+SELECT in_step FROM system.views
+----
+0
