@@ -78,6 +78,14 @@ def follow(ask: Ask, count: int) -> tuple[np.ndarray, np.ndarray]:
     return np.array(times), np.array(offsets[1:])
 
 
+def seconds_until_merged(ask: Ask) -> float:
+    start = end = time.monotonic()
+    while time.monotonic() < end + 3:
+        time.sleep(0.02)
+        end = time.monotonic() if ask("SELECT 1 FROM system.merges") else end
+    return end - start
+
+
 def require_whole(ask: Ask, lines: Path, count: int) -> None:
     expected = duckdb.execute(f"SELECT count(*), sum(bytes) FROM (FROM '{lines}' LIMIT {count})")
     [(rows, total)] = expected.fetchall()
@@ -95,22 +103,23 @@ def send(
         return subprocess.Popen(command, stdin=source, stdout=subprocess.PIPE)
 
 
-def top_rates(broker: kafka.Broker, lines: Path, threads: int) -> tuple[float, float, float]:
-    """Ours and the peer's on a full topic, and our peak memory."""
+def top_rates(broker: kafka.Broker, lines: Path, threads: int) -> tuple[float, ...]:
+    """Ours and the peer's on a full topic, our peak memory, and the seconds of the merges after."""
     broker.create_topic("full", PARTITIONS)
     send(broker, "full", lines, MESSAGES, 1e9).communicate()
     drop = [PEER, "drop", broker.plain, "full", str(PARTITIONS), str(MESSAGES)]
-    ours, theirs, memory = [], [], 0.0
+    ours, theirs, merges, memory = [], [], [], 0.0
     for _ in range(RUNS):
         theirs.append(float(subprocess.check_output(drop)))
         with pipeline(lines.parent, broker, "full", threads) as ask:
             start = time.monotonic()
             ask("SYSTEM START queue")
             ours.append(follow(ask, MESSAGES)[0][-1] - start)
+            merges.append(seconds_until_merged(ask))
             [[peak]] = ask("SELECT max(resident_memory_bytes) FROM system.metric_log")
             memory = max(memory, peak / 1e6)
             require_whole(ask, lines, MESSAGES)
-    return MESSAGES / min(ours), MESSAGES / min(theirs), memory
+    return MESSAGES / min(ours), MESSAGES / min(theirs), memory, min(merges)
 
 
 def delays(broker: kafka.Broker, lines: Path, threads: int, rate: float) -> np.ndarray:
@@ -141,11 +150,15 @@ def check_kafka(data: Path, threads: int) -> list[bool]:
         duckdb.execute("SET enable_progress_bar = false")
         first = f"FROM '{data}/downloads-0.parquet' LIMIT {MESSAGES}"
         duckdb.execute(f"COPY ({first}) TO '{lines}' (FORMAT json)")
-        ours, theirs, memory = top_rates(broker, lines, threads)
+        ours, theirs, memory, merges = top_rates(broker, lines, threads)
         median, high = np.percentile(delays(broker, lines, threads, ours / 2), [50, 99])
     print_head("Kafka", "Messages a second", "")
     print_row("A consumer that drops them", f"{theirs:,.0f}", "")
-    print_row("Into a table with two views", f"{ours:,.0f}", f"{memory:.0f} MB")
+    print_row(
+        "Into a table with two views",
+        f"{ours:,.0f}",
+        f"{memory:.0f} MB, merged {merges:.1f} s later",
+    )
     print_row("At half that rate", f"{ours / 2:,.0f}", f"visible in {median:.2f} s at the median")
     print_head("Target", "Measured", "Bound", "")
     return [

@@ -18,16 +18,17 @@ from statement_checks import print_head, print_row
 
 PAGE = 5000
 
+IMPORT_ROUNDS = 3
 LATENCY_ROUNDS = 15
 
 
 def scroll_rate(port: int, slices: int) -> float:
-    """Documents a second, for a client that only looks for the next id. It reads a fifth."""
+    """Documents a second, for a client that only looks for the next id."""
 
     def read(shard: int) -> int:
         target = f"/downloads/_search?scroll=1m&preference=_shards:{shard}"
         answer = send(port, f"POST {target}", {"size": PAGE, "sort": ["_doc"]})
-        pages = elastic_checks.DOCUMENTS // 5 // elastic_checks.SHARDS // PAGE
+        pages = elastic_checks.DOCUMENTS // elastic_checks.SHARDS // PAGE - 1
         for _ in range(pages - 1):
             name = re.findall(rb'"_scroll_id":"([^"]+)', answer[:10_000])[0].decode()
             answer = send(port, "POST /_search/scroll", {"scroll": "1m", "scroll_id": name})
@@ -97,12 +98,16 @@ def latencies(folder: Path, old: int, new: int) -> list[tuple[float, float]]:
 def check_migration(data: Path, threads: int) -> list[bool]:
     """The two systems share the machine, so half of its cores scroll."""
     old = elastic_checks.loaded_opensearch(data, threads)[0]
-    folder = elastic_checks.empty_folder(data)
     slices = max(1, threads // 2)
-    with serving_checks.server(folder) as (_, new):
-        scrolled = max(scroll_rate(old, slices) for _ in range(2))
-        imported = import_rate(folder, old, new, slices)
-        medians = latencies(folder, old, new)
+    scrolled = imported = 0.0
+    # They take turns, so that a slow spell meets both.
+    for turn in range(IMPORT_ROUNDS):
+        scrolled = max(scrolled, scroll_rate(old, slices))
+        folder = elastic_checks.empty_folder(data)
+        with serving_checks.server(folder) as (_, new):
+            imported = max(imported, import_rate(folder, old, new, slices))
+            if turn == IMPORT_ROUNDS - 1:
+                medians = latencies(folder, old, new)
     shutil.rmtree(folder)
     print(f"\nDocuments a second: {scrolled:,.0f} by a scroll, {imported:,.0f} by the import.")
     print_head("Search", "OpenSearch", "Through the proxy")

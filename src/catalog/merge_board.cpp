@@ -58,6 +58,20 @@ void MergeBoard::set_stopped(std::uint64_t table, bool is_stopped) {
   wait_until(changed_, lock, [&] { return !cancel_merges(table); });
 }
 
+void MergeBoard::hold_back(std::uint64_t table) {
+  const std::scoped_lock lock(mutex_);
+  ends_of_holds_[table] = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+}
+
+std::set<std::uint64_t> MergeBoard::held_back() {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(ends_of_holds_,
+                [](const auto& hold) { return hold.second < std::chrono::steady_clock::now(); });
+  std::set<std::uint64_t> tables;
+  for (const auto& [table, end] : ends_of_holds_) tables.insert(table);
+  return tables;
+}
+
 bool MergeBoard::is_free(std::uint64_t table) const {
   const std::scoped_lock lock(mutex_);
   return allows(table);

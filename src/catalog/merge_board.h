@@ -36,6 +36,10 @@ class MergeBoard {
   /// 0 stands for all tables.
   void set_stopped(std::uint64_t table, bool is_stopped);
   [[nodiscard]] bool is_free(std::uint64_t table) const;
+  /// Says that a writer of the table has a backlog. For a second it then gets only the widest
+  /// merges, which rewrite a row least often.
+  void hold_back(std::uint64_t table);
+  [[nodiscard]] std::set<std::uint64_t> held_back();
   [[nodiscard]] std::vector<std::shared_ptr<const Merge>> merges() const;
 
   /// Of those that have ever been claimed.
@@ -57,6 +61,7 @@ class MergeBoard {
   std::atomic<std::uint64_t> merge_count_ = 0;
   std::set<std::uint64_t> reserved_;
   std::set<std::uint64_t> stopped_;
+  std::map<std::uint64_t, std::chrono::steady_clock::time_point> ends_of_holds_;
   std::map<std::uint64_t, std::string> errors_;
 };
 

@@ -58,7 +58,7 @@ struct Slot {
 
   void push(const Cell& cell, std::uint32_t row) {
     rows.push_back(row);
-    dispatch(type.physical(), [&]<typename T>() {
+    dispatch(values.physical(), [&]<typename T>() {
       if constexpr (kIsString<T>) {
         values.push(std::get<std::string_view>(cell.value));
       } else if (const auto* whole = std::get_if<std::int64_t>(&cell.value)) {
@@ -310,7 +310,7 @@ class Documents::Builder {
         slot.last_date = text;
         return slot.last_cell;
       }
-      return to_cell(given, property, property.is_guessed && property.type == TypeId::kInt64,
+      return to_cell(given, property, property.is_guessed && property.type.id == TypeId::kInt64,
                      room_);
     } catch (const Refusal& refusal) {
       const Json& own = member(property.declared, "ignore_malformed");
@@ -331,7 +331,7 @@ class Documents::Builder {
                    to_double ? "a fraction" : "several values", reason);
   }
 
-  void note(Slot& slot, Cell cell, bool is_listed) {
+  void note(Slot& slot, const Cell& cell, bool is_listed) {
     const bool is_another = std::exchange(slot.document, document_) == document_;
     if (!is_another) slot.wants_array = slot.wants_double = false;
     if (!slot.is_array && !slot.wants_array &&
@@ -339,7 +339,7 @@ class Documents::Builder {
       require_free(slot, false);
       slot.wants_array = true;
     }
-    if (slot.type == TypeId::kInt64 && !slot.wants_double &&
+    if (slot.type.id == TypeId::kInt64 && !slot.wants_double &&
         std::holds_alternative<double>(cell.value)) {
       require_free(slot, true);
       slot.wants_double = true;

@@ -23,6 +23,12 @@ std::uint64_t hash_of(std::string_view id) {
   return stable_hash(id, kSecret);
 }
 
+std::uint64_t bits_of(std::uint64_t hash) {
+  std::uint64_t bits = 0;
+  for (int shift = 0; shift < 30; shift += 6) bits |= std::uint64_t{1} << (hash >> shift & 63);
+  return bits;
+}
+
 /// With `rows` in the place of the table of `select`.
 void run_over(const sql::Select& select, const TablePtr& rows, BindContext& context,
               const std::function<void(const Batch&)>& visit) {
@@ -41,10 +47,9 @@ void append_digits(std::uint64_t number, int count, std::string& out) {
 struct IdIndex::Entries {
   static constexpr std::size_t kBytesOfRow = 10;
 
-  /// The word of `marks` that a hash has, and its three bits there.
-  [[nodiscard]] std::pair<std::size_t, std::uint64_t> mark_of(std::uint64_t hash) const {
-    const auto bit = [&](int shift) { return std::uint64_t{1} << (hash >> shift & 63); };
-    return {(hash >> 32) * marks.size() >> 32, bit(0) | bit(6) | bit(12)};
+  /// The place in `marks` that a hash has its bits_of() in.
+  [[nodiscard]] std::size_t word_of(std::uint64_t hash) const {
+    return (hash >> 32) * marks.size() >> 32;
   }
 
   /// The upper half of an id's hash, and its row.
@@ -73,8 +78,7 @@ std::shared_ptr<const IdIndex::Entries> IdIndex::entries_of(const DefinitionPtr&
       with_parts(table, {whole}), context, [&](const Batch& batch) {
         for (std::size_t row = 0; row < batch.rows; ++row) {
           const std::uint64_t hash = hash_of(batch.columns[0].as<std::string_view>()[row]);
-          const auto [word, bits] = entries->mark_of(hash);
-          entries->marks[word] |= bits;
+          entries->marks[entries->word_of(hash)] |= bits_of(hash);
           entries->sorted.push_back((hash & kHashBits) | batch.columns[1].as<std::uint64_t>()[row]);
         }
       });
@@ -95,6 +99,9 @@ Term IdIndex::candidates(const Table& table, std::span<const std::string_view> i
   std::ranges::transform(ids, std::back_inserter(hashes), hash_of);
   // Each part's marks are then read from their start to their end.
   hwy::VQSort(hashes.data(), hashes.size(), hwy::SortAscending());
+  std::vector<std::uint64_t> bits(hashes.size());
+  std::ranges::transform(hashes, bits.begin(), bits_of);
+  std::vector<std::uint64_t> marked(hashes.size());
   const std::uint32_t column = table.about->columns[table.about->position_of("_id")].id;
   Terms ways;
   for (const PartPtr& part : table.parts) {
@@ -105,9 +112,12 @@ Term IdIndex::candidates(const Table& table, std::span<const std::string_view> i
       continue;
     const std::shared_ptr<const Entries> entries = entries_of(table.about, *part, context);
     Terms rows;
-    for (const std::uint64_t hash : hashes) {
-      if (const auto [word, bits] = entries->mark_of(hash); (entries->marks[word] & bits) != bits)
-        continue;
+    std::size_t count = 0;
+    for (std::size_t i = 0; i < hashes.size(); ++i) {
+      if ((bits[i] & ~entries->marks[entries->word_of(hashes[i])]) == 0) [[unlikely]]
+        marked[count++] = hashes[i];
+    }
+    for (const std::uint64_t hash : std::span(marked).first(count)) {
       for (auto at = std::ranges::lower_bound(entries->sorted, hash & kHashBits);
            at != entries->sorted.end() && (*at & kHashBits) == (hash & kHashBits); ++at)
         rows.push_back(call("toUInt64", {literal(*at & UINT32_MAX)}));

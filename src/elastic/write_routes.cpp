@@ -75,6 +75,8 @@ std::string_view next_id(std::string_view line, std::string_view previous, const
 
 std::vector<Write> read_bulk(std::string_view rest, const std::string& usual_index,
                              Reservation& room) {
+  constexpr std::size_t kMostExpected = 100'000;
+  const std::size_t whole = rest.size();
   std::size_t number = 0;
   const auto next_line = [&] {
     const std::string_view line = rest.substr(0, rest.find('\n'));
@@ -90,6 +92,9 @@ std::vector<Write> read_bulk(std::string_view rest, const std::string& usual_ind
     if (trim(line).empty()) continue;
     // Also for its part of the answer.
     if (writes.size() % 64 == 0) room.grow(64 * 4 * sizeof(Write));
+    // The first of them tell how many there will be.
+    if (writes.size() == 64)
+      writes.reserve(std::min(72 * whole / (whole - rest.size()), kMostExpected));
     try {
       if (const std::string_view id = was_usual ? next_id(line, previous, writes.back()) : "";
           !id.empty()) {
@@ -143,8 +148,12 @@ std::optional<std::string> short_answer(std::span<const Write> writes, std::stri
                                         std::int64_t took) {
   std::map<std::pair<Write::Action, std::string_view>, std::string> known;
   std::string items;
+  auto found = known.end();
   for (const Write& write : writes) {
-    const auto [found, is_new] = known.try_emplace({write.action, write.result});
+    bool is_new = false;
+    if (found == known.end() || found->first.first != write.action ||
+        found->first.second.data() != write.result.data())
+      std::tie(found, is_new) = known.try_emplace({write.action, write.result});
     if (is_new) {
       std::string whole = R"({"items":[)";
       write_item(write, whole);

@@ -169,6 +169,9 @@ void write_to(IndexPtr index, std::span<Write* const> writes, const Call& call) 
     break;
   }
   const DefinitionPtr about = reserved ? reserved->about() : index->about;
+  // Shippers send some thousands at most. A bulk this large is part of a load.
+  if (constexpr std::size_t kLoad = 10'000; writes.size() >= kLoad)
+    hold_back_merges(context.tables.catalog_of(about->name), about);
   const Parts parts = write_parts(round->documents.rows(context), about, context);
   for (const PartPtr& part : parts) context.query.monitor().rows_written += part->rows;
   reserved && !round->gone.empty() ? replace_rows(*reserved, round->gone, parts)
@@ -210,8 +213,12 @@ void require_writable(const Index& index) {
 void carry_out(std::span<Write> writes, const Call& call) {
   constexpr std::size_t kMostIndices = 1000;
   std::map<std::string, std::vector<Write*>> by_name;
+  auto last = by_name.end();
   for (Write& write : writes) {
-    if (!write.error) by_name[write.index].push_back(&write);
+    if (write.error) continue;
+    if (last == by_name.end() || last->first != write.index)
+      last = by_name.try_emplace(write.index).first;
+    last->second.push_back(&write);
   }
   if (by_name.size() > kMostIndices)
     illegal("A bulk may write to at most {} indices.", kMostIndices);

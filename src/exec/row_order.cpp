@@ -19,26 +19,48 @@ constexpr int kRankShift = 120;
 constexpr Item kValueMask = ((Item{1} << 88) - 1) << kRowBits;
 constexpr std::size_t kStringStep = 10;
 
+/// Masks that keep so many of those bytes. The rest lie past the end of the string.
+constexpr auto kFirstBytes = [] {
+  std::array<Item, kStringStep + 1> masks{};
+  for (std::size_t count = 0; count <= kStringStep; ++count)
+    masks[count] = ~Item{0} << 8 * (kStringStep - count);
+  return masks;
+}();
+
 /// More than this are first cut in two, so that a cancel is noticed in time.
 constexpr std::size_t kLargestSort = 1 << 21;
 
 template <typename T>
 Item value_bits(T value, std::size_t depth) {
   if constexpr (kIsString<T>) {
-    const std::string_view rest = value.substr(std::min(depth, value.size()));
-    Item bits = 0;
-    if (rest.size() >= kStringStep) {
-      bits = Item{__builtin_bswap64(load_unaligned<std::uint64_t>(rest.data()))} << 16 |
-             __builtin_bswap16(load_unaligned<std::uint16_t>(&rest[8]));
-    } else {
-      for (std::size_t i = 0; i < kStringStep; ++i)
-        bits = bits << 8 | (i < rest.size() ? static_cast<std::uint8_t>(rest[i]) : 0);
-    }
-    return bits << 8 | std::min(rest.size(), kStringStep + 1);
+    const std::size_t left = value.size() - std::min(depth, value.size());
+    if (left == 0) return 0;
+    const char* rest = &value[depth];
+    const Item bytes = Item{__builtin_bswap64(load_unaligned<std::uint64_t>(rest))} << 16 |
+                       __builtin_bswap16(load_unaligned<std::uint16_t>(rest + 8));
+    return (bytes & kFirstBytes[std::min(left, kStringStep)]) << 8 |
+           std::min(left, kStringStep + 1);
   } else {
     // Adding 0 turns -0 into 0.
     return static_cast<std::uint64_t>(to_order_key<T>(value + T{0}) ^ INT64_MIN);
   }
+}
+
+// Rows that tie lie anywhere. So first their values are fetched, and then the bytes of those.
+constexpr std::size_t kFetchStep = 32;
+
+void prefetch_values(const Vector& values, std::span<const Item> items) {
+  const std::size_t width = width_of(values.physical);
+  for (const Item& item : items.first(std::min(kFetchStep, items.size())))
+    __builtin_prefetch(static_cast<const char*>(values.values) +
+                       static_cast<std::uint32_t>(item) * width);
+}
+
+void prefetch_bytes(const Vector& values, std::size_t depth, std::span<const Item> items) {
+  if (values.physical != Physical::kString) return;
+  for (const Item& item : items.first(std::min(kFetchStep, items.size())))
+    __builtin_prefetch(values.as<std::string_view>()[static_cast<std::uint32_t>(item)].begin() +
+                       depth);
 }
 
 /// Puts each item's value in front of its row.
@@ -61,7 +83,15 @@ void fill_items(const Vector& values, const SortColumn& key, std::size_t depth,
   });
 }
 
+/// Whether a string has more bytes than its item holds.
+bool goes_on(Item item, const SortColumn& key) {
+  const auto left = static_cast<std::uint8_t>(item >> kRowBits);
+  return static_cast<std::uint8_t>(key.descending ? ~left : left) == kStringStep + 1;
+}
+
 void sort_items(std::span<Item> items) {
+  // They are when all have the same value.
+  if (std::ranges::is_sorted(items)) return;
   while (items.size() > kLargestSort) {
     check_cancelled();
     std::array<Item, 63> sample{};
@@ -101,25 +131,34 @@ Buffer<std::uint32_t> sorted_rows(const Batch& rows, std::span<const SortColumn>
     std::size_t key;
     std::size_t depth;
   };
+  const auto values_of = [&](const Tie& tie) -> const Vector& {
+    return rows.columns[keys[tie.key].position];
+  };
   Buffer<Tie> ties;
   ties.push_back({items, 0, 0});
   while (!ties.empty()) {
     const Tie tie = ties[ties.size() - 1];
     ties.resize(ties.size() - 1);
-    const Vector values = rows.columns[keys[tie.key].position];
-    for (std::size_t first = 0; first < tie.items.size(); first += kLargestSort) {
-      check_cancelled();
+    const Vector values = values_of(tie);
+    if (ties.size() >= 2) {
+      const Tie& next = ties[ties.size() - 1];
+      const Tie& later = ties[ties.size() - 2];
+      prefetch_values(values_of(later), later.items);
+      prefetch_bytes(values_of(next), next.depth, next.items);
+    }
+    for (std::size_t first = 0, size = tie.items.size(); first < size; first += kFetchStep) {
+      if ((first + kFetchStep) % kLargestSort == 0) check_cancelled();
+      prefetch_values(values, tie.items.subspan(std::min(first + 2 * kFetchStep, size)));
+      prefetch_bytes(values, tie.depth, tie.items.subspan(std::min(first + kFetchStep, size)));
       fill_items(values, keys[tie.key], tie.depth,
-                 tie.items.subspan(first, std::min(kLargestSort, tie.items.size() - first)));
+                 tie.items.subspan(first, std::min(kFetchStep, size - first)));
     }
     sort_items(tie.items);
     for (auto first = tie.items.begin(), last = first; first != tie.items.end(); first = last) {
       last = std::find_if(first, tie.items.end(),
                           [&](Item item) { return (item ^ *first) >> kRowBits != 0; });
       if (last - first < 2) continue;
-      const auto row = static_cast<std::uint32_t>(*first);
-      if (values.physical == Physical::kString && !values.is_null(row) &&
-          values.as<std::string_view>()[row].size() > tie.depth + kStringStep) {
+      if (values.physical == Physical::kString && goes_on(*first, keys[tie.key])) {
         ties.push_back({{first, last}, tie.key, tie.depth + kStringStep});
       } else if (tie.key + 1 < keys.size()) {
         ties.push_back({{first, last}, tie.key + 1, 0});

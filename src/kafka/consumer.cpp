@@ -6,6 +6,7 @@
 #include "kafka/bookmarks.h"
 #include "kafka/delivery.h"
 #include "kafka/fetcher.h"
+#include "tables/inserts.h"
 
 namespace tallystick::kafka {
 namespace {
@@ -38,18 +39,23 @@ class Consumer {
         worker_.report({});
         return worker_.rest(50ms);
       }
-      fetcher = std::make_unique<Fetcher>(options_, *worker_.host().files, claims_);
+      fetcher =
+          std::make_unique<Fetcher>(options_, *worker_.host().files, claims_, earliest_offsets());
       last_cut_ = Clock::now();
     }
     if (!gather(*fetcher)) return;
     const bool is_behind = fetcher->is_behind();
+    if (is_behind && !has_room(*fetcher))
+      hold_back_merges(catalog_, catalog_.snapshot()->get(worker_.definition())->about);
     const auto [messages, faults, has_met_end] = fetcher->cut();
+
     const std::jthread ahead = is_behind ? read_ahead(*fetcher) : std::jthread();
     if (!messages.empty() && !are_of_claimed_topics(messages)) return worker_.rest(250ms);
     if (!messages.empty() && !deliver(messages, claims_, worker_))
       return worker_.remark({ErrorCode::kCancelled,
                              "A batch is refused, since its partitions have been stopped, moved or "
                              "handed to another server."});
+    last_delivery_ = Clock::now() - last_cut_;
     if (!faults.empty() && retry_ == Clock::time_point::max()) {
       retry_ = Clock::now() + kFaultRest;
       for (const auto& [claim, fault] : faults) settle(claim, fault);
@@ -76,6 +82,19 @@ class Consumer {
     return claims;
   }
 
+  /// librdkafka would wait half a second before it asks for them. After an error it is left to.
+  Offsets earliest_offsets() {
+    std::set<TopicPartition> unread;
+    for (const Claim& claim : claims_) {
+      if (claim.next == Bookmark::kEarliest) unread.insert(claim.partition);
+    }
+    try {
+      return brokers_.offsets(unread, Brokers::kEarliest);
+    } catch (const Error&) {
+      return {};
+    }
+  }
+
   /// Until the batch is full or due. False if the claims end first.
   bool gather(Fetcher& fetcher) {
     const std::chrono::milliseconds interval(options_.flush_milliseconds);
@@ -98,9 +117,12 @@ class Consumer {
     return fetcher.bytes() < batch_bytes_ && fetcher.count() < options_.block_messages;
   }
 
-  /// Fills the next batch while one is written. Neither job keeps all cores busy by itself.
+  /// Fills the next batch while the second half of one is written. Its views and its syncs leave
+  /// cores free, and its first half does not.
   std::jthread read_ahead(Fetcher& fetcher) {
-    return std::jthread([this, &fetcher](const std::stop_token& stop) {
+    const auto delay = std::chrono::floor<std::chrono::milliseconds>(last_delivery_ / 2);
+    return std::jthread([this, &fetcher, delay](const std::stop_token& stop) {
+      rest(delay, stop);
       const QueryScope scope(worker_.query());
       try {
         while (!stop.stop_requested() && has_room(fetcher))
@@ -171,6 +193,7 @@ class Consumer {
   std::vector<Claim> claims_;
   std::unique_ptr<Fetcher> fetcher_;
   Clock::time_point last_cut_;
+  Clock::duration last_delivery_{};
   Clock::time_point retry_ = Clock::time_point::max();
 };
 

@@ -39,7 +39,8 @@ void encode_headers(const rd_kafka_message_t& message, Bytes& names, Bytes& valu
 
 }  // namespace
 
-Fetcher::Fetcher(const Options& options, ReadableFiles& files, std::span<const Claim> claims)
+Fetcher::Fetcher(const Options& options, ReadableFiles& files, std::span<const Claim> claims,
+                 Offsets earliest)
     : client_(options, files, RD_KAFKA_CONSUMER,
               {
                   {"group.id", options.group},
@@ -55,9 +56,9 @@ Fetcher::Fetcher(const Options& options, ReadableFiles& files, std::span<const C
                   {"fetch.queue.backoff.ms", "5"},
               }),
       queue_(rd_kafka_queue_get_consumer(client_.handle())) {
-  Offsets starts;
+  Offsets starts = std::move(earliest);
   for (const Claim& claim : claims) {
-    starts[claim.partition] = claim.next;
+    starts.try_emplace(claim.partition, claim.next);
     claims_[claim.partition] = lanes_.size();
     lanes_.push_back({claim.partition, claim.next});
   }

@@ -29,7 +29,9 @@ class Fetcher {
     bool has_met_end = false;
   };
 
-  Fetcher(const Options& options, ReadableFiles& files, std::span<const Claim> claims);
+  /// `earliest` may say where the claims start that have no offset yet.
+  Fetcher(const Options& options, ReadableFiles& files, std::span<const Claim> claims,
+          Offsets earliest);
 
   /// Adds messages to the batch until it has so many, or so many bytes. It waits only a moment.
   void poll(std::size_t most, std::size_t most_bytes);

@@ -119,6 +119,11 @@ Block parse_block(Messages messages, std::span<const DataType> types, MessagePar
     kept = block.origins.size();
   };
   for (const Message& message : messages) {
+    if (constexpr int kAhead = 8; messages.data() + messages.size() - &message > kAhead) {
+      const std::string_view later = (&message)[kAhead].value();
+      for (const std::size_t at : {0, 64, 128})
+        __builtin_prefetch(later.begin() + std::min(at, later.size()));
+    }
     if (message.value_size == 0) continue;
     try {
       block.origins.resize(block.origins.size() + parser.parse(message.value(), fresh), &message);

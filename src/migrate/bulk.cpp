@@ -9,11 +9,15 @@ namespace {
 
 constexpr std::size_t kBulkBytes = 32 << 20;
 
-void append_change(const Change& change, std::string& out) {
+/// The line of an action, up to its id.
+std::string head_of(const Change& change) {
+  return fmt::format(R"({{"{}":{{"_index":{},"_id":)", change.action,
+                     elastic::as_json(plain_name(change.document.index)));
+}
+
+void append_change(const Change& change, std::string_view head, std::string& out) {
   const Document& document = change.document;
-  ((out += "{\"") += change.action) += R"(":{"_index":)";
-  elastic::write_text(plain_name(document.index), out);
-  elastic::write_text(document.id, out += R"(,"_id":)");
+  elastic::write_text(document.id, out += head);
   if (!document.routing.empty()) elastic::write_text(document.routing, out += R"(,"routing":)");
   out += "}}\n";
   if (change.action != "delete") append_line(document.source, out);
@@ -45,14 +49,20 @@ void find_rejections(const Answer& answer, std::span<const Change> changes, std:
 std::vector<Rejection> carry_out(Peer& peer, std::span<const Change> changes) {
   std::vector<Rejection> rejections;
   std::string body;
+  std::string head;
   constexpr std::size_t kUsualActionBytes = 100;
   std::size_t bytes = 0;
   for (const Change& change : changes) bytes += change.document.source.size() + kUsualActionBytes;
   body.reserve(std::min(bytes, kBulkBytes));
   for (std::size_t first = 0, end = 0; first < changes.size(); first = end, body.clear()) {
     while (end < changes.size() &&
-           (end == first || body.size() + changes[end].document.source.size() < kBulkBytes))
-      append_change(changes[end++], body);
+           (end == first || body.size() + changes[end].document.source.size() < kBulkBytes)) {
+      const Change& change = changes[end];
+      if (end == 0 || change.action != changes[end - 1].action ||
+          change.document.index != changes[end - 1].document.index)
+        head = head_of(change);
+      append_change(changes[end++], head, body);
+    }
     find_rejections(peer.require({"POST",
                                   "/_bulk?filter_path=errors,items.*.error,items.*.status",
                                   body,

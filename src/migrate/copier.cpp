@@ -1,6 +1,7 @@
 #include "migrate/copier.h"
 
 #include <algorithm>
+#include <deque>
 #include <future>
 #include <set>
 #include <utility>
@@ -77,24 +78,26 @@ void Copier::copy(const Slice& slice, bool settles) {
   QueryMonitor& monitor = context_.monitor();
   bool is_whole = true;
   std::uint64_t count = 0;
-  // Some pages are written while the next are read. Large bulks leave the target less to merge.
+  // Two bulks are written while the next is read. Large bulks leave the target less to merge.
   constexpr std::size_t kPagesOfBulk = 10;
   constexpr std::size_t kBytesOfBulk = 24 << 20;
-  std::future<bool> writing;
+  std::deque<std::future<bool>> writing;
   std::vector<Page> pages;
   std::size_t bytes = 0;
-  const auto await = [&] { is_whole = (!writing.valid() || writing.get()) && is_whole; };
+  const auto await = [&](std::size_t left) {
+    for (; writing.size() > left; writing.pop_front()) is_whole = writing.front().get() && is_whole;
+  };
   const auto flush = [&] {
-    await();
+    await(settles ? 0 : 1);
     bytes = 0;
-    writing =
+    writing.push_back(
         std::async(std::launch::async, [this, settles, own = std::exchange(pages, {})]() mutable {
           const QueryScope scope(context_);
           std::vector<Document> documents;
           documents.reserve(own.empty() ? 0 : own.size() * own[0].documents.size());
           for (Page& page : own) std::ranges::move(page.documents, std::back_inserter(documents));
           return write(std::move(documents), settles);
-        });
+        }));
   };
   const Json search = {
       {"size", options_.page_size},
@@ -121,7 +124,7 @@ void Copier::copy(const Slice& slice, bool settles) {
     // The next slice may begin meanwhile.
     turn.reset();
     flush();
-    await();
+    await(0);
   } catch (const Setback&) {
     monitor.rows_read -= count;
     monitor.splits_done -= count;

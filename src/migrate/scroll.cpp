@@ -75,19 +75,10 @@ void scroll(QueryContext& context, Peer& peer, const std::string& target, Json b
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it expires by itself.
     }
   });
-  const auto ask_for_more = [&](const std::string& own) {
-    const QueryScope scope(context);
-    return peer.require({"POST", "/_search/scroll", dump({{"scroll", "5m"}, {"scroll_id", own}})});
-  };
-  std::future<Answer> next;
   std::int64_t total = -1;
-  for (std::int64_t seen = 0; seen != total;) {
-    Answer answer = total < 0 ? peer.require({"POST", target + "scroll=5m", dump(body)})
-                              : (next.valid() ? next.get() : ask_for_more(id));
-    // The source need not wait while this page is read.
-    if (seen + count_in(body, "size") < total &&
-        answer.body.starts_with(fmt::format(R"({{"_scroll_id":"{}")", id)))
-      next = std::async(std::launch::async, ask_for_more, id);
+  std::int64_t seen = 0;
+  const auto take = [&](Answer answer) {
+    const QueryScope scope(context);
     Page page;
     const Json rest = read_page(std::move(answer), peer, page);
     if (rest.contains("_scroll_id")) id = text_in(rest, "_scroll_id");
@@ -101,6 +92,21 @@ void scroll(QueryContext& context, Peer& peer, const std::string& target, Json b
       throw Setback(fmt::format("A scroll of {} has given {} of its {} documents.", peer.name(),
                                 seen, total));
     if (!page.documents.empty()) visit(std::move(page));
+  };
+  take(peer.require({"POST", target + "scroll=5m", dump(body)}));
+  std::future<void> taking;
+  for (std::string known; taking.valid() || seen != total;) {
+    if (!taking.valid()) known = id;
+    Answer answer =
+        peer.require({"POST", "/_search/scroll", dump({{"scroll", "5m"}, {"scroll_id", known}})});
+    if (taking.valid()) taking.get();
+    // Where it is plain how to ask for the next page, the source need not wait while this is read.
+    if (seen + count_in(body, "size") < total &&
+        answer.body.starts_with(fmt::format(R"({{"_scroll_id":"{}")", known))) {
+      taking = std::async(std::launch::async, take, std::move(answer));
+    } else {
+      take(std::move(answer));
+    }
   }
 }
 

@@ -26,8 +26,9 @@ struct Page {
   std::vector<Document> documents;
 };
 
-/// Visits all documents that the `body` of a search finds. `target` is its path with a "?" and any
-/// parameters. Throws a Setback unless it has had as many as the search has counted.
+/// Visits all documents that the `body` of a search finds, a page at a time but from any thread.
+/// `target` is its path with a "?" and any parameters. Throws a Setback unless it has had as many
+/// as the search has counted.
 void scroll(QueryContext& context, Peer& peer, const std::string& target, Json body,
             const std::function<void(Page)>& visit);
 

@@ -22,6 +22,8 @@ using Bytes = ChunkEncoder::Bytes;
 
 constexpr Code kUnused = UINT32_MAX;
 constexpr std::size_t kLongestBound = 256;
+/// How many rows before its use something is fetched from memory.
+constexpr std::size_t kAhead = 16;
 
 /// Without the NULLs. Parquet's narrowest integer has 32 bits.
 void write_plain(const Vector& flat, Bytes& out) {
@@ -40,6 +42,10 @@ void write_plain(const Vector& flat, Bytes& out) {
     for (std::size_t row = 0; row < values.size(); ++row) {
       if (flat.is_null(row)) continue;
       if constexpr (kIsString<T>) {
+        if (row + kAhead < values.size()) {
+          __builtin_prefetch(values[row + kAhead].begin());
+          __builtin_prefetch(values[row + kAhead].end());
+        }
         put(static_cast<std::uint32_t>(values[row].size()));
         copy_short(values[row], std::exchange(next, next + values[row].size()));
       } else {
@@ -87,15 +93,27 @@ PageEncoding ChunkEncoder::start(const Vector& column, std::span<const std::uint
 
 bool ChunkEncoder::renumber_strings() {
   own_codes_.resize(std::max(own_codes_.size(), column_.entry_count), kUnused);
-  numbers_.clear();
-  for (std::size_t i = 0; i < order_.size(); ++i) {
-    const Code code = column_.codes[order_[i]];
-    if (own_codes_[code] == kUnused && !column_.is_null(code)) {
-      own_codes_[code] = numbers_.size();
-      numbers_.push_back(code);
+  const std::size_t rows = order_.size();
+  Code* codes = codes_.data();
+  Code* own_codes = own_codes_.data();
+  std::ranges::transform(order_, codes,
+                         [given = column_.codes](std::uint32_t row) { return given[row]; });
+  numbers_.resize(rows);
+  Code* firsts = numbers_.data();
+  const std::uint8_t* nulls = column_.nulls;
+  Code count = 0;
+  // Whether a string is new cannot be predicted, so nothing branches on it.
+  for (std::size_t i = 0; i < rows; ++i) {
+    __builtin_prefetch(own_codes + codes[std::min(i + kAhead, rows - 1)]);
+    const Code code = firsts[count] = codes[i];
+    if (nulls != nullptr && nulls[code] != 0) {
+      codes[i] = kUnused;
+      continue;
     }
-    codes_[i] = own_codes_[code];
+    codes[i] = own_codes[code] = std::min(own_codes[code], count);
+    count += codes[i] == count ? 1 : 0;
   }
+  numbers_.resize(count);
   for (const Code code : numbers_) own_codes_[code] = kUnused;
   entries_.gather(column_.entries(), numbers_);
   return !numbers_.empty() && numbers_.size() * 10 <= order_.size() * 9;
@@ -119,16 +137,29 @@ bool ChunkEncoder::number_values() {
   return true;
 }
 
-std::size_t ChunkEncoder::write_dictionary(Bytes& out) const {
+std::size_t ChunkEncoder::write_dictionary(Bytes& out) {
   Vector entries = entries_.view();
   entries.physical = column_.physical;
+  out.clear();
   write_plain(entries, out);
+  if (column_.has_dictionary()) {
+    // There they lie in the order in which the pages will first ask for them.
+    const auto* next = reinterpret_cast<const char*>(out.data());
+    for (std::string_view& text : std::span(entries_.edit<std::string_view>(), entries.size)) {
+      text = {next + sizeof(std::uint32_t), text.size()};
+      next = text.end();
+    }
+  }
   return entries.size;
 }
 
 Vector ChunkEncoder::next_page() {
   first_row_ = std::exchange(end_row_, std::min(end_row_ + kPageRows, order_.size()));
   std::span<const std::uint32_t> rows = order_.subspan(first_row_, end_row_ - first_row_);
+  if (encoding_ == PageEncoding::kCodes && column_.has_dictionary() && column_.nulls == nullptr) {
+    page_.gather(entries_.view(), {&codes_[first_row_], rows.size()});
+    return page_.view();
+  }
   if (column_.has_dictionary()) {
     numbers_.resize(rows.size());
     std::ranges::transform(rows, numbers_.begin(),
@@ -185,7 +216,7 @@ Bounds bounds_of(const Vector& values) {
     std::array<T, 2> ends = {rows[row], rows[row]};
     for (++row; row < values.size; ++row) {
       if constexpr (kIsString<T>) {
-        if (row + 16 < values.size) __builtin_prefetch(rows[row + 16].data());
+        if (row + kAhead < values.size) __builtin_prefetch(rows[row + kAhead].data());
         if (rows[row].data() == rows[row - 1].data() && rows[row].size() == rows[row - 1].size() &&
             counts(row - 1))
           continue;

@@ -16,8 +16,9 @@ class ChunkEncoder {
   /// Takes the rows `order` of a column of CodedRows::all(), which must last until the next call.
   PageEncoding start(const Vector& column, std::span<const std::uint32_t> order);
 
-  /// Appends the entries, and returns how many there are.
-  std::size_t write_dictionary(Bytes& out) const;
+  /// Makes `out` the entries, and returns how many there are. It must stay so until the next
+  /// start().
+  std::size_t write_dictionary(Bytes& out);
 
   /// Moves on to the next page, and returns its rows as a flat vector.
   Vector next_page();

@@ -193,12 +193,12 @@ class PartWriter::File {
         codec.options);
     const bool has_dictionary = chunk.encoding == PageEncoding::kCodes;
     if (has_dictionary) {
-      bytes_.clear();
-      chunk.dictionary = {.codec = codec.kind, .count = encoder_.write_dictionary(bytes_)};
-      chunk.dictionary.value_bytes = bytes_.size();
+      chunk.dictionary = {.codec = codec.kind, .count = encoder_.write_dictionary(dictionary_)};
+      chunk.dictionary.value_bytes = dictionary_.size();
       spotter_.page = &chunk.dictionary;
-      pages->WriteDictionaryPage(parquet::DictionaryPage(
-          as_buffer(bytes_), static_cast<int>(chunk.dictionary.count), parquet::Encoding::PLAIN));
+      pages->WriteDictionaryPage(parquet::DictionaryPage(as_buffer(dictionary_),
+                                                         static_cast<int>(chunk.dictionary.count),
+                                                         parquet::Encoding::PLAIN));
     }
     BoundsSum sum;
     for (std::size_t first = 0; first < rows; first += kPageRows) {
@@ -269,6 +269,7 @@ class PartWriter::File {
   std::unique_ptr<parquet::PageIndexBuilder> page_index_;
   StateWriter index_;
   ChunkEncoder encoder_;
+  ChunkEncoder::Bytes dictionary_;
   ChunkEncoder::Bytes bytes_;
   ChunkEncoder::Bytes hasty_;
   std::vector<BoundsSum> sums_;

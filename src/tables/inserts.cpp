@@ -64,6 +64,12 @@ std::vector<DefinitionPtr> chain_of(const Snapshot& snapshot, const DefinitionPt
   return chain;
 }
 
+void hold_back_merges(Catalog& catalog, const DefinitionPtr& table) {
+  for (const DefinitionPtr& fed : chain_of(*catalog.snapshot(), table)) {
+    if (fed) catalog.board().hold_back(fed->id);
+  }
+}
+
 NewRows bind_view_rows(const Definition& view, const TableRead& source, const Definition& target,
                        BindContext& context) {
   if (!target.takes_rows())

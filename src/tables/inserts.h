@@ -20,6 +20,9 @@ struct Written {
 [[nodiscard]] std::vector<DefinitionPtr> chain_of(const Snapshot& snapshot,
                                                   const DefinitionPtr& table);
 
+/// MergeBoard::hold_back() for a table and all that it feeds.
+void hold_back_merges(Catalog& catalog, const DefinitionPtr& table);
+
 /// What a materialized view makes of some rows of its source.
 [[nodiscard]] NewRows bind_view_rows(const Definition& view, const TableRead& source,
                                      const Definition& target, BindContext& context);

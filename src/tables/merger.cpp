@@ -75,10 +75,11 @@ void Merger::work(bool is_large) {
       expire(round++);
       next_expiry = Clock::now() + 1min;
     }
+    const bool was_held = !catalog_.board().held_back().empty();
     const bool has_worked = merge_once(is_large ? kLargeBytes : kSmallBytes);
     lock.lock();
     if (has_worked) continue;
-    woken_.wait_for(lock, 10s, [&] { return is_stopping_ || wakings_ != seen; });
+    woken_.wait_for(lock, was_held ? 1s : 10s, [&] { return is_stopping_ || wakings_ != seen; });
     // A stream of inserts should not have it look at all parts after each.
     woken_.wait_for(lock, is_large ? 500ms : 20ms, [&] { return is_stopping_; });
   }
@@ -86,6 +87,7 @@ void Merger::work(bool is_large) {
 
 bool Merger::merge_once(std::uint64_t most_bytes) {
   MergeBoard& board = catalog_.board();
+  const std::set<std::uint64_t> held = board.held_back();
   std::set<PartPtr> taken;
   for (const auto& merge : board.merges()) taken.insert(merge->parts.begin(), merge->parts.end());
   // The table with the most parts comes first.
@@ -103,7 +105,8 @@ bool Merger::merge_once(std::uint64_t most_bytes) {
   for (const TablePtr& table : tables) {
     const auto merge = std::make_shared<MergeBoard::Merge>();
     merge->table = table->about;
-    merge->parts = choose_merge(*table, most_bytes, taken);
+    merge->parts =
+        choose_merge(*table, most_bytes, taken, held.contains(table->about->id) ? kWidestMerge : 1);
     const MergeBoard::Claim claim = merge->parts.empty() ? nullptr : catalog_.claim(merge);
     if (!claim) continue;
     attempt(*table->about, merge->monitor,

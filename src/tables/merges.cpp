@@ -13,7 +13,6 @@
 namespace tallystick {
 namespace {
 
-constexpr std::size_t kMostParts = 64;
 /// A merge must be this many times its largest part, so a row is rewritten only a few times.
 constexpr std::uint64_t kLeastGrowth = 5;
 /// What it costs to have a part at all, as if in bytes.
@@ -56,7 +55,7 @@ PartPtr merge_all(Table table, BindContext& context) {
          (table.parts.size() == 1 && !is_final(*table.about, *table.parts[0]))) {
     Parts merged;
     for (auto first = table.parts.begin(); first != table.parts.end();) {
-      const auto end = first + std::min<std::ptrdiff_t>(kMostParts, table.parts.end() - first);
+      const auto end = first + std::min<std::ptrdiff_t>(kWidestMerge, table.parts.end() - first);
       const std::optional<PartPtr> part =
           merge_parts(table, Parts(std::exchange(first, end), end), context);
       if (!part) fail_for_lost_lease();
@@ -112,7 +111,8 @@ Parts merge_partition(ReservedTable& reserved, const std::string& partition, boo
   return merged;
 }
 
-Parts choose_merge(const Table& table, std::uint64_t most_bytes, const std::set<PartPtr>& taken) {
+Parts choose_merge(const Table& table, std::uint64_t most_bytes, const std::set<PartPtr>& taken,
+                   std::size_t least_parts) {
   Parts best;
   std::uint64_t least_cost = UINT64_MAX;
   for (const Parts& parts : runs_of(table)) {
@@ -120,8 +120,8 @@ Parts choose_merge(const Table& table, std::uint64_t most_bytes, const std::set<
       std::uint64_t total = 0;
       std::uint64_t largest = 0;
       std::uint64_t rows = 0;
-      for (auto last = first;
-           last != parts.end() && std::cmp_less(last - first, kMostParts) && !taken.contains(*last);
+      for (auto last = first; last != parts.end() && std::cmp_less(last - first, kWidestMerge) &&
+                              !taken.contains(*last);
            ++last) {
         const std::uint64_t bytes = (*last)->file->record().size + kBytesOfAnyPart;
         total += bytes;
@@ -129,14 +129,15 @@ Parts choose_merge(const Table& table, std::uint64_t most_bytes, const std::set<
         largest = std::max(largest, bytes);
         // Rows that take no room still take time.
         if (total > most_bytes || rows > std::min(most_bytes, Part::kMostRows)) break;
-        if (total < kLeastGrowth * largest * 9 / 10 || total / (last - first) >= least_cost)
+        if (std::cmp_less(last - first + 1, least_parts) ||
+            total < kLeastGrowth * largest * 9 / 10 || total / (last - first) >= least_cost)
           continue;
         least_cost = total / (last - first);
         best.assign(first, last + 1);
       }
     }
   }
-  return best.empty() ? choose_alone(table, most_bytes, taken) : best;
+  return best.empty() && least_parts == 1 ? choose_alone(table, most_bytes, taken) : best;
 }
 
 void optimize_table(const sql::Optimize& optimize, BindContext& context) {

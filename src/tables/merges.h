@@ -8,6 +8,9 @@
 
 namespace tallystick {
 
+/// In parts.
+inline constexpr std::size_t kWidestMerge = 64;
+
 /// Makes one part of some neighbours in a partition and a shard of `table`, and commits it in their
 /// place. Null if no row is left. Nothing, and no change, if they or the table's definition are no
 /// longer as they were.
@@ -20,7 +23,7 @@ Parts merge_partition(ReservedTable& reserved, const std::string& partition, boo
 /// The neighbours that are most worth merging, among those of at most `most_bytes` in all that are
 /// not `taken`. Empty if none are.
 [[nodiscard]] Parts choose_merge(const Table& table, std::uint64_t most_bytes,
-                                 const std::set<PartPtr>& taken);
+                                 const std::set<PartPtr>& taken, std::size_t least_parts = 1);
 
 /// It applies TTL too.
 void optimize_table(const sql::Optimize& optimize, BindContext& context);

@@ -92,12 +92,15 @@ void JsonDecoder::add_usual(const UsualRow::Field& field, Column& out) {
   const TypeId type = form_.type.id;
   if (field.kind == JsonKind::null) return add_missing(out);
   if (type == TypeId::kString) return out.push(field.text);
-  if (std::int64_t whole = 0; type == TypeId::kInt64 && field.kind == JsonKind::number) {
-    const auto [end, error] = std::from_chars(field.text.begin(), field.text.end(), whole);
-    if (end == field.text.end() && error == std::errc()) return out.push(whole);
-  }
-
+  if (type == TypeId::kInt64 && field.is_small_whole) return out.push(field.small_whole());
+  if (type != TypeId::kDateTime) return add_text(field.text, out);
+  // Neighbouring events often have the same second.
+  if (!field.text.empty() && field.text == last_text_) return out.push(last_time_);
   add_text(field.text, out);
+  if (const Vector added = out.view(); !added.is_null(added.size - 1)) {
+    last_text_ = field.text;
+    last_time_ = added.as<std::uint32_t>()[added.size - 1];
+  }
 }
 
 void JsonDecoder::add_row(simdjson::ondemand::object row, std::span<const std::size_t> wanted,

@@ -37,6 +37,7 @@ class JsonDecoder {
   bool fills_gaps_;
   bool has_strings_;
   bool tries_usual_rows_;
+
   /// Of the values that need no care. Null for none.
   JsonKind usual_kind_;
   ValueParser parser_;
@@ -47,6 +48,8 @@ class JsonDecoder {
   std::vector<Column*> column_of_part_;
   std::vector<Column> rooms_;
   Bytes bytes_;
+  std::string last_text_;
+  std::uint32_t last_time_ = 0;
   std::unique_ptr<UsualRow> usual_row_;
   std::unique_ptr<simdjson::ondemand::parser> record_parser_;
 };

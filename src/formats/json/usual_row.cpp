@@ -1,5 +1,7 @@
 #include "formats/json/usual_row.h"
 
+#include <hwy/highway.h>
+
 #include <bit>
 
 #include "base/numbers.h"
@@ -8,34 +10,54 @@
 namespace tallystick {
 namespace {
 
-constexpr std::uint64_t kEachByte = 0x0101'0101'0101'0101;
-constexpr std::uint64_t kTopBits = kEachByte * 0x80;
+namespace simd = hwy::HWY_NAMESPACE;
+constexpr simd::FixedTag<std::int8_t, 16> kBytes;
 
-// Each of these may read up to eight bytes past `end`. Only the first mark in a word is sure.
+/// The first byte that `test` marks, or some place at or past `end`. It reads up to 32 bytes
+/// further.
+template <typename Test>
+[[gnu::always_inline]] inline const char* find(const char* next, const char* end, Test test) {
+  const auto marks_at = [&](const char* place) {
+    return simd::BitsFromMask(
+        kBytes, test(simd::LoadU(kBytes, reinterpret_cast<const std::int8_t*>(place))));
+  };
+  for (; next < end; next += 32) {
+    if (const std::uint64_t marks = marks_at(next) | marks_at(next + 16) << 16; marks != 0)
+      return next + std::countr_zero(marks);
+  }
+  return next;
+}
 
 /// The first quote, backslash, control character or byte past ASCII.
 const char* end_of_plain(const char* next, const char* end) {
-  for (; next < end; next += 8) {
-    const auto word = load_unaligned<std::uint64_t>(next);
-    const std::uint64_t marks =
-        (word | (word - kEachByte * ' ') | ((word ^ kEachByte * '"') - kEachByte) |
-         ((word ^ kEachByte * '\\') - kEachByte)) &
-        kTopBits;
-    if (marks != 0) return next + std::countr_zero(marks) / 8;
-  }
-  return next;
+  return find(next, end, [](auto bytes) {
+    return simd::Or(simd::Lt(bytes, simd::Set(kBytes, ' ')),
+                    simd::Or(simd::Eq(bytes, simd::Set(kBytes, '"')),
+                             simd::Eq(bytes, simd::Set(kBytes, '\\'))));
+  });
 }
 
 const char* end_of_digits(const char* next, const char* end) {
-  for (; next < end; next += 8) {
-    const std::uint64_t word = load_unaligned<std::uint64_t>(next) ^ kEachByte * '0';
-    const std::uint64_t marks = (word | (word + kEachByte * (0x80 - 10))) & kTopBits;
-    if (marks != 0) return next + std::countr_zero(marks) / 8;
-  }
-  return next;
+  return find(next, end, [](auto bytes) {
+    return simd::Or(simd::Lt(bytes, simd::Set(kBytes, '0')),
+                    simd::Gt(bytes, simd::Set(kBytes, '9')));
+  });
+}
+
+/// Of eight digits, each in a byte from 0 to 9.
+std::uint64_t number_in(std::uint64_t digits) {
+  digits = (digits * 10 + (digits >> 8)) & 0x00FF'00FF'00FF'00FF;
+  digits = (digits * 100 + (digits >> 16)) & 0x0000'FFFF'0000'FFFF;
+  return (digits * 10'000 + (digits >> 32)) & 0xFFFF'FFFF;
 }
 
 bool starts_with(const char* text, std::string_view start) {
+  if (start.size() >= 8 && start.size() <= 16) {
+    const std::size_t last = start.size() - 8;
+    return ((load_unaligned<std::uint64_t>(text) ^ load_unaligned<std::uint64_t>(start.data())) |
+            (load_unaligned<std::uint64_t>(text + last) ^
+             load_unaligned<std::uint64_t>(&start[last]))) == 0;
+  }
   if (start.size() < 4) return std::ranges::equal(start, std::string_view(text, start.size()));
   const auto differs = [&](std::size_t at) {
     return load_unaligned<std::uint32_t>(text + at) ^ load_unaligned<std::uint32_t>(&start[at]);
@@ -59,12 +81,24 @@ const char* take_value(const char* next, const char* end, UsualRow::Field& field
   const char* first = next + (*next == '-' ? 1 : 0);
   const char* last = end_of_digits(first, end);
   if (last == first || last >= end || (*first == '0' && last > first + 1)) return end;
-  if (*last == '.' && is_digit(last[1])) last = end_of_digits(last + 1, end);
-  field = {JsonKind::number, {next, last}};
+  const bool has_fraction = *last == '.' && is_digit(last[1]);
+  if (has_fraction) last = end_of_digits(last + 1, end);
+  field = {JsonKind::number, {next, last}, !has_fraction && last - first <= 16};
   return last;
 }
 
 }  // namespace
+
+std::int64_t UsualRow::Field::small_whole() const {
+  const bool is_negative = text[0] == '-';
+  const std::string_view digits = text.substr(is_negative ? 1 : 0);
+  const UInt128 aligned = load_unaligned<UInt128>(digits.data()) << 8 * (16 - digits.size());
+  constexpr std::uint64_t kValues = 0x0F0F'0F0F'0F0F'0F0F;
+  const auto value = static_cast<std::int64_t>(
+      number_in(static_cast<std::uint64_t>(aligned) & kValues) * 100'000'000 +
+      number_in(static_cast<std::uint64_t>(aligned >> 64) & kValues));
+  return is_negative ? -value : value;
+}
 
 UsualRow::UsualRow(std::span<const std::string> keys) : fields_(keys.size()) {
   for (const std::string& key : keys) {

@@ -15,7 +15,10 @@ class UsualRow {
  public:
   struct Field {
     JsonKind kind = JsonKind::null;
-    std::string_view text;  ///< Of a string, without its quotes.
+    std::string_view text;        ///< Of a string, without its quotes.
+    bool is_small_whole = false;  ///< A number of up to 16 digits, with no fraction.
+
+    [[nodiscard]] std::int64_t small_whole() const;
   };
 
   explicit UsualRow(std::span<const std::string> keys);
