@@ -1,6 +1,7 @@
 """Runs a Kafka broker on loopback, for the tests and the benchmark."""
 
 import contextlib
+import shutil
 import socket
 import subprocess
 import tempfile
@@ -106,7 +107,9 @@ class Broker:
 
 @contextlib.contextmanager
 def running(is_measured: bool = False) -> Iterator[Broker]:
-    with tempfile.TemporaryDirectory() as folder:
+    # On one disk, a sync of what is measured would wait for all that the broker has written.
+    is_in_memory = is_measured and shutil.disk_usage("/dev/shm").free > 6 << 30
+    with tempfile.TemporaryDirectory(dir="/dev/shm" if is_in_memory else None) as folder:
         broker = Broker(Path(folder), is_measured)
         try:
             broker.start()

@@ -15,6 +15,8 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kMostBatchBytes = 64 << 20;
+/// If a smaller one is slow, that is for waiting, and more processor time would not help.
+constexpr std::size_t kLargeBatch = 1 << 16;
 /// How long the other partitions go on, before one with a fault is tried again.
 constexpr auto kFaultRest = 3s;
 
@@ -25,6 +27,7 @@ class Consumer {
         options_(worker.options()),
         catalog_(worker.host().catalog),
         brokers_(options_, *worker.host().files),
+        interval_(options_.flush_milliseconds),
         batch_bytes_(std::min(kMostBatchBytes, worker.query().budget().limit() / 8)) {}
 
   void step() {
@@ -45,11 +48,13 @@ class Consumer {
     }
     if (!gather(*fetcher)) return;
     const bool is_behind = fetcher->is_behind();
-    if (is_behind && !has_room(*fetcher))
+    const bool is_pressed = (is_behind && !has_room(*fetcher)) ||
+                            (fetcher->count() >= kLargeBatch && last_delivery_ > interval_);
+    if (is_pressed)
       hold_back_merges(catalog_, catalog_.snapshot()->get(worker_.definition())->about);
     const auto [messages, faults, has_met_end] = fetcher->cut();
 
-    const std::jthread ahead = is_behind ? read_ahead(*fetcher) : std::jthread();
+    const std::jthread ahead = is_behind || is_pressed ? read_ahead(*fetcher) : std::jthread();
     if (!messages.empty() && !are_of_claimed_topics(messages)) return worker_.rest(250ms);
     if (!messages.empty() && !deliver(messages, claims_, worker_))
       return worker_.remark({ErrorCode::kCancelled,
@@ -97,11 +102,10 @@ class Consumer {
 
   /// Until the batch is full or due. False if the claims end first.
   bool gather(Fetcher& fetcher) {
-    const std::chrono::milliseconds interval(options_.flush_milliseconds);
     // Messages have been waiting since the last batch was cut. But large batches catch up sooner.
     const auto is_due = [&, start = Clock::now()] {
       const Clock::time_point now = Clock::now();
-      return now >= start + interval || (now >= last_cut_ + interval && !fetcher.is_behind());
+      return now >= start + interval_ || (now >= last_cut_ + interval_ && !fetcher.is_behind());
     };
     if (has_room(fetcher)) fetcher.poll(options_.block_messages, batch_bytes_);
     while (fetcher.bytes() > 0 && has_room(fetcher) && !is_due()) {
@@ -188,6 +192,7 @@ class Consumer {
   const Options& options_;
   Catalog& catalog_;
   Brokers brokers_;
+  std::chrono::milliseconds interval_;
   std::size_t batch_bytes_;
   std::weak_ptr<const Snapshot> seen_;  ///< By wanted_claims().
   std::vector<Claim> claims_;
