@@ -78,14 +78,14 @@ struct Slot {
     type = TypeId::kFloat64;
   }
 
-  /// Gives a value for each of the `wanted` rows.
-  void fill(std::span<const std::uint32_t> wanted, Column& out) const {
+  /// A value for each of the `wanted` rows, which may lie in `out`.
+  Vector fill(std::span<const std::uint32_t> wanted, Column& out) const {
     const Vector all = values.view();
     std::size_t next = std::ranges::lower_bound(rows, wanted[0]) - rows.begin();
     const std::size_t last = next + wanted.size() - 1;
     if (!is_array && wanted.back() - wanted[0] == last - next && last < rows.size() &&
         rows[last] == wanted.back())
-      return out.append(all.slice(next, wanted.size()));
+      return all.slice(next, wanted.size());
     Bytes bytes;
     for (const std::uint32_t row : wanted) {
       while (next < rows.size() && rows[next] < row) ++next;
@@ -99,6 +99,7 @@ struct Slot {
         next > first ? out.append(all.slice(first, 1)) : out.append(Value());
       }
     }
+    return out.view();
   }
 };
 
@@ -424,8 +425,9 @@ NewRows Documents::rows(BindContext& context) const {
     columns[0].gather(builder_->ids.view(), wanted);
     columns[1].gather(builder_->versions.view(), wanted);
     columns[2].gather(builder_->shapes.view(), wanted);
-    for (std::size_t i = 0; i < slots.size(); ++i) slots[i]->fill(wanted, columns[i + 3]);
     view_columns(columns, batch);
+    for (std::size_t i = 0; i < slots.size(); ++i)
+      batch.columns[i + 3] = slots[i]->fill(wanted, columns[i + 3]);
     batch.rows = wanted.size();
     store.append(batch);
   }

@@ -10,7 +10,6 @@
 namespace tallystick::migrate {
 
 void Copier::add_slices(const std::string& index, std::vector<Slice>& slices) {
-  constexpr std::int64_t kPagesOfSlice = 20;
   // All writes up to a checkpoint are done, so a refresh after reading it shows them.
   const Json statistics =
       from_.ask("GET", fmt::format("/{}/_stats/docs?level=shards", escaped(index)));
@@ -33,11 +32,14 @@ void Copier::add_slices(const std::string& index, std::vector<Slice>& slices) {
            from_.name());
     const std::int64_t end = count_in(numbers, "max_seq_no") + 1;
     const std::int64_t sure = count_in(numbers, "global_checkpoint") + 1;
-    const double density =
-        std::max(1.0, static_cast<double>(count_in(member(*primary, "docs"), "count"))) /
-        static_cast<double>(std::max<std::int64_t>(end, 1));
-    const auto width = static_cast<std::int64_t>(
-        static_cast<double>(options_.page_size * kPagesOfSlice) / std::min(density, 1.0));
+    const double documents =
+        std::max(1.0, static_cast<double>(count_in(member(*primary, "docs"), "count")));
+    const double density = documents / static_cast<double>(std::max<std::int64_t>(end, 1));
+    // A slice is what an interruption loses. But its ends cut through the source's segments, and a
+    // page that is not all of neighbours takes that eight times as long.
+    const auto page = static_cast<double>(options_.page_size);
+    const auto width = static_cast<std::int64_t>(std::clamp(documents / 4, 20 * page, 200 * page) /
+                                                 std::min(density, 1.0));
     const std::string name = fmt::format("{}/{}", text_in(about, "uuid"), shard);
     for (const Stretch gap : state_.gaps(key_of(index), name, end)) {
       for (std::int64_t first = gap.first, next = 0; first < gap.end; first = next) {
@@ -79,7 +81,7 @@ void Copier::copy(const Slice& slice, bool settles) {
   bool is_whole = true;
   std::uint64_t count = 0;
   // Two bulks are written while the next is read. Large bulks leave the target less to merge.
-  constexpr std::size_t kPagesOfBulk = 10;
+  constexpr std::size_t kPagesOfBulk = 20;
   constexpr std::size_t kBytesOfBulk = 24 << 20;
   std::deque<std::future<bool>> writing;
   std::vector<Page> pages;
