@@ -5,15 +5,6 @@
 
 #include <cstdlib>
 
-namespace {
-
-// Within the usual second, a steady load would give its memory back and fault it in again.
-[[gnu::constructor]] void keep_freed_memory() {
-  mi_option_set_default(mi_option_purge_delay, 10'000);
-}
-
-}  // namespace
-
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 #pragma GCC visibility push(default)
 extern "C" {

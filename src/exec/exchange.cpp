@@ -55,9 +55,9 @@ class HashExchange final : public ExchangeStage {
   HashExchange(std::vector<DataType> types, std::size_t key_count, std::size_t partitions)
       : types_(std::move(types)),
         key_count_(key_count),
+        buckets_(key_count == 0 ? 1 : std::min(kMostBuckets, partitions * kBucketsOfPartition)),
         partitions_(partitions),
-        packed_(key_count == 0 ? 1 : std::min(kMostBuckets, partitions * kBucketsOfPartition)),
-        locks_(packed_.size()) {}
+        locks_(partitions) {}
 
   [[nodiscard]] std::unique_ptr<Operator> make_operator(Operator*) override {
     return make_sink([&own = scatterers_.emplace_back(*this)](const Batch& batch) {
@@ -67,21 +67,10 @@ class HashExchange final : public ExchangeStage {
   }
 
   [[nodiscard]] std::vector<Bytes> finish() override {
-    constexpr std::size_t kMostHeadingBytes = 32;
-    std::vector<std::size_t> sizes(partitions_);
-    for (std::size_t bucket = 0; bucket < packed_.size(); ++bucket) {
-      for (Scatterer& scatterer : scatterers_) scatterer.flush(bucket);
-      sizes[bucket % partitions_] += packed_[bucket].size() + kMostHeadingBytes;
+    for (Scatterer& scatterer : scatterers_) {
+      for (std::size_t bucket = 0; bucket < buckets_; ++bucket) scatterer.flush(bucket);
     }
-    std::vector<Bytes> partitions(partitions_);
-    for (std::size_t i = 0; i < partitions_; ++i) {
-      partitions[i].reserve(sizes[i]);
-      for (std::size_t bucket = i; bucket < packed_.size(); bucket += partitions_) {
-        const Bytes rows = std::move(packed_[bucket]);
-        if (!rows.empty()) partitions[i].append(packed(bucket, rows.size())).append(rows);
-      }
-    }
-    return partitions;
+    return std::move(partitions_);
   }
 
  private:
@@ -89,13 +78,17 @@ class HashExchange final : public ExchangeStage {
    public:
     explicit Scatterer(HashExchange& stage)
         : stage_(stage), rooms_(stage.types_.size()), gathered_(columns_for(stage.types_)) {
-      while (waiting_.size() < stage.packed_.size()) waiting_.emplace_back(stage.types_);
+      while (waiting_.size() < stage.buckets_) waiting_.emplace_back(stage.types_);
     }
 
     void add(const Batch& batch) {
       flat_.clear();
-      for (const Vector& column : batch.columns)
-        flat_.push_back(flatten(column, rooms_[flat_.size()]));
+      for (const Vector& column : batch.columns) {
+        Vector& flat = flat_.emplace_back(flatten(column, rooms_[flat_.size()]));
+        if (flat.nulls != nullptr && std::reduce(flat.nulls, flat.nulls + flat.size,
+                                                 std::uint8_t{0}, std::bit_or<std::uint8_t>()) == 0)
+          flat.nulls = nullptr;
+      }
       sort_by_bucket(batch.rows);
       for (std::size_t i = 0; i < flat_.size(); ++i) gathered_[i].gather(flat_[i], order_);
       sorted_.rows = batch.rows;
@@ -113,9 +106,12 @@ class HashExchange final : public ExchangeStage {
     void flush(std::size_t bucket) {
       if (waiting_[bucket].size() == 0) return;
       waiting_[bucket].read(0, some_);
-      const std::scoped_lock lock(stage_.locks_[bucket]);
-      packer_.append(some_, stage_.packed_[bucket]);
+      run_.clear();
+      packer_.append(some_, run_);
       waiting_[bucket].clear();
+      const std::size_t partition = bucket % stage_.partitions_.size();
+      const std::scoped_lock lock(stage_.locks_[partition]);
+      stage_.partitions_[partition].append(packed(bucket, run_.size())).append(run_);
     }
 
    private:
@@ -140,12 +136,13 @@ class HashExchange final : public ExchangeStage {
     Batch some_;
     std::vector<RowStore> waiting_;
     BatchPacker packer_;
+    Bytes run_;
   };
 
   std::vector<DataType> types_;
   std::size_t key_count_;
-  std::size_t partitions_;
-  std::vector<Bytes> packed_;
+  std::size_t buckets_;
+  std::vector<Bytes> partitions_;
   std::vector<std::mutex> locks_;
   std::deque<Scatterer> scatterers_;
 };

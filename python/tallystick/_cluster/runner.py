@@ -55,11 +55,16 @@ class Runner:
         self._outputs: dict[int, Done] = {}
 
     def run(self) -> None:
-        with contextlib.closing(
-            self._exchanged() if self._partitions else self._in_order()
-        ) as ended:
-            for done in ended:
-                self._coordinator.send(Reply.RESULT, done.outcome.outputs[0])
+        try:
+            with contextlib.closing(
+                self._exchanged() if self._partitions else self._in_order()
+            ) as ended:
+                for done in ended:
+                    self._coordinator.send(Reply.RESULT, done.outcome.outputs[0])
+        finally:
+            # The phases point back here, so Ray's store would keep these until Python collects.
+            self._outputs.clear()
+            self._work = b""
 
     def _read(self, attempt: Attempt) -> Any:
         inputs = [self._job.bytes_of(attempt.span)]
