@@ -1,11 +1,14 @@
 """Which worker gets which pieces, over workers that are threads."""
 
+import gc
 import random
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+import weakref
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -16,7 +19,8 @@ pytest.importorskip("tallystick._engine")
 from tallystick import Error
 from tallystick._cluster.backlog import Backlog
 from tallystick._cluster.phase import Phase, Sizing
-from tallystick._cluster.wire import JobError
+from tallystick._cluster.runner import Runner
+from tallystick._cluster.wire import Flow, Job, JobError
 from tallystick._cluster.worker import Outcome
 
 
@@ -105,3 +109,28 @@ def test_rows_that_kill_every_worker_are_an_error():
 
 def test_empty_pieces_do_not_keep_a_task_from_being_cut_up():
     assert Backlog([0, 0, 8, 0], [None] * 4).take("a", 4) == range(2)
+
+
+def test_states_are_let_go_when_their_job_ends():
+    class Stored:
+        pass
+
+    alive, made = weakref.WeakSet(), count()
+
+    def start(_ticket, _work, _fragment, _inputs, partitions):
+        states = [Stored() for _ in range(partitions)]
+        alive.update(states)
+        next(made)
+        ended = Future()
+        ended.set_result(Outcome(states or [b""], [1] * max(partitions, 1)))
+        return SimpleNamespace(future=lambda: ended)
+
+    member = Member("a")
+    member.actor.run = SimpleNamespace(remote=start)
+    pool = Mock(members=[member], tickets=count(), reader_of=lambda _: None)
+    gc.disable()
+    try:
+        Runner(Job(Flow.THROUGH_HASH, False, b"", [1], [0], [0, 0], b""), pool, Mock()).run()
+        assert (next(made), len(alive)) == (2, 0)
+    finally:
+        gc.enable()

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from searching import Api, lines
-from serving import Server, basic
+from serving import Server, basic, wait_for
 
 
 def test_sql_and_the_api_see_the_same_rows(server, es):
@@ -23,6 +23,13 @@ def test_sql_and_the_api_see_the_same_rows(server, es):
         "0": {"at": "2024-01-02T03:04:05Z", "http": {"status": 500}, "tags": ["a", "b"]},
         "x": {"http": {"status": 404}},
     }
+
+
+def test_the_merges_that_wait_for_a_load_come_after_it(server, es):
+    for _ in range(6):
+        es.bulk([{"index": {}}, {"n": 1}] * 10_000, "logs")
+    wait_for(lambda: server.rows("SELECT count() FROM system.parts WHERE table = 'logs'")[0][0] < 3)
+    assert server.rows("SELECT sum(n) FROM logs") == [(60_000,)]
 
 
 def test_any_table_can_be_searched(server, es):

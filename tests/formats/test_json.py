@@ -129,6 +129,27 @@ def test_plain_rows_are_read_as_by_the_whole_parser(seed):
         assert (fast.stdout, fast.stderr) == (plain.stdout, plain.stderr), (value, kind)
 
 
+@seeded(2)
+def test_whole_numbers_of_any_length_and_times_that_repeat(seed):
+    chance = random.Random(seed)
+    times = ["2024-01-02 03:04:05", "2024-01-02 03:04:06", "2024-01-02", "", None]
+    wanted = [
+        (chance.choice([1, -1]) * chance.randrange(10**digits), chance.choice(times), "x" * length)
+        for digits in range(1, 19)
+        for length in range(70)
+    ]
+    keys = ["n", "key_of_13_bytes", "a_key_of_more_than_sixteen_bytes"]
+    lines = (json.dumps(dict(zip(keys, row, strict=True))) for row in wanted)
+    Path("a.jsonl").write_text("\n".join(lines))
+    structure = "{} Int64, {} Nullable(DateTime), {} String".format(*keys)
+    full = {"2024-01-02": "2024-01-02 00:00:00", "": None}
+    for simd in (0, 1):
+        found = rows(
+            f"SELECT * FROM file('a.jsonl', JSONEachRow, '{structure}')", use_simd_decoding=simd
+        )
+        assert found == [(n, full.get(time, time), text) for n, time, text in wanted]
+
+
 def test_times_with_fractions():
     Path("a.jsonl").write_text('{"t": 1553372469123}\n{"t": "2019-03-23T20:21:09.123"}')
     read = "SELECT * FROM file('a.jsonl', JSONEachRow, 't {}')"
