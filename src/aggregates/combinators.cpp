@@ -5,6 +5,7 @@
 
 #include "aggregates/library.h"
 #include "aggregates/origin.h"
+#include "aggregates/whole_states.h"
 #include "base/query_context.h"
 #include "base/text.h"
 #include "column/selection.h"
@@ -34,6 +35,9 @@ class WrappedStates : public AggregateStates {
   void finish(std::size_t first, std::size_t count, Column& out) const override {
     inner_->finish(first, count, out);
   }
+
+ protected:
+  [[nodiscard]] WholeStates* whole_inner() const { return WholeStates::of(*inner_); }
 
  private:
   std::unique_ptr<AggregateStates> inner_;
@@ -76,7 +80,7 @@ struct ChosenRows {
   Buffer<GroupId> groups;
 };
 
-class SkipNullsStates final : public WrappedStates {
+class SkipNullsStates final : public WrappedStates, public WholeStates {
  public:
   SkipNullsStates(const Aggregate& inner, IfEmpty if_empty)
       : WrappedStates(inner), if_empty_(if_empty), default_(default_value(inner.result)) {}
@@ -118,6 +122,19 @@ class SkipNullsStates final : public WrappedStates {
     if (in.flag()) return;
     is_empty_[group] = 0;
     WrappedStates::read(group, in);
+  }
+
+  [[nodiscard]] bool are_whole() const override { return whole_inner() != nullptr; }
+
+  void give(std::size_t first, std::span<Int128> numbers) const override {
+    whole_inner()->give(first, numbers);
+    for (Int128& number : numbers) number = is_empty_[first++] != 0 ? kNoRows : number;
+  }
+
+  void take(std::span<Int128> numbers, const GroupId* groups) override {
+    for (std::size_t i = 0; i < numbers.size(); ++i)
+      numbers[i] == kNoRows ? void(numbers[i] = 0) : void(is_empty_[groups[i]] = 0);
+    whole_inner()->take(numbers, groups);
   }
 
   void finish(std::size_t first, std::size_t count, Column& out) const override {
@@ -183,6 +200,8 @@ class SealingStates final : public WrappedStates {
       : WrappedStates(inner), kind_(inner.state_kind), sealing_(sealing) {}
 
   void finish(std::size_t first, std::size_t count, Column& out) const override {
+    if (const WholeStates* whole = whole_inner(); whole != nullptr && sealing_ == Sealing::kBare)
+      return whole->write_bare(first, count, out);
     auto* values = out.overwrite<std::string_view>(count);
     StateWriter states;
     for (std::size_t i = 0; i < count; states.clear()) {
@@ -226,6 +245,8 @@ class MergingStates final : public WrappedStates {
       : WrappedStates(inner), kind_(inner.state_kind), sealing_(sealing) {}
 
   void update(std::span<const Vector> arguments, std::span<const GroupId> groups) override {
+    if (WholeStates* whole = whole_inner(); whole != nullptr && sealing_ == Sealing::kBare)
+      return whole->read_bare(arguments[0], groups);
     for (std::size_t row = 0; row < groups.size(); ++row) {
       if (row % 64 == 0) check_cancelled();
       if (const auto state = state_at(arguments[0], row, kind_, sealing_))

@@ -9,6 +9,7 @@
 #include "aggregates/origin.h"
 #include "aggregates/simple_states.h"
 #include "aggregates/summed_column.h"
+#include "aggregates/whole_states.h"
 #include "column/decimal.h"
 #include "column/wide_values.h"
 
@@ -39,10 +40,12 @@ class IntegerTotals {
   }
 
   void write(std::size_t group, StateWriter& out) const { out.whole(totals_[group]); }
+  void read(GroupId group, StateReader& in) { add(group, in.whole()); }
 
-  void read(GroupId group, StateReader& in) {
+  [[nodiscard]] const Int128* data() const { return totals_.data(); }
+  void add(GroupId group, Int128 more) {
     // With room for all the rows that could still come.
-    StateReader::require(!__builtin_add_overflow(totals_[group], in.whole(), &totals_[group]) &&
+    StateReader::require(!__builtin_add_overflow(totals_[group], more, &totals_[group]) &&
                          fits<std::int64_t>(totals_[group] >> 62));
   }
 
@@ -196,7 +199,7 @@ class FloatTotals {
 enum class Result : std::uint8_t { kCheckedSum, kWrappedSum, kStored, kExact, kMean, kSumAndCount };
 
 template <typename Totals>
-class SumStates final : public AggregateStates {
+class SumStates final : public AggregateStates, public WholeStates {
  public:
   SumStates(Result result, DataType type, int scale)
       : result_(result),
@@ -260,7 +263,21 @@ class SumStates final : public AggregateStates {
     }
   }
 
+  [[nodiscard]] bool are_whole() const override { return kIsInteger && !has_counts(); }
+  void give([[maybe_unused]] std::size_t first,
+            [[maybe_unused]] std::span<Int128> numbers) const override {
+    if constexpr (kIsInteger) std::copy_n(totals_.data() + first, numbers.size(), numbers.begin());
+  }
+  void take([[maybe_unused]] std::span<Int128> numbers,
+            [[maybe_unused]] const GroupId* groups) override {
+    if constexpr (kIsInteger) {
+      for (const Int128 number : numbers) totals_.add(*groups++, number);
+    }
+  }
+
  private:
+  static constexpr bool kIsInteger = std::is_same_v<Totals, IntegerTotals>;
+
   [[nodiscard]] bool has_counts() const { return result_ >= Result::kMean; }
 
   void update_exactly(std::span<const Vector> arguments, std::span<const GroupId> groups) {
@@ -326,7 +343,7 @@ class SumStates final : public AggregateStates {
   Buffer<std::uint64_t> counts_;
 };
 
-class CountStates final : public AggregateStates {
+class CountStates final : public AggregateStates, public WholeStates {
  public:
   void resize(std::size_t group_count) override { counts_.resize(group_count, 0); }
 
@@ -349,6 +366,17 @@ class CountStates final : public AggregateStates {
 
   void finish(std::size_t first, std::size_t count, Column& out) const override {
     std::copy_n(counts_.data() + first, count, out.overwrite<std::uint64_t>(count));
+  }
+
+  [[nodiscard]] bool are_whole() const override { return true; }
+  void give(std::size_t first, std::span<Int128> numbers) const override {
+    std::copy_n(counts_.data() + first, numbers.size(), numbers.begin());
+  }
+  void take(std::span<Int128> numbers, const GroupId* groups) override {
+    for (const Int128 number : numbers) {
+      std::uint64_t& count = counts_[*groups++];
+      StateReader::require(!__builtin_add_overflow(count, number, &count));
+    }
   }
 
  private:

@@ -33,17 +33,19 @@ class Consumer {
   void step() {
     // It is put back only if all goes well.
     std::unique_ptr<Fetcher> fetcher = std::move(fetcher_);
+    if (std::exchange(is_fetcher_spoilt_, false)) fetcher.reset();
     if (std::vector<Claim> wanted = wanted_claims();
         !fetcher || wanted != claims_ || Clock::now() > retry_) {
       fetcher.reset();
+      const bool are_new = wanted != claims_;
       claims_ = std::move(wanted);
       retry_ = Clock::time_point::max();
       if (claims_.empty()) {
         worker_.report({});
         return worker_.rest(50ms);
       }
-      fetcher =
-          std::make_unique<Fetcher>(options_, *worker_.host().files, claims_, earliest_offsets());
+      fetcher = std::make_unique<Fetcher>(options_, *worker_.host().files, claims_,
+                                          are_new ? earliest_offsets() : Offsets());
       last_cut_ = Clock::now();
     }
     if (!gather(*fetcher)) return;
@@ -131,7 +133,9 @@ class Consumer {
       try {
         while (!stop.stop_requested() && has_room(fetcher))
           fetcher.poll(options_.block_messages, batch_bytes_);
-      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): gather() tries again.
+      } catch (const std::exception&) {
+        // It may have dropped messages, so a new one starts from the offsets.
+        is_fetcher_spoilt_ = true;
       }
     });
   }
@@ -197,6 +201,7 @@ class Consumer {
   std::weak_ptr<const Snapshot> seen_;  ///< By wanted_claims().
   std::vector<Claim> claims_;
   std::unique_ptr<Fetcher> fetcher_;
+  bool is_fetcher_spoilt_ = false;
   Clock::time_point last_cut_;
   Clock::duration last_delivery_{};
   Clock::time_point retry_ = Clock::time_point::max();

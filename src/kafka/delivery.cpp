@@ -83,6 +83,9 @@ class Delivery {
   void require_sound_views() {
     Settings settings = context_.settings();
     settings.use_join_swapping = settings.use_statistics_pruning = false;
+    // A view that does not fit beside the batches is no fault of a message either.
+    const MemoryBudget& budget = context_.query.budget();
+    settings.max_memory_usage = budget.limit() - std::min(budget.used(), budget.limit() - 1);
     QueryContext query(settings, context_.query.monitor());
     const QueryScope scope(query);
     BindContext context{query, context_.files, tables_, nullptr, &statement_};

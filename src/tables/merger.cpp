@@ -105,8 +105,9 @@ bool Merger::merge_once(std::uint64_t most_bytes) {
   for (const TablePtr& table : tables) {
     const auto merge = std::make_shared<MergeBoard::Merge>();
     merge->table = table->about;
-    merge->parts =
-        choose_merge(*table, most_bytes, taken, held.contains(table->about->id) ? kWidestMerge : 1);
+    // With many partitions, none may ever have enough for the widest.
+    const bool is_held = held.contains(table->about->id) && table->parts.size() < 2 * kWidestMerge;
+    merge->parts = choose_merge(*table, most_bytes, taken, is_held ? kWidestMerge : 1);
     const MergeBoard::Claim claim = merge->parts.empty() ? nullptr : catalog_.claim(merge);
     if (!claim) continue;
     attempt(*table->about, merge->monitor,

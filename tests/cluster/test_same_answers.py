@@ -292,3 +292,14 @@ def test_the_deepest_expression(server):
     chain = ", ".join(f"a{i} * 3 + 1 AS a{i + 1}" for i in range(400))
     sql = f"WITH toFloat64(number) AS a0, {chain} SELECT max(a400) FROM numbers(9999)"
     assert agreed(server, sql)
+
+
+def test_sums_of_every_width(server):
+    """In the last group each half is past 64 bits, and only the whole fits."""
+    edges = [sign * (1 << bits) + off for bits in range(63) for sign in (1, -1) for off in (0, -1)]
+    for name, sign in ("a", 1), ("b", -1):
+        values = [*(edges if sign == 1 else [None] * len(edges)), None, *[sign * 2**62] * 9]
+        keys = [min(i, len(edges) + 1) for i in range(len(values))]
+        pq.write_table(pa.table({"k": keys, "x": values}), f"{name}.parquet")
+    sql = "SELECT sum(x), count(x) FROM file('*.parquet') GROUP BY k ORDER BY k"
+    assert agreed(server, sql) == [*((edge, 1) for edge in edges), (None, 0), (0, 18)]
