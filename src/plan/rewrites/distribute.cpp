@@ -115,7 +115,8 @@ class Distribution {
     steps_.push_back({Role::kWhole});
     while (steps_.size() < spine_.size() && steps_.back().role <= Role::kExchanged) {
       std::optional<Fragment::Step> step = as_sendable(*spine_[steps_.size()]);
-      const Role role = step ? std::visit(*this, *step) : Role::kLocal;
+      if (!step) break;
+      const Role role = std::visit(*this, *step);
       if (role == Role::kLocal) break;
       steps_.push_back({role, std::move(*step)});
     }
