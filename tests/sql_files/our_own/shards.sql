@@ -196,4 +196,4 @@ holds no rows
 -- TRUNCATE knows only tables.
 CREATE CLUSTER c SHARDS (1, 1); TRUNCATE CLUSTER c
 ---- error
-Expected
+expected the end of the statement
