@@ -147,7 +147,7 @@ Buffer<std::uint32_t> sorted_rows(const Batch& rows, std::span<const SortColumn>
       prefetch_bytes(values_of(next), next.depth, next.items);
     }
     for (std::size_t first = 0, size = tie.items.size(); first < size; first += kFetchStep) {
-      if ((first + kFetchStep) % kLargestSort == 0) check_cancelled();
+      if (first % kLargestSort == 0) check_cancelled();
       prefetch_values(values, tie.items.subspan(std::min(first + 2 * kFetchStep, size)));
       prefetch_bytes(values, tie.depth, tie.items.subspan(std::min(first + kFetchStep, size)));
       fill_items(values, keys[tie.key], tie.depth,
