@@ -44,7 +44,7 @@ std::span<const std::uint32_t> NumericSummary::add(const Vector& values, const S
 }
 
 void NumericSummary::make_room(const Slots& slots) {
-  const std::size_t copies = slots.count <= 128 ? 4 : (slots.count <= 256 ? 2 : 1);
+  const std::size_t copies = slots.count <= 256 ? 4 : 1;
   if (copies != copies_) {
     flush();
     copies_ = copies;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/numbers.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "aggregates/summary_kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -127,25 +129,39 @@ bool reduce_numbers(const Vector& numbers, int exponent, Cell& total) {
   return true;
 }
 
-template <typename CellOf>
-HWY_INLINE void scatter_rows(CellOf cell_of, const Code* slots, std::size_t rows,
+/// The cells with two neighbouring numbers. Loads are what limits the loops below, and this is one.
+template <typename SomeCell>
+HWY_INLINE std::pair<SomeCell*, SomeCell*> two_cells(const Code* numbers, SomeCell* first,
+                                                     SomeCell* second) {
+  const auto both = load_unaligned<std::uint64_t>(numbers);
+  return {first + static_cast<Code>(both), second + (both >> 32)};
+}
+
+template <typename CellsOf>
+HWY_INLINE void scatter_rows(CellsOf cells_of, const Code* slots, std::size_t rows,
                              CellTables tables) {
+  const auto add_two = [&](std::size_t row, std::size_t table) HWY_ATTR {
+    const auto added = cells_of(row);
+    const auto totals = two_cells(slots + row, tables[table], tables[table + 1]);
+    add_cell(added.first, totals.first);
+    add_cell(added.second, totals.second);
+  };
   std::size_t row = 0;
   for (; row + 4 <= rows; row += 4) {
-    add_cell(cell_of(row), tables[0] + slots[row]);
-    add_cell(cell_of(row + 1), tables[1] + slots[row + 1]);
-    add_cell(cell_of(row + 2), tables[2] + slots[row + 2]);
-    add_cell(cell_of(row + 3), tables[3] + slots[row + 3]);
+    add_two(row, 0);
+    add_two(row + 2, 2);
   }
-  for (; row < rows; ++row) add_cell(cell_of(row), tables[0] + slots[row]);
+  for (; row < rows; ++row) add_cell(cells_of(row).first, tables[0] + slots[row]);
 }
 
 void scatter(const Cell* cells, const Code* codes, const Code* slots, std::size_t rows,
              const CellTables& tables) {
   if (codes != nullptr) {
-    scatter_rows([=](std::size_t row) { return cells + codes[row]; }, slots, rows, tables);
+    scatter_rows([=](std::size_t row) HWY_ATTR { return two_cells(codes + row, cells, cells); },
+                 slots, rows, tables);
   } else {
-    scatter_rows([=](std::size_t row) { return cells + row; }, slots, rows, tables);
+    scatter_rows([=](std::size_t row) { return std::pair(cells + row, cells + row + 1); }, slots,
+                 rows, tables);
   }
 }
 

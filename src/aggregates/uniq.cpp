@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include <fmt/format.h>
+#include <hwy/contrib/sort/vqsort.h>
 #include "aggregates/hyper_log_log.h"
 #include "aggregates/simple_states.h"
 #include "base/hash.h"
@@ -44,7 +45,7 @@ class Uniq {
     if (state.is_sketch()) return;
     BudgetVector<std::uint64_t> hashes = state.slots;
     std::erase(hashes, 0);
-    std::ranges::sort(hashes);
+    hwy::VQSort(hashes.data(), hashes.size(), hwy::SortAscending());
     out.natural(hashes.size());
     for (const std::uint64_t hash : hashes) out.word(hash);
   }

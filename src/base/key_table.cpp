@@ -64,6 +64,9 @@ void HashSlots::reserve(std::size_t keys) {
   if (size > slots_.size()) rebuild(size);
 }
 
+// A small table costs more time to rebuild than room to keep.
+void HashSlots::grow() { rebuild(slots_.size() * (slots_.size() < (1 << 15) ? 4 : 2)); }
+
 void HashSlots::rebuild(std::size_t size) {
   if (size > (std::size_t{1} << 32)) {
     fail(ErrorCode::kMemoryLimitExceeded, "More than {} distinct keys are not supported.",

@@ -67,7 +67,7 @@ class HashSlots {
       if (slot.number == kFree) {
         const std::uint32_t number = add();
         slots_[at] = {number, salt};
-        if (--room_ == 0) rebuild(slots_.size() * 2);
+        if (--room_ == 0) grow();
         return number;
       }
     }
@@ -87,6 +87,7 @@ class HashSlots {
 
  private:
   void allocate(std::size_t size);
+  void grow();
   void rebuild(std::size_t size);
 
   Buffer<Slot> slots_;
@@ -122,6 +123,12 @@ class StringTable {
       return number_long(text, hasher_(text));
     const WideKey key = inline_key(text);
     return number_inline(key, hasher_(key.low, key.high));
+  }
+  /// As the table hashes it, with no branch on the length of a short string.
+  [[nodiscard]] static std::uint64_t hash(std::string_view text, const Hasher& hasher) {
+    if (text.size() > kLongestInline) return hasher(text);
+    const WideKey key = inline_key(text);
+    return hasher(key.low, key.high);
   }
   /// Numbers `text_of(i)` for each i below `count`. It is for tables that fit the cache, and needs
   /// padding after empty strings too.

@@ -92,9 +92,10 @@ class SqliteConnection final : public SqlConnection {
 std::unique_ptr<SqlConnection> open_sqlite(const std::string& path) {
   std::unique_ptr<SqlConnection> connection = std::make_unique<SqliteConnection>(path);
   // One process has the folder, so the log needs no shared memory. A commit is then one sync. Blobs
-  // come and go, and their pages need not be wiped.
-  for (const char* choice : {"locking_mode = EXCLUSIVE", "journal_mode = WAL", "synchronous = FULL",
-                             "secure_delete = OFF"})
+  // come and go, and their pages need not be wiped. Each page is two calls to write, and a thousand
+  // of them start a checkpoint. Only a new catalog takes the size.
+  for (const char* choice : {"locking_mode = EXCLUSIVE", "page_size = 16384", "journal_mode = WAL",
+                             "synchronous = FULL", "secure_delete = OFF"})
     connection->run(std::string("PRAGMA ") + choice);
   return connection;
 }

@@ -1,6 +1,8 @@
 #include "column/selection.h"
 
+#include <algorithm>
 #include <bit>
+#include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "column/selection.cpp"
@@ -21,6 +23,27 @@ void zeros_to_bits(const std::uint8_t* flags, std::size_t count, std::uint64_t* 
     }
     bits[first / 64] = word;
   }
+}
+
+/// One bit for each code, from a table of 256 bits. Returns false if registers are too small for
+/// it.
+bool look_up_bits(const std::uint32_t* table, const Code* codes, std::size_t count,
+                  std::uint64_t* bits) {
+  const hn::CappedTag<std::uint32_t, 8> d;
+  if (hn::Lanes(d) < 8) return false;
+  const auto words = hn::LoadU(d, table);
+  const auto one = hn::Set(d, 1);
+  for (std::size_t first = 0; first < count; first += 64) {
+    std::uint64_t word = 0;
+    for (std::size_t i = 0; i < 64; i += 8) {
+      const auto own = hn::And(hn::LoadU(d, codes + first + i), hn::Set(d, 255));
+      const auto found = hn::TableLookupLanes(words, hn::IndicesFromVec(d, hn::ShiftRight<5>(own)));
+      word |= hn::BitsFromMask(d, hn::TestBit(hn::Shr(found, hn::And(own, hn::Set(d, 31))), one))
+              << i;
+    }
+    bits[first / 64] = word;
+  }
+  return true;
 }
 
 template <typename T>
@@ -52,8 +75,28 @@ HWY_AFTER_NAMESPACE();
 namespace tallystick {
 
 HWY_EXPORT(zeros_to_bits);
+HWY_EXPORT(look_up_bits);
 HWY_EXPORT(compress32);
 HWY_EXPORT(compress64);
+
+namespace {
+
+/// Clears the bits past `total`, after flipping all if asked to, and counts the rest.
+std::size_t settle(std::span<std::uint64_t> bits, std::size_t total, bool flips) {
+  std::size_t count = 0;
+  for (std::size_t first = 0; first < total; first += 64) {
+    std::uint64_t& word = bits[first / 64];
+    if (flips) word = ~word;
+    if (total - first < 64) word &= (std::uint64_t{1} << (total - first)) - 1;
+    count += std::popcount(word);
+  }
+  return count;
+}
+
+/// Picking so few rows one by one is faster than passing over all.
+bool is_sparse(std::size_t count, std::size_t total) { return count * 16 < total; }
+
+}  // namespace
 
 Vector Selection::Room::gather(const Vector& vector, std::span<const std::uint32_t> rows) {
   if (!vector.has_dictionary()) {
@@ -71,17 +114,23 @@ void Selection::choose(std::span<const std::uint8_t> flags, bool inverted) {
   expect(flags.size() <= kBatchRows);
   total_ = flags.size();
   HWY_DYNAMIC_DISPATCH(zeros_to_bits)(flags.data(), total_, bits_.data());
-  count_ = 0;
-  for (std::size_t first = 0; first < total_; first += 64) {
-    std::uint64_t& word = bits_[first / 64];
-    if (!inverted) word = ~word;
-    if (total_ - first < 64) word &= (std::uint64_t{1} << (total_ - first)) - 1;
-    count_ += std::popcount(word);
-  }
+  count_ = settle(bits_, total_, !inverted);
   rows_.clear();
 }
 
 void Selection::choose_true(const Vector& condition) {
+  constexpr std::size_t kTableBits = 256;
+  if (condition.has_dictionary() &&
+      condition.entry_count <= std::min(kTableBits, condition.size / 4)) {
+    choose_true(condition.entries());
+    std::array<std::uint32_t, kTableBits / 32> table{};
+    std::memcpy(table.data(), bits_.data(), sizeof(table));
+    total_ = condition.size;
+    if (HWY_DYNAMIC_DISPATCH(look_up_bits)(table.data(), condition.codes, total_, bits_.data())) {
+      count_ = settle(bits_, total_, false);
+      return;
+    }
+  }
   const Vector flat = flatten(condition, flat_condition_);
   const auto* values = flat.as<std::uint8_t>();
   if (flat.nulls == nullptr) {
@@ -101,7 +150,17 @@ std::span<const std::uint32_t> Selection::rows() {
     for (std::uint32_t row = 0; row < kBatchRows; ++row) all[row] = row;
     return all;
   }();
-  if (rows_.empty()) apply(kAllRows.data(), rows_);
+  if (!rows_.empty()) return rows_;
+  if (!is_sparse(count_, total_)) {
+    apply(kAllRows.data(), rows_);
+    return rows_;
+  }
+  rows_.resize(count_);
+  std::uint32_t* next = rows_.data();
+  for (std::size_t first = 0; first < total_; first += 64) {
+    for (std::uint64_t word = bits_[first / 64]; word != 0; word &= word - 1)
+      *next++ = first + std::countr_zero(word);
+  }
   return rows_;
 }
 
@@ -121,6 +180,7 @@ const Batch& Selection::apply(const Batch& batch, BatchRoom& room) {
 
 Vector Selection::apply(const Vector& vector, Room& room) {
   if (vector.is_run || count_ == total_) return vector.slice(0, count_);
+  if (is_sparse(count_, total_)) return room.gather(vector, rows());
   if (vector.has_dictionary()) {
     apply(vector.codes, room.codes);
     return vector.entries().with_codes(room.codes, vector.dictionary_id);

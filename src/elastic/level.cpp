@@ -8,6 +8,7 @@
 #include <vector>
 #include "base/text.h"
 #include "column/key_index.h"
+#include "exec/grouper.h"
 
 namespace tallystick::elastic {
 namespace {
@@ -44,6 +45,10 @@ class BucketFinder {
     found_.assign(batch.rows, 0);
     if (key_count_ == 0) return found_;
     const std::span keys = std::span(batch.columns).first(key_count_);
+    if (std::ranges::all_of(keys, has_one_value)) {
+      found_.assign(batch.rows, level_->find(batch, 0).value_or(kNoBucket));
+      return found_;
+    }
     if (!index_ || known_.size() > kMostKnown) {
       std::vector<DataType> types;
       for (const Vector& key : keys) types.push_back(type_of(key.physical));

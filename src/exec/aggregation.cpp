@@ -5,6 +5,7 @@
 
 #include "exec/aggregator.h"
 #include "exec/bucket_counting.h"
+#include "exec/distinct_numbers.h"
 #include "exec/fork.h"
 #include "formats/range_scan.h"
 
@@ -57,7 +58,12 @@ class Aggregation final : public BlockingStage {
     for (const Grouping::Input& input : std::span(work_.grouping.inputs).subspan(1)) {
       AggregationPlan plan{input.types, std::vector<std::size_t>(input.types.size()), {}};
       std::iota(plan.keys.begin(), plan.keys.end(), 0);
-      distinct_.push_back(std::make_shared<Aggregation>(Grouping(plan, false), context, sharers));
+      std::shared_ptr<BlockingStage> stage =
+          std::make_shared<Aggregation>(Grouping(plan, false), context, sharers);
+      if (context.settings().use_partitioned_grouping && ends_with_large_number(input.types) &&
+          !work_.grouping.calls[input.feeds[0].call].aggregate.depends_on_order)
+        stage = make_distinct_numbers(input.types, stage, context, sharers);
+      distinct_.push_back(stage);
     }
   }
 
@@ -143,7 +149,7 @@ class Aggregation final : public BlockingStage {
   }
 
   GroupingWork work_;
-  std::vector<std::shared_ptr<Aggregation>> distinct_;
+  std::vector<std::shared_ptr<BlockingStage>> distinct_;
   Aggregators aggregators_;
   std::size_t next_aggregator_ = 0;
 };

@@ -89,14 +89,18 @@ void Aggregator::judge_table() {
 
 void Aggregator::scatter(std::size_t input, const Batch& batch) {
   constexpr std::uint64_t kRowsBetweenEstimates = 1 << 18;
+  constexpr int kSampleBits = 7;  // The keys are estimated from one in 128.
   const std::span<const std::uint64_t> hashes =
       partitions_->scatter(batch, work_.grouping.keys.size(), codec(input));
-  for (const std::uint64_t hash : hashes) bypassed_keys_.add(std::rotl(hash, 32));
+  for (const std::uint64_t hash : hashes) {
+    if (hash >> (64 - kSampleBits) == 0) [[unlikely]]
+      bypassed_keys_.add(hash << kSampleBits);
+  }
   bypassed_rows_ += batch.rows;
   if (bypassed_rows_ < rows_until_estimate_) return;
   rows_until_estimate_ = bypassed_rows_ + kRowsBetweenEstimates;
-  bypasses_table_ =
-      static_cast<double>(bypassed_rows_) < kMostRowsPerKey * bypassed_keys_.estimate();
+  bypasses_table_ = static_cast<double>(bypassed_rows_) <
+                    kMostRowsPerKey * (bypassed_keys_.estimate() + 1) * (1 << kSampleBits);
 }
 
 void Aggregator::set_aside() {

@@ -7,6 +7,8 @@
 #include <mutex>
 #include <numeric>
 #include <vector>
+#include "exec/bins.h"
+#include "exec/counting.h"
 #include "exec/grouping.h"
 #include "exec/slot_kernels.h"
 #include "exec/workspace.h"
@@ -16,6 +18,7 @@ namespace {
 
 using Low = std::uint16_t;
 constexpr int kLowBits = 16;
+constexpr std::size_t kLows = 1 << kLowBits;
 constexpr std::size_t kMostWideCodes = 1 << 24;
 constexpr std::size_t kMostNarrowCodes = 1 << 10;
 /// With fewer, an ordinary grouping stays in the cache.
@@ -26,8 +29,8 @@ struct Buckets {
   explicit Buckets(MemoryBudget& budget) : memory(budget) {}
 
   MemoryBudget memory;
-  Reservation room;
-  std::vector<Buffer<Low>> lows;
+  Bins<Low> lows;
+  Buffer<std::uint32_t> counts;  ///< Of further rows, by their only key.
 };
 
 /// What the threads share, and the scan of the result keeps.
@@ -61,21 +64,24 @@ class BucketScan final : public Scan {
  private:
   class Reader final : public SplitReader {
    public:
-    explicit Reader(const Work& work)
-        : work_(work), used_((1 << kLowBits) + 1), columns_(columns_for(work.result)) {
-      counts_.assign(1 << kLowBits, 0);
+    explicit Reader(const Work& work) : work_(work), columns_(columns_for(work.result)) {
+      counts_.assign(kLows, 0);
     }
 
     bool read(std::size_t split, const BatchSink& sink) override {
       const std::size_t bucket = work_.filled[split];
-      Low* __restrict next = used_.data();
-      std::uint64_t* __restrict counts = counts_.data();
+      std::uint64_t* counts = counts_.data();
+      used_.resize(kLows + 1);
+      Low* next = used_.data();
+      if (bucket % kMostNarrowCodes == 0) next = add_arrays(bucket / kMostNarrowCodes * kLows);
       for (const Buckets& own : work_.threads) {
-        for (const Low low :
-             bucket < own.lows.size() ? std::span(own.lows[bucket]) : std::span<const Low>()) {
-          *next = low;
-          next += counts[low]++ == 0 ? 1 : 0;
-        }
+        own.lows.for_each_chunk(bucket, [&](std::span<const Low> lows) {
+          count_codes(lows, counts, is_new_.data());
+          for (std::size_t row = 0; row < lows.size(); ++row) {
+            *next = lows[row];
+            next += is_new_[row];
+          }
+        });
       }
       for (std::span<const Low> rest(used_.data(), next); !rest.empty();
            rest = rest.subspan(batch_.rows)) {
@@ -93,8 +99,28 @@ class BucketScan final : public Scan {
     }
 
    private:
+    /// Of the codes from `first` on. Lists those that have a count, and returns the end of the
+    /// list.
+    Low* add_arrays(std::size_t first) {
+      std::uint64_t* counts = counts_.data();
+      std::size_t end = 0;
+      for (const Buckets& own : work_.threads) {
+        if (own.counts.size() <= first) continue;
+        const std::size_t size = std::min(kLows, own.counts.size() - first);
+        std::transform(counts, counts + size, &own.counts[first], counts, std::plus());
+        end = std::max(end, size);
+      }
+      Low* next = used_.data();
+      for (std::size_t low = 0; low < end; ++low) {
+        *next = low;
+        next += counts[low] != 0 ? 1 : 0;
+      }
+      return next;
+    }
+
     const Work& work_;
     Buffer<std::uint64_t> counts_;
+    Buffer<std::uint8_t> is_new_{kBatchRows};
     Buffer<Low> used_;
     std::vector<Column> columns_;
     Batch batch_;
@@ -128,8 +154,10 @@ class BucketCounting final : public BlockingStage {
     std::vector<std::size_t>& filled = work_->filled;
     for (const Buckets& own : work_->threads) {
       for (std::size_t bucket = 0; bucket < own.lows.size(); ++bucket) {
-        if (!own.lows[bucket].empty()) filled.push_back(bucket);
+        if (own.lows.count_in(bucket) > 0) filled.push_back(bucket);
       }
+      for (std::size_t first = 0; first < own.counts.size(); first += kLows)
+        filled.push_back(first / kLows * kMostNarrowCodes);
     }
     std::ranges::sort(filled);
     filled.erase(std::ranges::unique(filled).begin(), filled.end());
@@ -173,16 +201,25 @@ class BucketCounting final : public BlockingStage {
           own_.memory.used() > stage_.workspace_.share())
         return false;
       const BudgetScope scope(own_.memory);
-      if (const std::size_t count = ((greatest >> kLowBits) + 1) * kMostNarrowCodes;
-          count > own_.lows.size()) {
-        own_.room.grow((count - own_.lows.size()) * sizeof(Buffer<Low>));
-        own_.lows.resize(count);
+      rows_ += rows;
+      if (keys_.columns.size() == 1 && is_worth_an_array(greatest + 1)) {
+        own_.counts.resize(std::max<std::size_t>(own_.counts.size(), greatest + 1), 0);
+        in_turns(rows, [=, counts = own_.counts.data()](std::size_t row) { ++counts[wide[row]]; });
+        return true;
       }
-      Buffer<Low>* lows = own_.lows.data();
-      for (std::size_t row = 0; row < rows; ++row)
-        lows[(wide[row] >> kLowBits) * kMostNarrowCodes + narrow[row]].push_back(
-            static_cast<Low>(wide[row]));
+      own_.lows.grow_to(((greatest >> kLowBits) + 1) * kMostNarrowCodes);
+      own_.lows.add(
+          rows,
+          [=](std::size_t row) { return (wide[row] >> kLowBits) * kMostNarrowCodes + narrow[row]; },
+          [=](std::size_t row) { return static_cast<Low>(wide[row]); });
       return true;
+    }
+
+    /// One that stays in the cache, and has rows enough to be cleared and read for.
+    [[nodiscard]] bool is_worth_an_array(std::size_t codes) const {
+      constexpr std::size_t kLargestArray = 1 << 20;
+      return rows_ <= UINT32_MAX &&
+             codes <= std::min({kLargestArray, 8 * rows_, stage_.workspace_.share() / 16});
     }
 
     BucketCounting& stage_;
@@ -191,6 +228,7 @@ class BucketCounting final : public BlockingStage {
     Batch keys_;
     std::array<Column, 2> rooms_;
     Buffer<Code> zeros_;
+    std::size_t rows_ = 0;
   };
 
   void choose_wide_key(const Batch& keys) {
@@ -203,20 +241,30 @@ class BucketCounting final : public BlockingStage {
   }
 
   void hand_over(Buckets& own, Operator& plain) const {
-    if (own.lows.empty()) return;
+    if (own.lows.size() == 0 && own.counts.empty()) return;
     std::vector<Column> columns = columns_for(std::span(work_->result).first(keys_.size()));
-    Batch batch;
-    for (std::size_t bucket = 0; bucket < own.lows.size(); ++bucket) {
-      const Buffer<Low> lows = std::move(own.lows[bucket]);
-      for (std::span<const Low> rest = lows; !rest.empty(); rest = rest.subspan(batch.rows)) {
-        check_cancelled();
-        batch.rows = std::min(rest.size(), kBatchRows);
-        work_->spell(bucket, rest.first(batch.rows), columns);
-        view_columns(columns, batch);
-        plain.push(batch);
+    const auto push = [&] {
+      check_cancelled();
+      Batch batch{columns[0].size()};
+      view_columns(columns, batch);
+      if (batch.rows > 0) plain.push(batch);
+      columns[0].clear();
+    };
+    const Bins<Low> bins = std::exchange(own.lows, {});
+    for (std::size_t bucket = 0; bucket < bins.size(); ++bucket) {
+      bins.for_each_chunk(bucket, [&](std::span<const Low> lows) {
+        work_->spell(bucket, lows, columns);
+        push();
+      });
+    }
+    const Buffer<std::uint32_t> counts = std::move(own.counts);
+    for (Code code = 0; code < counts.size(); ++code) {
+      for (std::uint32_t left = counts[code]; left > 0; --left) {
+        columns[0].push(code);
+        if (columns[0].size() == kBatchRows) push();
       }
     }
-    own.lows.clear();
+    push();
   }
 
   std::vector<std::size_t> keys_;

@@ -14,8 +14,8 @@ namespace tallystick {
 
 /// For such a plan. Where one key has many codes, a table of groups would miss the cache for most
 /// rows. So it puts the low half of that key in a bucket for all the rest, and counts each bucket
-/// in a small array. If that does not suit the keys or the memory, all rows go to the grouping that
-/// `make_plain` gives.
+/// in a small array. One key of up to a million codes is counted in one array. If none of that
+/// suits the keys or the memory, all rows go to the grouping that `make_plain` gives.
 [[nodiscard]] std::shared_ptr<BlockingStage> make_bucket_counting(
     const AggregationPlan& plan, QueryContext& context, std::size_t sharers,
     const std::function<std::shared_ptr<BlockingStage>(const AggregationPlan&)>& make_plain);

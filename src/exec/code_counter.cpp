@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "exec/counting.h"
+
 namespace tallystick {
 
 void CodeCounter::add(const Vector& key) {
@@ -10,19 +12,20 @@ void CodeCounter::add(const Vector& key) {
     flush();
   rows_ += key.size;
   counts_.resize(std::max(counts_.size(), key.entry_count), 0);
-  const std::size_t known = used_.size();
-  used_.resize(known + key.size);
-  Code* __restrict next = &used_[known];
-  std::uint32_t* __restrict counts = counts_.data();
-  const bool is_run = finds_runs_ && has_one_value(key);
-  for (const Code code : std::span(key.codes, is_run ? 1 : key.size)) {
-    *next = code;
-    next += counts[code]++ == 0 ? 1 : 0;
+  if (finds_runs_ && has_one_value(key)) {
+    new_codes_.assign(counts_[key.codes[0]] == 0 ? 1 : 0, key.codes[0]);
+    counts_[key.codes[0]] += key.size;
+  } else {
+    is_new_.resize(key.size);
+    count_codes(std::span(key.codes, key.size), counts_.data(), is_new_.data());
+    selection_.choose(is_new_);
+    new_codes_.clear();
+    if (selection_.size() > 0) selection_.apply(key.codes, new_codes_);
   }
-  if (is_run) counts[key.codes[0]] += key.size - 1;
-  used_.resize(next - used_.data());
-  if (used_.size() == known) return;
-  new_keys_.gather(key.entries(), std::span(used_).subspan(known));
+  if (new_codes_.empty()) return;
+  const std::size_t known = used_.size();
+  used_.append(new_codes_);
+  new_keys_.gather(key.entries(), new_codes_);
   groups_.resize(used_.size());
   const std::array keys = {new_keys_.view()};
   grouper_.to_groups(grouper_.assign(keys, new_keys_.size()).of_rows, &groups_[known]);

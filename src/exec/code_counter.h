@@ -7,12 +7,13 @@
 #include <utility>
 #include "aggregates/aggregate.h"
 #include "column/column.h"
+#include "column/selection.h"
 #include "exec/grouper.h"
 
 namespace tallystick {
 
-/// Counts the rows of a dictionary vector by their codes. One pass both counts and finds the codes
-/// that are new, and a group is touched once a dictionary.
+/// Counts the rows of a dictionary vector by their codes, so that a group is touched once a
+/// dictionary.
 class CodeCounter {
  public:
   using Take = std::function<void(std::span<const Summary>, std::span<const GroupId>)>;
@@ -35,6 +36,9 @@ class CodeCounter {
   Buffer<Code> used_;       ///< The codes that have a count.
   Buffer<GroupId> groups_;  ///< Theirs.
   Buffer<Summary> summaries_;
+  Buffer<std::uint8_t> is_new_;
+  Selection selection_;
+  Buffer<Code> new_codes_;
   Column new_keys_;
 };
 

@@ -49,7 +49,7 @@ GroupTable::Summarised& GroupTable::summary_of(std::size_t column) {
 }
 
 void GroupTable::add(std::size_t input, const Batch& batch) {
-  if (counter_ && input == 0 && batch.columns[0].has_dictionary() && !batch.columns[0].is_run) {
+  if (counter_ && input == 0 && batch.columns[0].has_dictionary()) {
     counter_->add(batch.columns[0]);
     for (const auto& states : states_) states->resize(size());
     return;

@@ -18,7 +18,7 @@ bool may_be_small_numbers(std::span<const DataType> types) {
   return types.size() == 1 && types[0].physical() == Physical::kUInt32 && !types[0].nullable;
 }
 
-/// Of a flat vector of numbers.
+/// Of a flat vector. Strings must also lie at one address.
 bool is_constant(const Vector& flat) {
   const auto is_periodic = [&](const void* start, std::size_t width) {
     return std::memcmp(start, static_cast<const char*>(start) + width, (flat.size - 1) * width) ==
@@ -31,8 +31,9 @@ bool is_constant(const Vector& flat) {
 }  // namespace
 
 bool has_one_value(const Vector& key) {
-  if (key.is_run || key.physical == Physical::kString) return key.is_run;
+  if (key.is_run) return true;
   if (!key.has_dictionary()) return is_constant(key);
+  if (key.physical == Physical::kString) return false;
   if (key.entries().value(key.codes[0]) != key.entries().value(key.codes[key.size - 1]))
     return false;
 

@@ -2,58 +2,25 @@
 
 #include <bit>
 
-#include "base/hash.h"
-#include "column/key_index.h"
-
 namespace tallystick {
 
 Partitions::Partitions(Workspace& workspace, int level)
     : workspace_(workspace),
-      level_(level),
+      hasher_(level),
       // The chunks that are not full take half of the share at most.
       largest_chunk_(
           std::min<std::size_t>(std::bit_floor(workspace.share() / count_at(level) / 2), 64 << 10)),
       partitions_(count_at(level)),
       rooms_(count_at(level)) {}
 
-void Partitions::hash_keys(const Batch& batch, std::span<const Vector> flat_keys) {
-  const Hasher hasher;
-  const std::size_t rows = batch.rows;
-  hashes_.assign(rows, level_ + 1);
-  std::uint64_t* __restrict hashes = hashes_.data();
-  for (std::size_t i = 0; i < flat_keys.size(); ++i) {
-    const Vector key = flat_keys[i];
-    const Vector given = batch.columns[i];
-    dispatch(key.physical, [&]<typename T>() {
-      const auto word_of = [&](const Vector& values, std::size_t at) {
-        const T value = canonical_key<T>(values, at);
-        if constexpr (kIsString<T>) {
-          return hasher(value);
-        } else {
-          return static_cast<std::uint64_t>(to_order_key(value));
-        }
-      };
-      if (kIsString<T> && given.has_dictionary() && given.entry_count < rows) {
-        entry_hashes_.resize(given.entry_count);
-        for (std::size_t code = 0; code < given.entry_count; ++code)
-          entry_hashes_[code] = word_of(given.entries(), code);
-        for (std::size_t row = 0; row < rows; ++row)
-          hashes[row] = hasher(entry_hashes_[given.codes[row]], hashes[row]);
-      } else {
-        for (std::size_t row = 0; row < rows; ++row)
-          hashes[row] = hasher(word_of(key, row), hashes[row]);
-      }
-    });
-  }
-}
-
 std::span<const std::uint64_t> Partitions::scatter(const Batch& batch, std::size_t key_count,
                                                    RowCodec& codec) {
   const std::span<const std::uint32_t> sizes = codec.measure(batch);
-  hash_keys(batch, codec.flat().first(key_count));
+  const std::span<const std::uint64_t> hashes =
+      hasher_.hash(std::span(batch.columns).first(key_count), batch.rows);
   places_.resize(batch.rows);
   char** __restrict places = places_.data();
-  const std::uint64_t* hashes = hashes_.data();
+
   Room* rooms = rooms_.data();
   const int shift = 64 - std::countr_zero(rooms_.size());
   for (std::size_t row = 0; row < sizes.size(); ++row) {
@@ -67,7 +34,7 @@ std::span<const std::uint64_t> Partitions::scatter(const Batch& batch, std::size
   }
   codec.write(places_);
   if (held_bytes_ > workspace_.share()) spill();
-  return hashes_;
+  return hashes;
 }
 
 void Partitions::add_chunk(std::size_t partition, std::size_t least_bytes) {

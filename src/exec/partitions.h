@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "exec/key_hasher.h"
 #include "exec/row_codec.h"
 #include "exec/workspace.h"
 #include "io/temporary_file.h"
@@ -36,13 +37,12 @@ class Partitions {
     std::vector<std::span<char>> chunks;
   };
 
-  void hash_keys(const Batch& batch, std::span<const Vector> flat_keys);
   void add_chunk(std::size_t partition, std::size_t least_bytes);
   void close_chunk(std::size_t partition);
   void spill();
 
   Workspace& workspace_;
-  int level_;
+  KeyHasher hasher_;
   std::size_t largest_chunk_;
   std::vector<Partition> partitions_;
   std::vector<Room> rooms_;
@@ -50,8 +50,6 @@ class Partitions {
   std::size_t held_bytes_ = 0;
   std::unique_ptr<TemporaryFile> file_;
 
-  Buffer<std::uint64_t> hashes_;
-  Buffer<std::uint64_t> entry_hashes_;
   Buffer<char*> places_;
 };
 

@@ -18,8 +18,7 @@ class RowCodec {
 
   /// Takes the next batch to write, and gives the size of each row.
   [[nodiscard]] std::span<const std::uint32_t> measure(const Batch& batch);
-  /// The columns of that batch, flat.
-  [[nodiscard]] std::span<const Vector> flat() const { return flat_; }
+
   /// Writes each of its rows at its place.
   void write(std::span<char* const> places);
 

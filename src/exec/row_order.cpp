@@ -89,6 +89,30 @@ bool goes_on(Item item, const SortColumn& key) {
   return static_cast<std::uint8_t>(key.descending ? ~left : left) == kStringStep + 1;
 }
 
+/// Sorts them as words, which is twice as fast, if the bits in which they differ fit one.
+bool sort_as_words(std::span<Item> items) {
+  const Item first = items[0];
+  Item differing = 0;
+  for (const Item item : items) differing |= item ^ first;
+  const int row_bits = std::bit_width(static_cast<std::uint32_t>(differing));
+  Item value_mask = differing >> kRowBits;
+  int shift = kRowBits;
+  for (; value_mask != 0 && (value_mask & 1) == 0; value_mask >>= 1) ++shift;
+  if (value_mask >> (64 - row_bits) != 0) return false;
+  const std::uint64_t row_mask = (std::uint64_t{1} << row_bits) - 1;
+  const Item same = first & ~(Item{~std::uint64_t{0} >> row_bits} << shift | row_mask);
+  Buffer<std::uint64_t> words(items.size());
+  std::ranges::transform(items, words.begin(), [=](Item item) {
+    return static_cast<std::uint64_t>(item >> shift) << row_bits |
+           (static_cast<std::uint64_t>(item) & row_mask);
+  });
+  hwy::VQSort(words.data(), words.size(), hwy::SortAscending());
+  std::ranges::transform(words, items.begin(), [=](std::uint64_t word) {
+    return same | Item{word >> row_bits} << shift | (word & row_mask);
+  });
+  return true;
+}
+
 void sort_items(std::span<Item> items) {
   // They are when all have the same value.
   if (std::ranges::is_sorted(items)) return;
@@ -105,11 +129,13 @@ void sort_items(std::span<Item> items) {
   }
   if (items.size() < 32) {
     std::ranges::sort(items);
-  } else {
-    check_cancelled();
+    return;
+  }
+  check_cancelled();
+  constexpr std::size_t kFewestAsWords = 256;
+  if (items.size() < kFewestAsWords || !sort_as_words(items))
     hwy::VQSort(reinterpret_cast<hwy::uint128_t*>(items.data()), items.size(),
                 hwy::SortAscending());
-  }
 }
 
 }  // namespace

@@ -73,6 +73,8 @@ class FileSource final : public Source {
     return rows;
   }
 
+  [[nodiscard]] const FileSet& set() const { return set_; }
+
   void settle(std::span<const std::size_t> columns) override {
     std::vector<std::size_t> stored(columns.begin(), columns.end());
     std::erase_if(stored, [&](std::size_t column) { return from_paths_[column] != nullptr; });
@@ -140,6 +142,12 @@ void FileSet::for_each_file(const std::function<void(std::size_t)>& work) const 
   };
   files.is_remote() ? context.run_downloads(paths.size(), task)
                     : context.run_tasks(paths.size(), task);
+}
+
+bool is_local_parquet(const Source& source) {
+  const auto* files = dynamic_cast<const FileSource*>(&source);
+  return files != nullptr && files->set().format.family == FormatFamily::kParquet &&
+         !files->set().files.is_remote();
 }
 
 void check_unchanged(const ReadableFile& file, std::uint64_t version, const std::string& path) {

@@ -39,4 +39,7 @@ struct FileRequest {
                                                        std::unique_ptr<ReadableFiles> data,
                                                        QueryContext& context);
 
+/// Whether it is one of those, and its files are Parquet on this machine.
+[[nodiscard]] bool is_local_parquet(const Source& source);
+
 }  // namespace tallystick

@@ -11,6 +11,7 @@
 #include "exec/streaming_stages.h"
 #include "exec/unnest.h"
 #include "plan/conditions.h"
+#include "plan/top_lists.h"
 
 namespace tallystick {
 namespace {
@@ -213,6 +214,9 @@ class Lowering {
           make_split_aggregation(plan, aggregation.has_adjacent_rows, context_));
     } else if (sorted_keys > 0) {
       add("Group sorted rows", make_streaming_aggregation(plan, sorted_keys, context_));
+    } else if (top_list_ && top_list_->grouping == &aggregation) {
+      add_blocking("Group", "Merge groups",
+                   make_top_aggregation(plan, top_list_->top, open_, context_));
     } else {
       add_blocking("Group", "Merge groups",
                    aggregation.sets.empty() ? make_aggregation(plan, context_)
@@ -375,6 +379,7 @@ class Lowering {
 
   /// A step lowers any further inputs itself.
   void visit(const Plan& plan) {
+    if (const std::optional list = find_top_list(plan)) top_list_ = list;
     if (!plan.inputs.empty()) visit(plan.inputs[0]);
     plan_ = &plan;
     std::visit(*this, plan.step);
@@ -410,6 +415,7 @@ class Lowering {
   ColumnLayout sorted_by_;  ///< As far as those columns are still there.
   std::shared_ptr<BlockingStage> totals_;
   Columns totals_layout_;
+  std::optional<TopList> top_list_;
 };
 
 }  // namespace

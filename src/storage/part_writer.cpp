@@ -121,6 +121,13 @@ std::shared_ptr<arrow::Buffer> as_buffer(std::span<const std::uint8_t> bytes) {
   return std::make_shared<arrow::Buffer>(bytes.data(), bytes.size());
 }
 
+/// Arrow knows one codec for a column. A second builder for a chunk writes its own over that.
+void drop_codec(const parquet::ColumnChunkMetaDataBuilder& chunk) {
+  parquet::ColumnChunkMetaDataBuilder::Make(
+      parquet::WriterProperties::Builder().compression(parquet::Compression::UNCOMPRESSED)->build(),
+      chunk.descr(), const_cast<void*>(chunk.contents()));
+}
+
 }  // namespace
 
 class PartWriter::File {
@@ -151,15 +158,18 @@ class PartWriter::File {
       fail(ErrorCode::kOutOfRange, "A part may have at most {} rows.", Part::kMostRows);
     parquet::RowGroupMetaDataBuilder& group = *footer_->AppendRowGroup();
     page_index_->AppendRowGroup();
-    const std::uint64_t start = maker_.size();
+    std::uint64_t plain_bytes = 0;
     std::vector<ChunkEntry> chunks;
     for (std::size_t i = 0; i < table_.columns.size(); ++i) {
       check_cancelled();
       chunks.push_back({encoder_.start(rows.columns[i], order)});
       write_chunk(static_cast<int>(i), order.size(), *group.NextColumnChunk(), chunks.back());
+      plain_bytes += chunks.back().dictionary.value_bytes;
+      for (const PageEntry& page : chunks.back().pages)
+        plain_bytes += page.level_bytes + page.value_bytes;
     }
     group.set_num_rows(static_cast<std::int64_t>(order.size()));
-    group.Finish(static_cast<std::int64_t>(maker_.size() - start));
+    group.Finish(static_cast<std::int64_t>(plain_bytes));
     PartIndex::write(order.size(), chunks, index_);
   }
 
@@ -186,14 +196,22 @@ class PartWriter::File {
   void write_chunk(int position, std::size_t rows, parquet::ColumnChunkMetaDataBuilder& metadata,
                    ChunkEntry& chunk) {
     const ColumnDefinition& column = table_.columns[position];
-    const Codec codec(column);
+    const bool has_dictionary = chunk.encoding == PageEncoding::kCodes;
+    const std::size_t entries = has_dictionary ? encoder_.write_dictionary(dictionary_) : 0;
+    Codec codec(column);
+    // LZ4 has a short match for each number of a dictionary, and takes long to expand them.
+    constexpr std::size_t kManyNumbers = 1024;
+    if (column.codecs.empty() && column.type.physical() != Physical::kString &&
+        entries >= kManyNumbers && dictionary_.size() <= rows) {
+      codec.kind = PageCodec::kNone;
+      drop_codec(metadata);
+    }
     const std::unique_ptr<parquet::PageWriter> pages = parquet::PageWriter::Open(
         stream_, codec.compression(), &metadata, -1, -1, &pool_, false, nullptr, nullptr, true,
         page_index_->GetColumnIndexBuilder(position), page_index_->GetOffsetIndexBuilder(position),
         codec.options);
-    const bool has_dictionary = chunk.encoding == PageEncoding::kCodes;
     if (has_dictionary) {
-      chunk.dictionary = {.codec = codec.kind, .count = encoder_.write_dictionary(dictionary_)};
+      chunk.dictionary = {.codec = codec.kind, .count = entries};
       chunk.dictionary.value_bytes = dictionary_.size();
       spotter_.page = &chunk.dictionary;
       pages->WriteDictionaryPage(parquet::DictionaryPage(as_buffer(dictionary_),
@@ -203,7 +221,7 @@ class PartWriter::File {
     BoundsSum sum;
     for (std::size_t first = 0; first < rows; first += kPageRows) {
       PageEntry& page = chunk.pages.emplace_back();
-      encode_page(column, codec.kind, *pages, page);
+      encode_page(column, codec.kind, has_dictionary, *pages, page);
 
       const auto count = static_cast<int>(page.count);
       spotter_.page = &page;
@@ -222,8 +240,8 @@ class PartWriter::File {
   }
 
   /// Into bytes_.
-  void encode_page(const ColumnDefinition& column, PageCodec codec, parquet::PageWriter& pages,
-                   PageEntry& page) {
+  void encode_page(const ColumnDefinition& column, PageCodec codec, bool has_codes,
+                   parquet::PageWriter& pages, PageEntry& page) {
     const Vector values = encoder_.next_page();
     page.count = values.size;
     page.bounds = bounds_of(values);
@@ -238,8 +256,10 @@ class PartWriter::File {
     std::span<const std::uint8_t> stored(compressed_->data(), compressed_->size());
     if (codec == PageCodec::kLz4)
       stored = with_fewer_matches(stored, std::span(bytes_).subspan(page.level_bytes));
-    // A small gain is not worth the time of every later read.
-    if (stored.size() >= page.value_bytes / 8 * 7) return;
+    // A small gain is not worth the time of every later read, least of all for codes, which are
+    // quick to read as they are.
+    if (stored.size() >= page.value_bytes / 8 * (has_codes && codec == PageCodec::kLz4 ? 4 : 7))
+      return;
     page.codec = codec;
     bytes_.resize(page.level_bytes);
     bytes_.append(stored);

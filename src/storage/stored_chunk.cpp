@@ -1,6 +1,7 @@
 #include "storage/stored_chunk.h"
 
 #include <arrow/buffer.h>
+#include <lz4.h>
 #include <algorithm>
 #include <cstdint>
 #include <deque>
@@ -8,6 +9,7 @@
 #include "base/hash.h"
 #include "base/query_context.h"
 #include "catalog/part_file.h"
+#include "storage/byte_streams.h"
 
 namespace tallystick {
 namespace {
@@ -39,15 +41,21 @@ const parquet::ColumnDescriptor& descriptor_of(const DataType& type) {
 
 class IndexedPages final : public parquet::PageReader {
  public:
-  /// Any `entries` stand in for the stored dictionary.
+  /// Any `entries` stand in for the stored dictionary. With `joins_streams`, pages of narrow
+  /// integers come in PLAIN.
   IndexedPages(const Part& part, const ReadableFile& file, ChunkEntry chunk, PageRoom& room,
-               std::span<const Code> entries)
-      : part_(part), file_(file), chunk_(std::move(chunk)), room_(room), entries_(entries) {}
+               std::span<const Code> entries, bool joins_streams)
+      : part_(part),
+        file_(file),
+        chunk_(std::move(chunk)),
+        room_(room),
+        entries_(entries),
+        joins_streams_(joins_streams) {}
 
   std::shared_ptr<parquet::Page> NextPage() override {
     if (std::exchange(has_dictionary_, false))
       return std::make_shared<parquet::DictionaryPage>(
-          entries_.empty() ? load(chunk_.dictionary)
+          entries_.empty() ? load(chunk_.dictionary, chunk_.dictionary.value_bytes)
                            : arrow::Buffer::Wrap(entries_.data(), entries_.size()),
           chunk_.dictionary.count, parquet::Encoding::PLAIN);
     while (next_ < chunk_.pages.size()) {
@@ -55,9 +63,16 @@ class IndexedPages final : public parquet::PageReader {
       const auto count = static_cast<int>(page.count);
       if (data_page_filter_ && data_page_filter_({nullptr, count, count})) continue;
 
+      const std::size_t present = page.count - page.bounds.nulls;
+      const std::optional narrow =
+          joins_streams_ && chunk_.encoding == PageEncoding::kByteStreams && present > 0
+              ? NarrowStreams::of(page.bounds, page.value_bytes / present)
+              : std::nullopt;
       return std::make_shared<parquet::DataPageV2>(
-          load(page), count, page.bounds.nulls, count, parquet_encoding(chunk_.encoding),
-          page.level_bytes, 0, page.level_bytes + page.value_bytes);
+          narrow ? join(page, *narrow, present) : load(page, page.value_bytes), count,
+          page.bounds.nulls, count,
+          narrow ? parquet::Encoding::PLAIN : parquet_encoding(chunk_.encoding), page.level_bytes,
+          0, page.level_bytes + page.value_bytes);
     }
     return nullptr;
   }
@@ -69,7 +84,21 @@ class IndexedPages final : public parquet::PageReader {
     return reinterpret_cast<std::uint8_t*>(buffer.data());
   }
 
-  std::shared_ptr<arrow::Buffer> load(const PageEntry& page) {
+  std::shared_ptr<arrow::Buffer> join(const PageEntry& page, const NarrowStreams& narrow,
+                                      std::size_t count) {
+    const std::shared_ptr<arrow::Buffer> loaded = load(page, narrow.varying * count);
+    // The levels end where the values are aligned.
+    const std::size_t start = -page.level_bytes % kPaddingBytes;
+    room_.joined.clear();
+    room_.joined.resize(start + page.level_bytes + page.value_bytes);
+    std::uint8_t* const joined = bytes_of(room_.joined) + start;
+    std::copy_n(loaded->data(), page.level_bytes, joined);
+    narrow.join(loaded->data() + page.level_bytes, count, joined + page.level_bytes);
+    return std::make_shared<arrow::Buffer>(joined, page.level_bytes + page.value_bytes);
+  }
+
+  /// Of its values, only the first `wanted` bytes may be there.
+  std::shared_ptr<arrow::Buffer> load(const PageEntry& page, std::size_t wanted) {
     Buffer<char>& stored = room_.stored;
     stored.clear();
     stored.resize(page.size);
@@ -81,18 +110,24 @@ class IndexedPages final : public parquet::PageReader {
     if (page.codec == PageCodec::kNone)
       return std::make_shared<arrow::Buffer>(bytes_of(stored), stored.size());
 
-    std::unique_ptr<arrow::util::Codec>& codec = room_.codecs[static_cast<int>(page.codec)];
-    if (!codec)
-      codec = checked(arrow::util::Codec::Create(
-          page.codec == PageCodec::kLz4 ? arrow::Compression::LZ4 : arrow::Compression::ZSTD));
     Buffer<char>& expanded = room_.expanded;
     expanded.clear();
     expanded.append({stored.data(), page.level_bytes});
     expanded.resize(page.level_bytes + page.value_bytes);
-    checked(codec->Decompress(static_cast<std::int64_t>(page.size - page.level_bytes),
-                              bytes_of(stored) + page.level_bytes,
-                              static_cast<std::int64_t>(page.value_bytes),
-                              bytes_of(expanded) + page.level_bytes));
+    const auto packed_bytes = static_cast<int>(page.size - page.level_bytes);
+    const auto value_bytes = static_cast<int>(page.value_bytes);
+    if (page.codec == PageCodec::kLz4) {
+      const int done =
+          LZ4_decompress_safe_partial(&stored[page.level_bytes], &expanded[page.level_bytes],
+                                      packed_bytes, static_cast<int>(wanted), value_bytes);
+      if (std::cmp_less(done, wanted))
+        fail(ErrorCode::kDamagedData, "{} is damaged: the page at byte {} cannot be expanded.",
+             part_.file->place(), page.offset);
+    } else {
+      if (!room_.zstd) room_.zstd = checked(arrow::util::Codec::Create(arrow::Compression::ZSTD));
+      checked(room_.zstd->Decompress(packed_bytes, bytes_of(stored) + page.level_bytes, value_bytes,
+                                     bytes_of(expanded) + page.level_bytes));
+    }
     return std::make_shared<arrow::Buffer>(bytes_of(expanded), expanded.size());
   }
 
@@ -101,6 +136,7 @@ class IndexedPages final : public parquet::PageReader {
   ChunkEntry chunk_;
   PageRoom& room_;
   std::span<const Code> entries_;
+  bool joins_streams_;
   bool has_dictionary_ = chunk_.encoding == PageEncoding::kCodes;
   std::size_t next_ = 0;
 };
@@ -112,7 +148,7 @@ void StoredChunk::open(const Part& part, const ReadableFile& file, std::size_t g
   const PartIndex::Group& own = PartIndex::of(part)->groups[group];
   const ChunkEntry chunk = PartIndex::chunk(own, &column - part.columns.data());
   const auto open_as = [&](const DataType& type, std::span<const Code> entries = {}) {
-    reader_.open(std::make_unique<IndexedPages>(part, file, chunk, room_, entries),
+    reader_.open(std::make_unique<IndexedPages>(part, file, chunk, room_, entries, uses_simd_),
                  descriptor_of(type));
   };
   codes_ = {};

@@ -21,7 +21,8 @@ namespace tallystick {
 struct PageRoom {
   Buffer<char> stored;
   Buffer<char> expanded;
-  std::array<std::unique_ptr<arrow::util::Codec>, 3> codecs;
+  Buffer<char> joined;
+  std::unique_ptr<arrow::util::Codec> zstd;
 };
 
 /// Reads one column of a part, a row group at a time. Its methods are those of ChunkReader.
@@ -29,7 +30,7 @@ class StoredChunk {
  public:
   /// With a dictionary, its values are that one's codes.
   StoredChunk(const Settings& settings, TableDictionary* dictionary)
-      : reader_(settings), dictionary_(dictionary) {}
+      : reader_(settings), dictionary_(dictionary), uses_simd_(settings.use_simd_decoding) {}
 
   /// The part and its file must last while the chunk is read.
   void open(const Part& part, const ReadableFile& file, std::size_t group,
@@ -44,6 +45,7 @@ class StoredChunk {
   PageRoom room_;
   ChunkReader reader_;
   TableDictionary* dictionary_;
+  bool uses_simd_;
   std::span<const Code> codes_;  ///< Of the rows ahead, if no pages need to be read.
 };
 

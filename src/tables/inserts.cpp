@@ -50,6 +50,17 @@ Token token_for(const Definition& table, const BindContext& context) {
   return {table.id, is_own ? fmt::format("{} {}", process, text) : text};
 }
 
+void on_behalf_of(const Definition& view, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const TypeWidened&) {
+    throw;
+  } catch (const Error& error) {
+    fail(error.code(), "The view {} has failed, so nothing is inserted. {}",
+         printable(view.name.text()), error.what());
+  }
+}
+
 void warn_of_duplicate(const BindContext& context) {
   context.query.monitor().warn(
       fmt::format("The table has had an insert with the token {}, so this one is skipped.",
@@ -102,25 +113,31 @@ void feed_views(Written first, const Snapshot& snapshot, BindContext& context,
   if (first.parts.empty()) return;
   for (PartPtr& part : first.parts) part = completed(first.table, part, context);
   all.push_back(first);
-  for (const TablePtr& table : snapshot.views_of(first.table->name)) {
-    const Definition& view = *table->about;
-    Written next{nullptr, {}, view.id};
-    try {
-      next.table = snapshot.get(view.target)->about;
+  const TablePtr source = with_parts(first.table, first.parts);
+  const auto views = snapshot.views_of(first.table->name);
+  std::vector<Written> next(views.size());
+  std::vector<PartJob> jobs(views.size());
+  const auto run_job = [&](std::size_t, std::size_t i) {
+    on_behalf_of(*views[i]->about, [&] { next[i].parts = std::exchange(jobs[i], nullptr)(); });
+    return true;
+  };
+  // Fewer rows are not worth a thread. More fill all threads, and the memory, with one view.
+  const bool go_side_by_side =
+      source->rows() >= kBatchRows / 4 && source->rows() <= 16 * kBatchRows;
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    const Definition& view = *views[i]->about;
+    on_behalf_of(view, [&] {
+      next[i] = {snapshot.get(view.target)->about, {}, view.id};
       const StoredScope scope(view, context);
       const auto bind = [&](const TablePtr& rows) {
-        return bind_view_rows(view, {rows, Reading::kRaw}, *next.table, context);
+        return bind_view_rows(view, {rows, Reading::kRaw}, *next[i].table, context);
       };
-      next.parts =
-          write_parts_from(with_parts(first.table, first.parts), bind, next.table, context);
-    } catch (const TypeWidened&) {
-      throw;
-    } catch (const Error& error) {
-      fail(error.code(), "The view {} has failed, so nothing is inserted. {}",
-           printable(view.name.text()), error.what());
-    }
-    feed_views(std::move(next), snapshot, context, all);
+      jobs[i] = plan_parts_from(source, bind, next[i].table, context);
+    });
+    if (!go_side_by_side) run_job(0, i);
   }
+  if (go_side_by_side) context.query.run_tasks(views.size(), run_job);
+  for (Written& written : next) feed_views(std::move(written), snapshot, context, all);
 }
 
 void add_written(std::span<const Written> all, Snapshot& draft) {

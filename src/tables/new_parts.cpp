@@ -156,18 +156,24 @@ Parts write_projection(const DefinitionPtr& table, const PartPtr& part,
   return write_parts(std::move(rows), stored, context);
 }
 
-}  // namespace
-
-Parts write_parts(NewRows rows, const DefinitionPtr& table, BindContext& context) {
-  if (rows.query.columns.size() != rows.given.size())
-    fail(ErrorCode::kBadArguments, "The rows have {} columns, but {} are to be filled.",
-         rows.query.columns.size(), rows.given.size());
-  if (std::optional<Parts> parts = have_workers_write(rows, table, context)) return *parts;
-  optimise(rows.query, context);
-  return write_planned_parts(rows, table, context);
+Parts run_into(const NewRows& rows, std::vector<ExpressionPtr> values, PartBuilder& builder,
+               const Settings& settings, QueryContext& query) {
+  const auto maker = std::make_shared<RowMaker>(rows, std::move(values), builder, settings);
+  try {
+    run_pipelines(lower(rows.query, maker, query), query);
+  } catch (const Error&) {
+    // Each thread has counted only its own rows. In order, the same error comes with the right
+    // number.
+    const Batch* unused = nullptr;
+    if (maker->has_met_bad_value() && !maker->needs_order())
+      run_query(rows.query, *maker->converter(unused), query);
+    throw;
+  }
+  return builder.finish();
 }
 
-Parts write_planned_parts(const NewRows& rows, const DefinitionPtr& table, BindContext& context) {
+/// For a query that is optimised.
+PartJob job_for(NewRows rows, const DefinitionPtr& table, BindContext& context) {
   std::vector<ExpressionPtr> values = bind_row(*table, rows.given, context);
   PartTarget target = target_for(table, kLargestNewBlob, context);
   if (table->is_sharded()) {
@@ -191,32 +197,52 @@ Parts write_planned_parts(const NewRows& rows, const DefinitionPtr& table, BindC
   const std::shared_ptr<PartBuilder> builder =
       PartBuilder::make(target, partition_text,
                         keeps_order(*table, rows.query.plan, context.settings()), context.query);
-  const auto maker =
-      std::make_shared<RowMaker>(rows, std::move(values), *builder, context.settings());
-  try {
-    run_pipelines(lower(rows.query, maker, context.query), context.query);
-  } catch (const Error&) {
-    // Each thread has counted only its own rows. In order, the same error comes with the right
-    // number.
-    const Batch* unused = nullptr;
-    if (maker->has_met_bad_value() && !maker->needs_order())
-      run_query(rows.query, *maker->converter(unused), context.query);
-    throw;
-  }
-  return builder->finish();
+  return [rows = std::move(rows), values, builder, &settings = context.settings(),
+          &query = context.query] { return run_into(rows, values, *builder, settings, query); };
 }
 
-Parts write_parts_from(const TablePtr& source, const std::function<NewRows(const TablePtr&)>& bind,
-                       const DefinitionPtr& table, BindContext& context) {
+PartJob already_written(Parts parts) {
+  return [parts = std::move(parts)] { return parts; };
+}
+
+/// Other steps may read a source that another job reads too.
+bool reads_one_source(const Plan& plan) {
+  return plan.inputs.empty() || (plan.inputs.size() == 1 && reads_one_source(plan.inputs[0]));
+}
+
+PartJob plan_parts(NewRows rows, const DefinitionPtr& table, BindContext& context) {
+  if (rows.query.columns.size() != rows.given.size())
+    fail(ErrorCode::kBadArguments, "The rows have {} columns, but {} are to be filled.",
+         rows.query.columns.size(), rows.given.size());
+  if (std::optional<Parts> parts = have_workers_write(rows, table, context))
+    return already_written(*parts);
+  optimise(rows.query, context);
+  const bool may_wait = reads_one_source(rows.query.plan);
+  PartJob job = job_for(std::move(rows), table, context);
+  return may_wait ? std::move(job) : already_written(job());
+}
+
+}  // namespace
+
+Parts write_parts(NewRows rows, const DefinitionPtr& table, BindContext& context) {
+  return plan_parts(std::move(rows), table, context)();
+}
+
+Parts write_planned_parts(NewRows rows, const DefinitionPtr& table, BindContext& context) {
+  return job_for(std::move(rows), table, context)();
+}
+
+PartJob plan_parts_from(const TablePtr& source, const std::function<NewRows(const TablePtr&)>& bind,
+                        const DefinitionPtr& table, BindContext& context) {
   if (!table->is_sharded() || !table->sharding_key.empty())
-    return write_parts(bind(source), table, context);
+    return plan_parts(bind(source), table, context);
   Parts all;
   for (const auto& [shard, parts] : source->shards()) {
     NewRows rows = bind(with_parts(source->about, parts));
     rows.shard = shard;
     std::ranges::move(write_parts(std::move(rows), table, context), std::back_inserter(all));
   }
-  return all;
+  return already_written(std::move(all));
 }
 
 bool merges_in_order(const Definition& table, const Settings& settings) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 #include "plan/binder.h"
@@ -24,13 +25,24 @@ struct NewRows {
 [[nodiscard]] Parts write_parts(NewRows rows, const DefinitionPtr& table, BindContext& context);
 
 /// The same in this process, for a query that is optimised.
-[[nodiscard]] Parts write_planned_parts(const NewRows& rows, const DefinitionPtr& table,
+[[nodiscard]] Parts write_planned_parts(NewRows rows, const DefinitionPtr& table,
                                         BindContext& context);
-/// The same for what `bind` makes of some parts of a table. Where the sharding key does not say
-/// otherwise, its rows stay on the shards that they come from.
-[[nodiscard]] Parts write_parts_from(const TablePtr& source,
-                                     const std::function<NewRows(const TablePtr&)>& bind,
-                                     const DefinitionPtr& table, BindContext& context);
+
+/// Writes parts when it is called, which is once. It does not need the context that it was bound
+/// in.
+using PartJob = std::function<Parts()>;
+
+/// For what `bind` makes of some parts of a table. Where the sharding key does not say otherwise,
+/// its rows stay on the shards that they come from.
+[[nodiscard]] PartJob plan_parts_from(const TablePtr& source,
+                                      const std::function<NewRows(const TablePtr&)>& bind,
+                                      const DefinitionPtr& table, BindContext& context);
+/// The same, at once.
+[[nodiscard]] inline Parts write_parts_from(const TablePtr& source,
+                                            const std::function<NewRows(const TablePtr&)>& bind,
+                                            const DefinitionPtr& table, BindContext& context) {
+  return plan_parts_from(source, bind, table, context)();
+}
 
 /// Whether the order of two rows with equal keys decides what they are merged to.
 [[nodiscard]] bool merges_in_order(const Definition& table, const Settings& settings);

@@ -79,3 +79,15 @@ def test_buckets_of_codes_give_way_when_memory_is_short(server):
     assert "buckets of codes" not in server.text(f"EXPLAIN ANALYZE {query}", **tight)
     plain = server.rows(digest(query), use_dictionary_vectors=0)
     assert server.rows(digest(query)) == server.rows(digest(query), **tight) == plain
+
+
+def test_counts_of_one_key_are_handed_over_when_its_codes_grow_too_many(server):
+    server.text("CREATE TABLE t (k String) ENGINE = MergeTree ORDER BY tuple()")
+    server.text("INSERT INTO t SELECT toString(number % 20000) FROM numbers(300000)")
+    server.text("INSERT INTO t SELECT toString(number) FROM numbers(900000)")
+    query = "SELECT k, count() FROM t GROUP BY k"
+    tight = {"max_bytes_before_external_group_by": 1, "max_threads": 1}
+    plain = server.rows(digest(query), use_dictionary_vectors=0)
+    assert server.rows(digest(query), **tight) == server.rows(digest(query)) == plain
+    assert "buckets of codes" in server.text(f"EXPLAIN ANALYZE {query}")
+    assert "buckets of codes" not in server.text(f"EXPLAIN ANALYZE {query}", **tight)
