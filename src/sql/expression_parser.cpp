@@ -391,7 +391,10 @@ class ExpressionParser {
   /// INTERVAL 2 DAY, or INTERVAL '2 days'.
   Expression interval() {
     const Position position = tokens_.take().position;
-    Expression count = binary(kSum);
+    // A string with its unit is all of it, so a sign after that belongs to the expression around.
+    const bool has_unit = tokens_.peek().kind == TokenKind::kString &&
+                          tokens_.peek().text.find(' ') != std::string_view::npos;
+    Expression count = has_unit ? string() : binary(kSum);
     std::optional<std::string_view> unit;
     if (auto* text = std::get_if<std::string>(&count.value);
         text != nullptr && count.kind == Kind::kLiteral && text->find(' ') != std::string::npos) {

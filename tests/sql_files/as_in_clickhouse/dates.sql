@@ -32,3 +32,8 @@ SELECT toStartOfDay(toDateTime('2018-11-04 12:00:00', 'America/Sao_Paulo'));
 SELECT toStartOfInterval(toDateTime('2024-03-31 03:30:00', 'Europe/Berlin'), INTERVAL 2 HOUR);
 ----
 2024-03-31 03:00:00
+
+-- An interval in quotes ends with them.
+SELECT toDateTime('2024-01-05 00:00:00', 'UTC') - INTERVAL '1 day' - INTERVAL '2 hours';
+----
+2024-01-03 22:00:00
