@@ -121,8 +121,8 @@ void describe_health(Call& call) {
 }
 
 void describe_indices(Call& call) {
-  const bool only_mapping = call.request.sent_path.ends_with("/_mapping");
-  const bool only_settings = call.request.sent_path.ends_with("/_settings");
+  const bool only_mapping = call.part("form").ends_with("/_mapping");
+  const bool only_settings = call.part("form").ends_with("/_settings");
   Json all = Json::object();
   for (const Target& target : call.targets()) {
     Json own;

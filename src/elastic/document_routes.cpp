@@ -57,7 +57,7 @@ void get_document(Call& call) {
   call.out.text =
       look_up(call.part("index"), std::array<std::string_view, 1>{id}, call, &source)[0];
   call.out.status = call.out.text.ends_with("true}") ? 200 : 404;
-  if (split(call.request.sent_path, "/")[2] != "_source") return;
+  if (split(call.part("form"), "/")[2] != "_source") return;
   if (source.empty())
     refuse(404, "resource_not_found_exception", "Document not found {}", marked(id));
   call.out.text = source;

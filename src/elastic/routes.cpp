@@ -1,5 +1,6 @@
 #include "elastic/routes.h"
 
+#include "base/percent_encoding.h"
 #include "base/text.h"
 
 namespace tallystick::elastic {
@@ -85,7 +86,7 @@ bool is_listed(std::string_view list, std::string_view word) {
 
 /// Null unless the path has this form.
 Json parts_of(std::string_view form, std::span<const std::string> path) {
-  Json parts = Json::object();
+  Json parts = {{"form", form}};
   if (std::cmp_not_equal(std::ranges::count(form, '/'), std::max<std::size_t>(path.size(), 1)) ||
       (path.empty() && form != "/"))
     return {};
@@ -106,9 +107,7 @@ Json parts_of(std::string_view form, std::span<const std::string> path) {
 const Route& find_route(const Request& request, Json& parts) {
   std::vector<std::string> path;
   for (const std::string& sent : split(request.sent_path, "/")) {
-    Request decoder;
-    decoder.set_target('/' + sent);
-    if (!sent.empty()) path.push_back(decoder.path.substr(1));
+    if (!sent.empty()) append_percent_decoded(sent, path.emplace_back());
   }
   bool is_known = false;
   for (const Route& route : kRoutes) {

@@ -13,8 +13,9 @@ struct Route {
   std::string_view parameters = {};
 };
 
-/// Fills `parts` with what stands for each {name}. Throws if there is none, or it does not know a
-/// parameter of the request.
+/// Fills `parts` with what stands for each {name}, and "form" with the route's own path.
+/// Handlers go by that, since a client may double a slash or escape a letter. Throws if there is no
+/// route, or it does not know a parameter of the request.
 [[nodiscard]] const Route& find_route(const Request& request, Json& parts);
 
 }  // namespace tallystick::elastic

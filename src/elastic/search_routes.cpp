@@ -230,17 +230,17 @@ void open_point(Call& call) {
   const std::string id = call.shared.cursors.open({call.context.tables, call.targets()},
                                                   call.user(), call.parameter("keep_alive"));
   call.out.text =
-      call.request.path.ends_with("_pit")
+      call.part("form").ends_with("_pit")
           ? fmt::format(R"({{"id":"{}",{}}})", id, kShards)
           : fmt::format(R"({{"pit_id":"{}",{},"creation_time":{}}})", id, kShards, time_now());
 }
 
 void close_points(Call& call) {
   const Json body = parse_json(call.body);
-  const bool is_elastic = call.request.path.ends_with("_pit");
+  const bool is_elastic = call.part("form").ends_with("_pit");
   Json closed = Json::array();
   for (const std::string& id :
-       names_of(call.request.path.ends_with("_all") ? "_all"
+       names_of(call.part("form").ends_with("_all") ? "_all"
                                                     : member(body, is_elastic ? "id" : "pit_id"))) {
     for (const std::string& own : call.shared.cursors.close(id, call.user(), false))
       closed.push_back({{"successful", true}, {"pit_id", own}});

@@ -52,7 +52,7 @@ std::vector<Target> Targets::resolve(std::string_view names, const BindContext& 
     }
     bool has_any = false;
     for (const auto& [own, table] : snapshot.tables) {
-      if (!context.sees(own.database) || !is_listed(own, name)) continue;
+      if (!context.sees(own.database) || (is_pattern && !is_listed(own, name))) continue;
       if (matches(name, index_name(own))) add(table, {});
       if (table->about->index.empty()) continue;
       const IndexPtr index = of(table->about);

@@ -9,7 +9,7 @@ namespace tallystick::elastic {
 namespace {
 
 /// "index_template", "component_template", "template" or "ilm", from the start of the path.
-std::string kind_of(const Call& call) { return split(call.request.path.substr(2), "/")[0]; }
+std::string kind_of(const Call& call) { return split(call.part("form").substr(2), "/")[0]; }
 
 bool applies(const Json& one, const std::string& index) {
   return std::ranges::any_of(names_of(member(one, "index_patterns")),

@@ -87,7 +87,7 @@ void get_transforms(Call& call) {
   Json list = Json::array();
   for (const Json all = named_transforms(call);
        const auto& [id, configuration] : members_of(all, ""))
-    list.push_back(call.request.path.ends_with("/_stats") ? statistics_of(id, configuration, call)
+    list.push_back(call.part("form").ends_with("/_stats") ? statistics_of(id, configuration, call)
                                                           : configuration);
   call.answer({{"count", list.size()}, {"transforms", list}});
 }

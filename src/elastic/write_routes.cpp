@@ -191,7 +191,7 @@ void bulk(Call& call) {
 }
 
 void write_document(Call& call) {
-  const std::string verb = split(call.request.sent_path, "/")[2];
+  const std::string verb = split(call.part("form"), "/")[2];
   const bool creates =
       Options(call.parameters, "index").choice("op_type", {"index", "create"}) == 1 ||
       verb == "_create";

@@ -244,3 +244,11 @@ def test_action_lines_that_differ_only_in_their_ids(es):
     statuses = es.bulk([line for action in actions for line in (action, {})], "a")
     assert statuses == [201] * 7 + [200, 400, 201]
     assert (set(es.sources("a")), set(es.sources("b"))) == (set(ids), {"e"})
+
+
+@pytest.mark.parametrize("start", ["//t/_", "/t//_", "/t/%5F"])
+def test_the_spelling_of_a_path_does_not_change_what_it_does(es, start):
+    es.load("t", [{"a": 1, "b": 2}])
+    es(f"POST {start}update/0", {"doc": {"a": 5}})
+    es.fails(f"PUT {start}create/0", {"a": 6}, 409)
+    assert es(f"GET {start}source/0") == {"a": 5, "b": 2}

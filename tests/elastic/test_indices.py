@@ -106,3 +106,9 @@ def test_aliases_and_patterns(es):
     es.fails("PUT /now", None, 400, "alias")
     assert es("POST /high/_delete_by_query", {"query": {"match_all": {}}})["deleted"] == 2
     assert es.count("a*") == 2
+
+
+def test_an_alias_leads_to_a_hidden_index(es):
+    es("PUT /.hidden", {"aliases": {"shown": {}}})
+    assert es("POST /shown/_doc", {"a": 1})["_index"] == ".hidden"
+    assert es.count("shown") == 1
