@@ -78,6 +78,7 @@ class Aggregates {
 };
 
 void add_spreads(const Aggregates& all, double sigma, std::vector<Figure>& figures) {
+  if (sigma < 0) illegal("[sigma] cannot be negative.");
   const FieldValues values = all.doubles();
   const std::array variances = {all.of("varPop", values), all.of("varSamp", values)};
   const std::array deviations = {call("sqrt", {variances[0]}), call("sqrt", {variances[1]})};

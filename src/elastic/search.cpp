@@ -22,6 +22,15 @@ Term slice_of(const Json& slice, Rows& rows) {
   });
 }
 
+/// What the three parameters for `_source` come to, as a body has it.
+Json source_in(const Json& parameters) {
+  const Json& source = member(parameters, "_source");
+  if (source == "false") return false;
+  const Json& includes = member(parameters, "_source_includes");
+  return {{"includes", includes.is_null() && source != "true" ? source : includes},
+          {"excludes", member(parameters, "_source_excludes")}};
+}
+
 }  // namespace
 
 Search::Search(Options& options, Rows& rows, bool has_typed_keys, bool shows_place)
@@ -104,13 +113,7 @@ Json with_parameters(Json body, const Json& parameters) {
     };
     if (is_one_of({"size", "from", "track_total_hits", "version"})) body[name] = value;
     if (is_one_of({"stored_fields", "docvalue_fields"})) body[name] = names_of(value);
-    if (name == "_source")
-      body[name] =
-          value == "true" || value == "false" ? Json(flag_of(value)) : Json(names_of(value));
-    if (is_one_of({"_source_includes", "_source_excludes"})) {
-      if (!body["_source"].is_object()) body["_source"] = Json::object();
-      body["_source"][name.substr(name.rfind('_') + 1)] = names_of(value);
-    }
+    if (name.starts_with("_source")) body["_source"] = source_in(parameters);
     for (const std::string& key : names_of(name == "sort" ? value : Json())) {
       const std::size_t colon = key.rfind(':');
       if (!body["sort"].is_array()) body["sort"] = Json::array();

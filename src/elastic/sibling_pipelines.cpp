@@ -15,6 +15,7 @@ class SiblingPipeline final : public Aggregation {
     is_pipeline = true;
     paths = {text_of(options.required("buckets_path"))};
     if (type_ == "extended_stats") sigma_ = options.number("sigma", sigma_);
+    if (sigma_ < 0) illegal("[sigma] cannot be negative.");
     if (type_ != "percentiles") return;
     percents_ = percents_of(options);
     is_keyed_ = options.flag("keyed", true);
@@ -45,17 +46,24 @@ class SiblingPipeline final : public Aggregation {
   }
 
   [[nodiscard]] NumberOf number(const std::string& key) override {
-    const std::string wanted =
-        key.empty() ? "value" : (percents_.empty() ? key : java_text(number_of(key)));
-    return [this, wanted](BucketId bucket) {
-      const Json all = result(bucket);
-      const Json& own = percents_.empty() ? all : member(all, "values");
-      if (!own.contains(wanted)) std::ignore = Aggregation::number(wanted);
-      return own[wanted].get<double>();
+    return [this, key](BucketId bucket) {
+      const Json figure = figure_in(result(bucket), key);
+      if (!figure.is_number()) std::ignore = Aggregation::number(key);
+      return figure.get<double>();
     };
   }
 
  private:
+  /// What a path names in a result. Null if there is no such thing.
+  [[nodiscard]] Json figure_in(const Json& all, const std::string& key) const {
+    if (key.starts_with("std_upper") || key.starts_with("std_lower"))
+      return member(member(all, "std_deviation_bounds"), key.substr(4));
+    if (percents_.empty() || key.empty()) return member(all, key.empty() ? "value" : key);
+    if (is_keyed_) return member(all["values"], java_text(number_of(key)));
+    const auto found = std::ranges::find(percents_, number_of(key));
+    return found != percents_.end() ? all["values"][found - percents_.begin()]["value"] : Json();
+  }
+
   [[nodiscard]] Json percentiles(std::vector<double> values) const {
     std::ranges::sort(values);
     Json all = is_keyed_ ? Json::object() : Json::array();

@@ -79,14 +79,15 @@ std::unique_ptr<Aggregation> make_top_hits(std::string_view type, Options& optio
   for (const Json& one : list_of(options.required("metrics")))
     metrics.push_back(text_of(member(one, "field")));
   if (metrics.empty()) illegal("[top_metrics] needs at least one field.");
-  const auto& [path, how] = options.required("sort").is_object()
-                                ? only_member(options["sort"], "sort")
-                                : Json::object_t::value_type("", {});
-  Json sort = options["sort"];
-  // It shows a date that it sorts by as a string.
-  if (!path.empty() && parent.plan.rows.values(path, {}).spelling.kind == Kind::kDate) {
-    if (how.is_string()) sort[path] = {{"order", how}};
-    sort[path].emplace("format", "strict_date_optional_time");
+  Json sort = Json::array();
+  for (const Json& one : list_of(options.required("sort"))) {
+    const Json whole = one.is_object() ? one : Json{{text_of(one), "asc"}};
+    const auto& [path, given] = only_member(whole, "sort");
+    Json how = given.is_object() ? given : Json{{"order", given}};
+    // It shows a date that it sorts by as a string.
+    if (parent.plan.rows.values(path, {}).spelling.kind == Kind::kDate)
+      how.emplace("format", "strict_date_optional_time");
+    sort.push_back(Json{{path, how}});
   }
   const Json request = {{"sort", sort}, {"_source", false}, {"fields", metrics}};
   Options own(request, "top_metrics");

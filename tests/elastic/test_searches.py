@@ -132,6 +132,8 @@ def test_a_projection_answers(server, numbers):
         ({"aggs": {"a": {"geohash_grid": {}}}}, "geohash_grid"),
         ({"aggs": {"a": {"sum": {"field": "n", "script": "1"}}}}, "script"),
         ({"aggs": {"a": {"sum": {"field": "k"}}}}, "keyword"),
+        ({"aggs": {"a": {"extended_stats": {"field": "n", "sigma": -1}}}}, "sigma"),
+        ({"aggs": {"a": {"extended_stats_bucket": {"buckets_path": "b", "sigma": -1}}}}, "sigma"),
         ({"aggs": {"a": {"terms": {"field": "k", "size": 0}}}}, "size"),
         ({"aggs": {"a": {"histogram": {"field": "n", "interval": 1e-6}}}}, "too_many_buckets"),
         (
@@ -184,3 +186,45 @@ def test_a_sum_of_dates_has_its_year(es):
     es.load("t", [{"at": 1700000000000 + n} for n in range(600)])
     total = es.aggregate("t", {"sum": {"field": "at"}})
     assert total["value_as_string"] == "+34292-07-06T13:22:59.700Z"
+
+
+@pytest.mark.parametrize("value", ["2024-06-01", ["2024-06-01", "2024-06-01"]])
+def test_a_missing_date_is_in_the_format_and_zone_of_its_aggregation(es, value):
+    es.load("t", [{"at": value}, {"n": 1}])
+    options = {"field": "at", "calendar_interval": "day", "min_doc_count": 1}
+    options |= {"time_zone": "America/New_York", "format": "dd.MM.yyyy", "missing": "01.01.2000"}
+    buckets = es.aggregate("t", {"date_histogram": options})["buckets"]
+    assert [one["key_as_string"] for one in buckets] == ["01.01.2000", "31.05.2024"]
+
+
+@pytest.mark.parametrize("sort", ["at", {"at": "asc"}, [{"at": {"order": "asc"}}]])
+def test_top_metrics_shows_a_date_as_text_however_it_is_sorted(numbers, sort):
+    top = numbers.aggregate("t", {"top_metrics": {"metrics": {"field": "n"}, "sort": sort}})["top"]
+    assert top == [{"sort": ["2023-11-14T22:13:20.000Z"], "metrics": {"n": 0}}]
+
+
+def test_a_path_reads_the_figures_of_a_sibling_pipeline(es):
+    es.load("t", [{"g": 0, "n": n} for n in [1, 2, 2, 2]])
+
+    def search(path):
+        counts = {"buckets_path": "each>_count"}
+        inner = {
+            "each": {"terms": {"field": "n"}},
+            "e": {"extended_stats_bucket": counts},
+            "p": {"percentiles_bucket": counts | {"keyed": False}},
+            "m": {"max_bucket": counts},
+            "s": {"bucket_script": {"buckets_path": {"x": path}, "script": "params.x"}},
+        }
+        return {"size": 0, "aggs": {"a": {"terms": {"field": "g"}, "aggs": inner}}}
+
+    for path, value in {"e.std_upper": 4, "e.avg": 2, "p[99]": 3, "m": 3}.items():
+        answer = es("POST /t/_search", search(path))
+        assert answer["aggregations"]["a"]["buckets"][0]["s"] == {"value": value}
+    es.fails("POST /t/_search", search("m.keys"), 400, "keys")
+
+
+def test_the_parameters_for_the_source_add_up(es):
+    es.load("t", [{"a": 1, "b": 2, "c": 3}])
+    for parameters in ["_source=a,b&_source_excludes=b", "_source_excludes=b&_source=a,b"]:
+        assert es(f"GET /t/_search?{parameters}")["hits"]["hits"][0]["_source"] == {"a": 1}
+    assert "_source" not in es("GET /t/_doc/0?_source=false&_source_includes=a")
