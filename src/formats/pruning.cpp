@@ -13,13 +13,21 @@ bool may_be_true(const ExpressionPtr& condition) {
          (!is_null(condition->value) && condition->value != Value(std::uint64_t{0}));
 }
 
+bool keeps_order(const Expression& call) {
+  // The names of an Enum do not sort as its codes do, alone or within an array.
+  return call.computation->keeps_order ||
+         (call.computation->is_implicit_cast && !call.type.is_string() && !call.type.is_nested());
+}
+
 /// The column that `value` is, apart from functions that keep the order of its values.
 const Expression* column_within(const Expression& value) {
   if (value.is_column()) return &value;
-  if (value.is_literal() ||
-      (!value.computation->is_implicit_cast && !value.computation->keeps_order))
-    return nullptr;
-  return std::ranges::all_of(std::span(value.arguments).subspan(1), &Expression::is_literal)
+  if (value.is_literal() || !keeps_order(value)) return nullptr;
+  // With a NULL, the result would be NULL where the column is not.
+  const auto is_value = [](const ExpressionPtr& other) {
+    return other->is_literal() && !is_null(other->value);
+  };
+  return std::ranges::all_of(std::span(value.arguments).subspan(1), is_value)
              ? column_within(*value.arguments[0])
              : nullptr;
 }

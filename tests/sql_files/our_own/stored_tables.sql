@@ -164,3 +164,18 @@ cannot be a key
 CREATE TABLE t (x UInt8, PROJECTION p (SELECT notIn(), count() GROUP BY x)) ORDER BY x
 ---- error
 notIn
+
+-- The least and the greatest code of an Enum say nothing of its names.
+CREATE TABLE t (e Enum8('a' = 1, 'z' = 2, 'b' = 3)) ORDER BY e;
+INSERT INTO t VALUES ('a'), ('z'), ('b');
+SELECT e FROM t WHERE startsWith(e, 'z'); SELECT e FROM t WHERE e > 'c'
+----
+z
+z
+
+-- A column without NULL can still give one.
+CREATE TABLE t (x Int32) ORDER BY x;
+INSERT INTO t VALUES (1), (2);
+SELECT count() FROM t WHERE (x + CAST(NULL AS Nullable(Int8))) IS NULL
+----
+2
