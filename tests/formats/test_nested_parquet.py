@@ -51,3 +51,16 @@ def test_fields_are_never_matched_by_position():
     fails("SELECT s.a FROM '*.parquet'", "1.parquet", "2.parquet")
     fails("SELECT s FROM file('2.parquet', Parquet, 's Tuple(a Int64, b Int64)')", "reordering")
     assert rows("SELECT sum(n) FROM '*.parquet'") == [(3,)]
+
+
+def test_an_int96_time_within_a_list_does_not_wrap_around():
+    for year in (2024, 9999):
+        table = pa.table({"ends": [[datetime.datetime(year, 12, 31), None], None]})
+        pq.write_table(table, f"{year}.parquet", use_deprecated_int96_timestamps=True)
+    assert rows("SELECT toYear(ends[1]) FROM '2024.parquet' LIMIT 1") == [(2024,)]
+    fails("SELECT ends FROM '9999.parquet'", "column ends", "INT96")
+
+
+def test_others_read_a_map_whose_keys_have_no_type():
+    text("SELECT map() AS m, [1] AS a INTO OUTFILE 'a.parquet' FORMAT Parquet")
+    assert pq.read_table("a.parquet").to_pylist() == [{"m": [], "a": [1]}]

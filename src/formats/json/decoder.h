@@ -37,7 +37,6 @@ class JsonDecoder {
   bool fills_gaps_;
   bool has_strings_;
   bool tries_usual_rows_;
-
   /// Of the values that need no care. Null for none.
   JsonKind usual_kind_;
   ValueParser parser_;

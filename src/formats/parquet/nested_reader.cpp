@@ -3,10 +3,13 @@
 #include <arrow/array.h>
 #include <arrow/record_batch.h>
 #include <parquet/arrow/schema.h>
+#include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
 #include <numeric>
 
+#include "base/query_context.h"
 #include "formats/arrow/arrow_columns.h"
+#include "formats/parquet/value_decoder.h"
 
 namespace tallystick {
 namespace {
@@ -17,6 +20,26 @@ parquet::ArrowReaderProperties properties() {
   chosen.set_batch_size(kBatchRows);
   chosen.set_arrow_extensions_enabled(false);
   return chosen;
+}
+
+/// Arrow lets an INT96 time wrap around if it is past 64 bits of nanoseconds, as the year 9999 is.
+/// Our own decoder refuses it.
+void check_times(parquet::Int96Reader& leaf, arrow::MemoryPool& pool) {
+  const std::unique_ptr<ValueDecoder> decoder = ValueDecoder::make(*leaf.descr(), pool);
+  Buffer<std::int16_t> definitions(kBatchRows);
+  Buffer<std::int16_t> repetitions(kBatchRows);
+  Buffer<parquet::Int96> times(kBatchRows);
+  Column unused;
+  while (leaf.HasNext()) {
+    check_cancelled();
+    std::int64_t count = 0;
+    leaf.ReadBatch(kBatchRows, definitions.data(), repetitions.data(), times.data(), &count);
+    decoder->start(
+        parquet::Encoding::PLAIN,
+        {reinterpret_cast<const std::uint8_t*>(times.data()), count * sizeof(parquet::Int96)},
+        static_cast<int>(count));
+    decoder->read(count, unused);
+  }
 }
 
 }  // namespace
@@ -32,8 +55,7 @@ std::vector<std::optional<DataType>> nested_types(const parquet::FileMetaData& f
     try {
       types[i] = type_of(*schema->field(i));
     } catch (const Error&) {
-      types[i]
-          .reset();  // Past the limits of a type, which must not keep the other columns from use.
+      continue;  // Past the limits of a type, which must not keep the other columns from use.
     }
   }
   return types;
@@ -52,6 +74,11 @@ NestedReader::NestedReader(const ParquetFile& file, int row_group, const StoredC
                                      properties()));
   std::vector<int> leaves(column.leaf_count);
   std::iota(leaves.begin(), leaves.end(), column.leaf);
+  for (const int leaf : leaves) {
+    if (file.footer().schema()->Column(leaf)->physical_type() != parquet::Type::INT96) continue;
+    const auto group = file_->parquet_reader()->RowGroup(row_group);
+    check_times(static_cast<parquet::Int96Reader&>(*group->Column(leaf)), pool_);
+  }
   PARQUET_ASSIGN_OR_THROW(batches_, file_->GetRecordBatchReader({row_group}, leaves));
 }
 

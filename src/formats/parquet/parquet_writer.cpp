@@ -47,7 +47,11 @@ parquet::schema::NodePtr node_for(const Field& field) {
                                : type.is_map()            ? (i == 0 ? "key" : "value")
                                : type.field_names.empty() ? std::to_string(i + 1)
                                                           : type.field_names[i];
-      parts.push_back(node_for({name, type.parts[i].or_null(type.parts[i].is_nothing())}));
+      const DataType& part = type.parts[i];
+      // Nothing is an optional column, which a key must not be. Such a map has no entries.
+      const bool is_unknown_key = type.is_map() && i == 0 && part.is_nothing();
+      parts.push_back(node_for(
+          {name, is_unknown_key ? DataType(TypeId::kInt32) : part.or_null(part.is_nothing())}));
     }
     if (type.is_tuple()) return group(nullptr, parts);
     return group(type.is_map() ? LogicalType::Map() : LogicalType::List(),
