@@ -17,15 +17,17 @@ namespace tallystick {
 namespace {
 
 constexpr std::size_t kMostAlternatives = 1'000'000;
+constexpr std::size_t kMostAlternativeBytes = 256 << 20;
 constexpr std::size_t kLongestPattern = 65536;
 constexpr auto kNowhere = std::string_view::npos;
 
 bool has_wildcard(std::string_view text) { return text.find_first_of("*?") != kNowhere; }
 
-void limit_alternatives(std::size_t count) {
-  if (count > kMostAlternatives) {
-    fail(ErrorCode::kBadArguments, "The braces of a path may stand for at most {} names.",
-         kMostAlternatives);
+void limit_alternatives(std::size_t count, std::size_t longest) {
+  if (count > kMostAlternatives || count * longest > kMostAlternativeBytes) {
+    fail(ErrorCode::kBadArguments,
+         "The braces of a path may stand for at most {} names, of {} in all.", kMostAlternatives,
+         readable_size(kMostAlternativeBytes));
   }
 }
 
@@ -41,7 +43,7 @@ std::optional<std::vector<std::string>> expand_range(std::string_view text) {
     if (ends[i].size() > 1 && ends[i][0] == '0') width = std::max(width, ends[i].size());
   }
   std::ranges::sort(bounds);
-  limit_alternatives(std::size_t{bounds[1]} - bounds[0] + 1);
+  limit_alternatives(std::size_t{bounds[1]} - bounds[0] + 1, width);
   std::vector<std::string> numbers;
   for (std::uint64_t n = bounds[0]; n <= bounds[1]; ++n) {
     numbers.push_back(fmt::format("{:0{}}", n, width));
@@ -56,7 +58,9 @@ struct Alternatives {
 
 Alternatives expand_braces(std::string_view rest) {
   Alternatives result;
+  std::size_t longest = 0;
   while (!rest.empty()) {
+    check_cancelled();
     const std::size_t close = rest.find('}', rest.find('{'));
     const std::size_t open = close == kNowhere ? rest.size() : rest.rfind('{', close);
     std::vector<std::string> choices;
@@ -70,7 +74,11 @@ Alternatives expand_braces(std::string_view rest) {
         choices.emplace_back(choice.begin(), choice.end());
       }
     }
-    limit_alternatives(result.patterns.size() * choices.size());
+    std::size_t longest_choice = 0;
+    for (const std::string& choice : choices)
+      longest_choice = std::max(longest_choice, choice.size());
+    longest += open + longest_choice;
+    limit_alternatives(result.patterns.size() * choices.size(), longest);
     std::vector<std::string> longer;
     for (const std::string& start : result.patterns) {
       for (const std::string& choice : choices) {

@@ -77,3 +77,8 @@ def test_a_header_in_only_some_files_needs_a_structure():
     Path("b.csv").write_text("y,2\n")
     fails("SELECT count() FROM '*.csv'", "a.csv", "b.csv")
     assert rows("SELECT * FROM file('*.csv', CSV, 'shop String, n UInt8')") == [("x", 1), ("y", 2)]
+
+
+def test_braces_may_not_stand_for_gigabytes_of_names():
+    for pattern in ("{1..99999}" + "a" * 4000, "{" + "0" * 4000 + "1..99999}"):
+        fails(f"SELECT * FROM file('{pattern}')", "The braces of a path")
