@@ -35,9 +35,8 @@ TemporaryFile::~TemporaryFile() { ::close(descriptor_); }
 void TemporaryFile::fail_to(std::string_view verb) const {
   const std::string reason = std::generic_category().message(errno);
   fail(ErrorCode::kNotEnoughSpace,
-       "The query does not fit its memory, and cannot {} a temporary file in {}: {}. Point "
-       "tmp_path at a folder "
-       "with room, or raise max_memory_usage.",
+       "Cannot {} a temporary file in {}: {}. Point tmp_path at a folder with room. A query that "
+       "spills to disk needs less of it with a higher max_memory_usage.",
        verb, printable(folder_), reason);
 }
 

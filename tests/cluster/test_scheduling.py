@@ -16,6 +16,8 @@ from harness import seeded
 
 pytest.importorskip("tallystick._engine")
 
+from ray.exceptions import RayTaskError
+
 from tallystick import Error
 from tallystick._cluster.backlog import Backlog
 from tallystick._cluster.phase import Phase, Sizing
@@ -105,6 +107,18 @@ def test_rows_that_kill_every_worker_are_an_error():
 
     with pytest.raises(JobError, match=r"5 workers were lost over the same rows.*crashed"):
         run([Member("a"), Member("b")], work)
+
+
+@pytest.mark.parametrize(
+    ("cause", "words"),
+    [(OSError("The store is full."), "store is full"), (MemoryError(), "Memory")],
+)
+def test_what_a_task_has_raised_is_told(cause, words):
+    def work(_):
+        raise RayTaskError("run", "Traceback (most recent call last):", cause, "run", 1, "a")
+
+    with pytest.raises(JobError, match=words):
+        run([Member("a")], work)
 
 
 def test_empty_pieces_do_not_keep_a_task_from_being_cut_up():

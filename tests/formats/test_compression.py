@@ -61,3 +61,8 @@ def test_writing(extension):
     for name in ("a.csv", "b.tsv"):
         assert METHODS[extension][1](Path(f"{name}.{extension}").read_bytes()) == NUMBERS
     fails(f"INSERT INTO FUNCTION file('a.csv.{extension}') SELECT 1", "cannot be added to")
+
+
+def test_no_folder_to_expand_in_is_not_blamed_on_memory():
+    Path("a.csv.gz").write_bytes(gzip.compress(b"1\n"))
+    fails("SELECT * FROM 'a.csv.gz'", "Cannot create a temporary file in none", tmp_path="none")

@@ -98,7 +98,7 @@ class Phase:
             raise JobError(
                 REMOTE_ERROR,
                 f"{MOST_ATTEMPTS} workers were lost over the same rows, the last on {member.host}. "
-                f"{str(cause).strip().splitlines()[0]}",
+                f"{(str(cause).strip() or repr(cause)).splitlines()[0]}",
             )
         self.backlog.put_back(span)
 
@@ -169,6 +169,9 @@ class Phase:
         if failure := future.exception():
             if isinstance(failure, ray.exceptions.RayActorError):
                 attempt.member.death = failure
+            elif isinstance(failure, ray.exceptions.RayTaskError):
+                # Its own text starts with the name of the task, and not with what went wrong.
+                failure = failure.cause
             self._lose(attempt, failure)
             return None
         outcome, weight = future.result(), self.backlog.weight_of(attempt.span)
