@@ -14,6 +14,7 @@
 #include "cli/completion.h"
 #include "cli/terminal.h"
 #include "sql/lexer.h"
+#include "sql/secrets.h"
 
 namespace tallystick {
 namespace {
@@ -116,7 +117,7 @@ void run_prompt(const std::function<void(std::string_view)>& run,
     if (is_farewell(script)) return;
     if (!ends_with_semicolon(script) && !trim(line).empty()) continue;
     if (!trim(script).empty()) {
-      history(past.get(), &event, H_ENTER, std::string(trim(script)).c_str());
+      history(past.get(), &event, H_ENTER, sql::without_secret(trim(script)).c_str());
       history(past.get(), &event, H_SAVE, history_path().c_str());
     }
     try {

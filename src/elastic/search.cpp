@@ -116,7 +116,8 @@ Json with_parameters(Json body, const Json& parameters) {
     if (name.starts_with("_source")) body["_source"] = source_in(parameters);
     for (const std::string& key : names_of(name == "sort" ? value : Json())) {
       const std::size_t colon = key.rfind(':');
-      if (!body["sort"].is_array()) body["sort"] = Json::array();
+      if (Json& sort = body["sort"]; !sort.is_array())
+        sort = sort.is_null() ? Json::array() : Json::array({sort});
       body["sort"].push_back(colon == std::string::npos
                                  ? Json(key)
                                  : Json{{key.substr(0, colon), key.substr(colon + 1)}});

@@ -69,4 +69,8 @@ std::unique_ptr<ReadableFile> open_text(ReadableFiles& files, const std::string&
   return std::make_unique<Utf16File>(*file, encoding == simdutf::UTF16_BE, path);
 }
 
+bool is_converted(const ReadableFile& text) {
+  return dynamic_cast<const Utf16File*>(&text) != nullptr;
+}
+
 }  // namespace tallystick

@@ -11,5 +11,7 @@ namespace tallystick {
 /// UTF-8, in memory; any other is bytes.
 [[nodiscard]] std::unique_ptr<ReadableFile> open_text(ReadableFiles& files,
                                                       const std::string& path);
+/// Of such a file: whether opening it has meant converting all of it.
+[[nodiscard]] bool is_converted(const ReadableFile& text);
 
 }  // namespace tallystick

@@ -236,6 +236,7 @@ Body system(TokenStream& tokens, Statement&) {
                      "SYSTEM supports only REFRESH VIEW, STOP MERGES and START MERGES, and STOP, "
                      "START and SEEK of a Kafka table.");
   }
+  accept_cluster(tokens);
   const bool has_name =
       tokens.peek().kind == TokenKind::kWord || tokens.peek().kind == TokenKind::kQuotedName;
   return Maintain{stops ? kStopMerges : kStartMerges,

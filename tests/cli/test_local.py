@@ -148,6 +148,15 @@ def test_standard_input_has_the_rows_of_an_insert():
     assert "The input, line 2, column n: '300' does not fit" in done.stderr
 
 
+def test_the_history_keeps_no_password():
+    with Terminal() as terminal:
+        terminal.expect("tallystick> ")
+        terminal.type("CREATE USER reader IDENTIFIED BY 'sesame'; SELECT 6 * 7;\n")
+        terminal.expect("tallystick> ")
+    history = Path(".tallystick_history").read_text()
+    assert "reader" in history and "sesame" not in history
+
+
 def test_the_prompt_completes_and_remembers():
     Path("measures.csv").write_text("height\n41\n")
     with Terminal() as terminal:

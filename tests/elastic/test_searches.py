@@ -228,3 +228,9 @@ def test_the_parameters_for_the_source_add_up(es):
     for parameters in ["_source=a,b&_source_excludes=b", "_source_excludes=b&_source=a,b"]:
         assert es(f"GET /t/_search?{parameters}")["hits"]["hits"][0]["_source"] == {"a": 1}
     assert "_source" not in es("GET /t/_doc/0?_source=false&_source_includes=a")
+
+
+def test_a_sort_in_the_parameters_follows_that_of_the_body(es):
+    es.load("t", [{"a": 1, "b": 1}, {"a": 1, "b": 2}, {"a": 0, "b": 0}])
+    answer = es("POST /t/_search?sort=b:desc", {"sort": {"a": "asc"}})
+    assert [hit["sort"] for hit in answer["hits"]["hits"]] == [[0, 0], [1, 2], [1, 1]]

@@ -61,12 +61,22 @@ double Records::guess_rows(std::size_t file) const {
   return static_cast<double>(files_[file].size) / 150;
 }
 
+std::shared_ptr<const ReadableFile> Records::open(std::size_t file) const {
+  std::unique_lock lock(mutex_);
+  if (converted_.second && converted_.first == file) return converted_.second;
+  lock.unlock();
+  std::shared_ptr<const ReadableFile> opened = open_text(set_.files, set_.paths[file]);
+  lock.lock();
+  if (is_converted(*opened)) converted_ = {file, opened};
+  return opened;
+}
+
 bool Records::read(FileSplit split, const std::function<void(Text)>& visit,
                    const std::function<bool()>& after_each) const {
   const std::string& path = set_.paths[split.file];
   const File& known = files_[split.file];
   const JsonHeading& heading = known.heading;
-  const std::unique_ptr<ReadableFile> file = open_text(set_.files, path);
+  const std::shared_ptr<const ReadableFile> file = open(split.file);
   check_unchanged(*file, known.version, path);
   const std::uint64_t begin = split.part * kSplitBytes;
   const std::uint64_t end =

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <mutex>
+
 #include <functional>
 
 #include "column/column.h"
@@ -34,9 +36,14 @@ class Records {
     JsonHeading heading;
   };
 
+  [[nodiscard]] std::shared_ptr<const ReadableFile> open(std::size_t file) const;
+
   const FileSet& set_;
   bool are_objects_;
   std::vector<File> files_;
+  /// The latest file that had to be converted, with its number, for its further parts.
+  mutable std::pair<std::size_t, std::shared_ptr<const ReadableFile>> converted_;
+  mutable std::mutex mutex_;
 };
 
 /// Runs `work`, and puts what `context` gives in front of the message of its error.
