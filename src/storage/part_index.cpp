@@ -73,6 +73,8 @@ ValueRange to_range(const Bounds& bounds, std::uint64_t rows, const DataType& st
   if (wanted.is_array() && !stored.is_array()) return {nullptr, nullptr, false, false};
   ValueRange range{nullptr, nullptr, bounds.nulls > 0, bounds.nulls == rows};
   if (is_null(bounds.least) || !stored.can_be_null()) return range;
+  // The names of an Enum do not sort as its codes do.
+  if (stored.is_enum() && !wanted.is_enum()) return range;
   const auto literal = [&](const Value& value) {
     return stored == wanted ? make_literal(value, stored)
                             : make_widened(make_literal(value, stored), wanted, settings);

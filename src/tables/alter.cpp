@@ -147,7 +147,9 @@ class Alteration {
            "The column {} cannot change from {} to {}. A type can only widen. Add a column with "
            "this one as its DEFAULT instead.",
            excerpt(column.name), from.name(), to.name());
-    if (!from.is_enum() || from.nullable != to.nullable) require_unused(column.name, position);
+    // More members leave the codes as they are, and so the order of the rows.
+    const bool only_adds_members = from.is_enum() && to.is_enum() && from.nullable == to.nullable;
+    if (!only_adds_members) require_unused(column.name, position);
     if (column.filler)
       column.filler =
           make_widened(make_literal(*column.filler, from), to, context_.settings())->value;

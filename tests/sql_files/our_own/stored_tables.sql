@@ -179,3 +179,26 @@ INSERT INTO t VALUES (1), (2);
 SELECT count() FROM t WHERE (x + CAST(NULL AS Nullable(Int8))) IS NULL
 ----
 2
+
+-- The bounds of a part that holds an Enum say nothing of the strings that it is widened to.
+CREATE TABLE t (k UInt8, e Enum8('z' = 1, 'a' = 2)) ORDER BY k;
+INSERT INTO t VALUES (1, 'z'), (2, 'a');
+ALTER TABLE t MODIFY COLUMN e String;
+SELECT k FROM t WHERE e = 'a'
+----
+2
+
+-- Its parts are sorted by the codes, so a key cannot become the names.
+CREATE TABLE t (e Enum8('z' = 1, 'a' = 2), n UInt8) ENGINE = SummingMergeTree ORDER BY e;
+ALTER TABLE t MODIFY COLUMN e String
+---- error
+The column 'e' is in ORDER BY or PARTITION BY, so it must stay as it is
+
+CREATE TABLE t (e Enum8('z' = 1), n UInt8) ENGINE = SummingMergeTree ORDER BY e;
+INSERT INTO t VALUES ('z', 1);
+ALTER TABLE t MODIFY COLUMN e Enum8('z' = 1, 'a' = 2);
+INSERT INTO t VALUES ('a', 5), ('z', 1);
+SELECT e, n FROM t ORDER BY n
+----
+z	2
+a	5
