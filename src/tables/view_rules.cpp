@@ -66,6 +66,18 @@ bool is_zero(const Expression& value) {
          (is_null(value.value) || value.value == default_value(value.type.plain()));
 }
 
+/// Whether `function` would pick another value after this conversion. '9' is greater than '10', and
+/// the names of an Enum do not sort as its codes do.
+bool picks_otherwise(const std::string& function, const DataType& from, const DataType& to) {
+  if (function != "min" && function != "max") return false;
+  if (from.is_nested() && to.is_nested())
+    return !std::ranges::equal(from.parts, to.parts,
+                               [&](const DataType& one, const DataType& other) {
+                                 return !picks_otherwise(function, one, other);
+                               });
+  return from.is_string() != to.is_string() && !from.is_temporal() && !to.is_temporal();
+}
+
 /// Whether merging its values for some sets of rows by `function` gives that for all of them.
 bool merges_by(const std::string& function, const Expression& part, const Grouped& whole) {
   const bool adds = is_sum(function);
@@ -84,6 +96,7 @@ bool merges_by(const std::string& function, const Expression& part, const Groupe
        starts_with_any(name,
                        {"CAST", "toInt", "toUInt", "toFloat", "toNullable", "assumeNotNull"})) &&
       (!adds || part.type.is_float() || first.is_integer() || part.type.plain() == first.plain());
+  if (converts && picks_otherwise(function, first, part.type)) return merges_by("any", part, whole);
   if (converts || (!adds && part.computation->keeps_order) || (adds && name == "negate"))
     return merges(arguments[0]) &&
            std::none_of(arguments.begin() + 1, arguments.end(),
@@ -100,8 +113,15 @@ bool merges_by(const std::string& function, const Expression& part, const Groupe
 void check_column_is_kept(const Grouped& given, const Definition& target,
                           const ColumnDefinition& column, const Settings& settings) {
   const std::string function = to_lower(merging_function(target, column).name);
-  if (column.type.is_state() || target.is_key(column) || merges_by(function, *given.value, given))
-    return;
+  if (column.type.is_state() || target.is_key(column)) return;
+  if (picks_otherwise(function, given.value->type, column.type) &&
+      !merges_by("any", *given.value, given))
+    fail(ErrorCode::kBadArguments,
+         "The view gives {} as {}, but its target takes the {} of {}, which sorts in another "
+         "order. Give both one type.",
+         excerpt(column.name), given.value->type.plain().name(), function,
+         column.type.plain().name());
+  if (merges_by(function, *given.value, given)) return;
   const AggregateStep::Call* call = given.call_for(*given.value);
   fail(ErrorCode::kBadArguments,
        "The view gives {} as {}, but its target merges that column by {}, which would make it "

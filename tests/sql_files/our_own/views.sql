@@ -218,3 +218,16 @@ CREATE MATERIALIZED VIEW v ENGINE = AggregatingMergeTree ORDER BY k AS SELECT k,
 SELECT in_step FROM system.views
 ----
 0
+
+-- The greatest of '9' and '10' is not the text of the greatest number.
+CREATE TABLE t (k UInt8, x UInt8) ORDER BY k;
+CREATE TABLE tops (k UInt8, most SimpleAggregateFunction(max, String)) ENGINE = AggregatingMergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW v TO tops AS SELECT k, CAST(max(x) AS String) AS most FROM t GROUP BY k
+---- error
+its target merges that column by max, which would make it wrong
+
+CREATE TABLE t (k UInt8, e Enum8('z' = 1, 'a' = 2)) ORDER BY k;
+CREATE TABLE tops (k UInt8, most SimpleAggregateFunction(max, String)) ENGINE = AggregatingMergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW v TO tops AS SELECT k, max(e) AS most FROM t GROUP BY k
+---- error
+its target takes the max of String, which sorts in another order
