@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include <unordered_map>
 #include "exec/aggregation.h"
 #include "exec/fill.h"
 #include "exec/limits.h"
