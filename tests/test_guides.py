@@ -76,9 +76,12 @@ def test_the_server(server):
 
 def test_the_api_of_elasticsearch(server):
     printed = against(server, *examples("docs/elastic.md", "sh"))
-    assert '"buckets":[{"key":"/","doc_count":1}]' in printed and printed.endswith("/\t12\n")
+    assert '"buckets":[{"key":"/","doc_count":1}]' in printed and printed.endswith("/\t12.5\n")
     server.run(examples("docs/elastic.md", "sql")[0].rstrip(";\n"))
-    assert "hourly" in server.text("EXPLAIN SELECT page, count() FROM hits GROUP BY page")
+    assert "hourly" in server.text("EXPLAIN SELECT page, count() FROM visits GROUP BY page")
+    mapping = examples("docs/elastic.md", "json")[0]
+    created = against(server, f"curl -X PUT localhost:9200/trips -d '{mapping}'")
+    assert '"acknowledged":true' in created
 
 
 @pytest.mark.services

@@ -51,8 +51,17 @@ type Lines = Map<string, Map<string, number | null>>;
 /** A line for each column of numbers, and for each value of the other columns after the first. */
 function linesOf({ columns, rows }: Table): Lines {
   const others = columns.map((_, i) => i).slice(1);
-  const measures = others.filter((i) => isNumber(columns[i]));
-  const labels = others.filter((i) => !isNumber(columns[i]));
+  const numbers = others.filter((i) => isNumber(columns[i]));
+  const texts = others.filter((i) => !isNumber(columns[i]));
+  // Numbers are keys too, such as ids, for as long as the rows cannot be told apart without them.
+  const areApart = (count: number): boolean => {
+    const keys = [0, ...texts, ...numbers.slice(0, count)];
+    return new Set(rows.map((row) => JSON.stringify(keys.map((i) => row[i])))).size === rows.length;
+  };
+  let keyCount = 0;
+  while (keyCount < numbers.length - 1 && !areApart(keyCount)) ++keyCount;
+  const measures = numbers.slice(keyCount);
+  const labels = others.filter((i) => !measures.includes(i));
   const lines: Lines = new Map();
   for (const row of rows) {
     for (const i of measures) {
@@ -80,12 +89,19 @@ function secondsOf(text: string): number {
   return Date.parse(`${text.replace(" ", "T")}${text.includes(" ") ? "Z" : ""}`) / 1000;
 }
 
+/** Whether its rows fall by their last column, as in a top list, and not by their first. */
+function isRanked({ columns, rows }: Table): boolean {
+  const isSorted = (i: number, sign: number): boolean =>
+    rows.slice(1).every((row, before) => sign * (Number(row[i]) - Number(rows[before][i])) >= 0);
+  return isSorted(columns.length - 1, -1) && !isSorted(0, 1) && !isSorted(0, -1);
+}
+
 /** Lines over times or numbers, and else bars. Throws if the table does not suit a chart. */
 export function makeChart(table: Table): HTMLElement {
   const all = [...linesOf(table)];
   const lines = all.slice(0, COLOURS.length);
   const first = table.columns[0];
-  const hasBars = !isTime(first) && !isNumber(first);
+  const hasBars = !isTime(first) && (!isNumber(first) || isRanked(table));
   const placeOf = isTime(first) ? secondsOf : Number;
   const allKeys = [...new Set(table.rows.map((row) => row[0] ?? "NULL"))];
   const keys = hasBars

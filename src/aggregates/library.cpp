@@ -6,8 +6,11 @@ namespace tallystick {
 
 void AggregateCall::require(std::size_t i, bool holds, std::string_view wanted) const {
   if (holds) return;
-  fail(ErrorCode::kIllegalArgumentType, "{} needs {}, but its argument{} is {}.", name, wanted,
-       arguments.size() > 1 ? fmt::format(" {}", i + 1) : "", arguments[i].name());
+  fail(ErrorCode::kIllegalArgumentType, "{} needs {}, but its argument{} is {}.{}", name, wanted,
+       arguments.size() > 1 ? fmt::format(" {}", i + 1) : "", arguments[i].name(),
+       arguments[i].is_state()
+           ? " A state is read by its own function with -Merge, such as countMerge."
+           : "");
 }
 
 void AggregateCall::require_number(std::size_t i) const {

@@ -34,6 +34,8 @@ void add_statement_flags(CLI::App& command, StatementOptions& options) {
       .add_option("-f,--format,--output-format", options.format,
                   "PrettyCompact on a terminal, and TabSeparated elsewhere.")
       ->type_name("FORMAT");
+  // Scripts for ClickHouse's own programs have these.
+  command.add_flag("-m,--multiline,-n,--multiquery")->group("");
   command.add_flag("-t,--time", options.prints_time,
                    "Print each statement's seconds on standard error.");
   command.add_flag("--progress", options.shows_progress,
@@ -66,7 +68,7 @@ void add_location_flags(CLI::App& command, Location& location) {
   command
       .add_option("--parts-cache", location.cache_bytes,
                   "The most that is kept of parts on S3, in tmp_path. 10 GiB unless given.")
-      ->transform(CLI::AsSizeValue(false))
+      ->transform(CLI::AsSizeValue(false).description(""))
       ->type_name("BYTES");
   command
       .add_option("--ray", location.ray,
@@ -99,11 +101,19 @@ struct ClientCommand {
   explicit ClientCommand(CLI::App& program)
       : command(add_command(program, "client", "Run SQL on a server, over HTTP.")) {
     command.set_help_flag("--help", "Print this help message and exit");
-    command.add_option("-h,--host", address.host)->capture_default_str();
-    command.add_option("--port", address.port)
+    command.add_option("-h,--host", address.host, "The server's name or address, without http://.")
+        ->check([](const std::string& host) {
+          return host.find('/') == std::string::npos
+                     ? ""
+                     : "Give the name alone, and use --port and --secure for the rest of a URL.";
+        })
+        ->capture_default_str();
+    command
+        .add_option("--port", address.port,
+                    "Its port for HTTP, and not that of Elasticsearch's API.")
         ->capture_default_str()
         ->check(CLI::Range(1, UINT16_MAX));
-    command.add_option("-u,--user", address.user)->capture_default_str();
+    command.add_option("-u,--user", address.user, "Who logs in.")->capture_default_str();
     command
         .add_option("--password", address.password,
                     "Others on the machine can see a flag, but not the variable.")
@@ -155,7 +165,8 @@ struct ServerCommand {
         .add_option("--es-port", elastic_port,
                     "For Elasticsearch's API: 9200 unless given. 0 is any free one.")
         ->type_name("PORT");
-    command.add_option("--config", file, "A TOML file. The flags go before it.")->type_name("FILE");
+    command.add_option("--config", file, "A TOML file. A flag overrides what it says.")
+        ->type_name("FILE");
   }
 
   void run() const {

@@ -135,7 +135,7 @@ namespace {
 Values with_missing_date(Values dates, Options& options, std::int64_t now) {
   Spelling spelling = dates.spelling;
   spelling.read_options(options, true);
-  const Term filler = literal(spelling.read(options["missing"], now));
+  const Term filler = cast(literal(spelling.read(options["missing"], now)), TypeId::kInt64);
   dates.term = dates.is_array ? call("if", {dates.exists(), dates.term, call("array", {filler})})
                               : call("ifNull", {dates.term, filler});
   return dates;

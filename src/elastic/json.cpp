@@ -48,7 +48,10 @@ Json parse_json(std::string_view text, std::size_t deepest) {
   simdjson::dom::parser parser;
   simdjson::dom::element root;
   if (const simdjson::error_code error = parser.parse(text.begin(), text.size()).get(root))
-    malformed("This is not valid JSON: {}. {}", marked(text), simdjson::error_message(error));
+    malformed("This is not valid JSON: {}. {}", marked(text),
+              error == simdjson::TAPE_ERROR
+                  ? "A comma, colon or bracket is missing, or one is too many."
+                  : simdjson::error_message(error));
   return convert(root, deepest);
 }
 

@@ -71,7 +71,7 @@ Values outline(std::span<const Target> targets, const std::string& path, const R
     if (own == kText)
       illegal(
           "Text fields are not optimised for aggregations and sorting, so {} cannot be used. Use a "
-          "keyword field instead.",
+          "keyword field instead. If it has dates, map it as a date with their format.",
           marked(path));
     if (values.is_mapped && own != kind && !(is_numeric(own) && is_numeric(kind)))
       illegal("The field {} is of type {} in {}, and of another in an earlier index.", marked(path),
@@ -147,7 +147,10 @@ Values Rows::values(const std::string& path, const Wish& wish) {
     });
     if (values.is_array) own = {own.as_array(), true};
     if (is_null(missing)) return own.term;
-    const Term filler = values.spelling.term(missing);
+    Term filler = values.spelling.term(missing);
+    // By itself, a large literal is unsigned.
+    if (kind == kDate || (kind == kWhole && type == TypeId::kInt64 && to_double(missing) < 0x1p63))
+      filler = cast(filler, type);
     return own.is_array ? call("if", {own.exists(), own.term, call("array", {filler})})
                         : call("ifNull", {own.term, filler});
   });

@@ -7,6 +7,7 @@
 #include "engine/long_values.h"
 #include "formats/file_division.h"
 #include "formats/generated_sources.h"
+#include "plan/sharding.h"
 #include "plan/table_functions.h"
 #include "tables/inserts.h"
 #include "tables/reserved_table.h"
@@ -48,7 +49,7 @@ struct Destination {
 Destination destination_of(const TableName& name, BindContext& context) {
   const DefinitionPtr named = context.get_table(name)->about;
   if (named->engine != Engine::kDistributed) {
-    const DefinitionPtr table = holder_of(name, context)->about;
+    const DefinitionPtr table = own_share_of(holder_of(name, context), context)->about;
     return {table,
             table->cluster.empty() ? std::nullopt : context.tables.shared_catalog().own_shard()};
   }

@@ -44,6 +44,11 @@ void change_user(const sql::ChangeUser& change, const User& given, Users& users)
 }  // namespace
 
 void change_users(const sql::ChangeUser& change, BindContext& context) {
+  if (change.kind == kGrant && !change.database.empty() && change.database != "system" &&
+      !context.tables.shared().databases.contains(change.database))
+    context.query.monitor().warn(
+        fmt::format("There is no database {} yet. The grant will hold for one of that name.",
+                    excerpt(change.database)));
   std::vector<User> given;
   for (const std::string& name : change.names) {
     check_cancelled();

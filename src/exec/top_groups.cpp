@@ -304,9 +304,10 @@ class TopAggregation final : public BlockingStage {
       run_pipeline(
           {"", [&] { return pass_->grouping().finish(); }, false, {{"", above}, {"", kept}}},
           context_);
-    } catch (const Error&) {
+    } catch (const Error& error) {
       // Some rows of a group may overflow a sum though all of them do not. The last pass will tell.
-      check_cancelled();
+      if (error.code() != ErrorCode::kOutOfRange && error.code() != ErrorCode::kDecimalOverflow)
+        throw;
       return false;
     }
     if (kept->rows() >= top_.count) proven_ = kept;

@@ -49,7 +49,10 @@ class Descriptor {
            printable(name.ends_with('/') ? name.substr(0, name.size() - 1) : name));
     }
     if (!S_ISREG(status.st_mode)) {
-      fail(ErrorCode::kCannotOpenFile, "{} is not a regular file.", printable(name));
+      fail(ErrorCode::kCannotOpenFile,
+           "{} is not a regular file. Save it to one first. Only INSERT ... FORMAT reads a pipe, "
+           "on standard input.",
+           printable(name));
     }
     return status;
   }

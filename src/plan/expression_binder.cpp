@@ -441,6 +441,10 @@ void ExpressionBinder::fail_unknown_name(const sql::Expression& name) const {
         ". Using a column of the query around a subquery is supported only in its WHERE, and not "
         "after IN";
   const std::string nearest = suggestion(name.name, candidates);
+  if (const std::string_view text = context_.statement->text;
+      nearest.empty() &&
+      text.substr(std::min(name.position, text.size())).starts_with('"' + name.name + '"'))
+    listed += ". Double quotes are for names, and a string goes in single ones";
   context_.fail_at(name.position, ErrorCode::kUnknownIdentifier,
                    fmt::format("There is no column {}.{}", excerpt(whole),
                                !nearest.empty() || listed.empty() ? nearest : listed + '.'));

@@ -7,6 +7,7 @@
 #include "base/override.h"
 #include "base/text.h"
 #include "formats/file_source.h"
+#include "formats/format.h"
 #include "functions/cast.h"
 #include "functions/function.h"
 #include "io/held_data.h"
@@ -68,7 +69,11 @@ std::optional<BoundSelect> bind_stored_table(const sql::Expression& name, BindCo
         fail(ErrorCode::kNotImplemented, "{} holds no rows of its own.", excerpt(holder.name));
     }
   } catch (const Error& error) {
-    context.fail_at(name.position, error.code(), error.what());
+    const bool may_be_path =
+        error.code() == ErrorCode::kUnknownDatabase && format_of_path('.' + name.name) != nullptr;
+    context.fail_at(name.position, error.code(),
+                    fmt::format("{}{}", error.what(),
+                                may_be_path ? " The name of a file goes in single quotes." : ""));
   }
   return table->about->engine == Engine::kView
              ? bind_stored_query(*table->about, table->about->query, {}, context)

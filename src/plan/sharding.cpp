@@ -98,9 +98,12 @@ void require_groups_within_shards(const Plan& plan, BindContext& context) {
 TablePtr own_share_of(const TablePtr& table, const BindContext& context) {
   const std::optional<std::uint32_t> shard = context.tables.shared_catalog().own_shard();
   // A stored query must give the same on any server.
-  return shard && !table->about->cluster.empty() && !context.hides_temporary
-             ? with_parts(table->about, table->shards()[*shard])
-             : table;
+  if (!shard || table->about->cluster.empty() || context.hides_temporary) return table;
+  if (*shard >= table->about->weights.size())
+    fail(ErrorCode::kBadArguments,
+         "This server has the shard {}, but the cluster {} has only {}. Use a Distributed table.",
+         *shard + 1, excerpt(table->about->cluster), table->about->weights.size());
+  return with_parts(table->about, table->shards()[*shard]);
 }
 
 }  // namespace tallystick

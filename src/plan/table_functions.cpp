@@ -206,9 +206,11 @@ std::shared_ptr<Source> bind_source(const sql::Expression& table, BindContext& c
     names.push_back(function.name);
   }
   if (!source) {
-    context.fail_at(table.position, ErrorCode::kUnknownFunction,
-                    fmt::format("The table function {} is unknown or not supported.{}",
-                                excerpt(table.name), suggestion(table.name, names)));
+    context.fail_at(
+        table.position, ErrorCode::kUnknownFunction,
+        fmt::format("The table function {} is unknown or not supported.{}", excerpt(table.name),
+                    to_lower(table.name).starts_with("read_") ? " Use file(), for any format."
+                                                              : suggestion(table.name, names)));
   }
 
   return source;

@@ -30,7 +30,7 @@ class StatementParser {
       tokens_.fail_here(
           ErrorCode::kNotImplemented,
           "ATTACH and DETACH are not supported. A Kafka table has SYSTEM STOP and SYSTEM START.");
-    tokens_.refuse({"KILL MUTATION", "CREATE ROLE", "SET ROLE"});
+    tokens_.refuse({"KILL MUTATION", "CREATE ROLE", "SET ROLE", "UNDROP"});
     if (std::optional<ChangeUser> change = parse_user_change(tokens_)) {
       statement_.body = std::move(*change);
     } else if (tokens_.accept("SET")) {

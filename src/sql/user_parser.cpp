@@ -51,7 +51,8 @@ ChangeUser parse_grant(TokenStream& tokens, ChangeUser::Kind kind) {
   tokens.require("ON");
   if (!tokens.accept("* . *")) {
     change.database = tokens.take_name("a database, or *.*");
-    if (tokens.accept(".") && !tokens.accept("*"))
+    // In ClickHouse, a name by itself is a table.
+    if (!tokens.accept(". *"))
       tokens.fail_here(ErrorCode::kNotImplemented,
                        "A grant is for a whole database, as in ON shop.*");
     if ((change.privileges & kOfNoDatabase) != 0 && change.privileges != kMayDoAll)

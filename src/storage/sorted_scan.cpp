@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
+#include <ranges>
 #include <set>
 #include <utility>
 #include <vector>
@@ -93,30 +95,73 @@ class SortedScan final : public Scan {
     explicit Reader(const SortedScan& scan)
         : scan_(scan),
           parts_(PartReader::make(*scan.table_, scan.request_, scan.workspace_.settings())),
-          rooms_(scan.types_.size()) {}
+          rooms_(scan.types_.size()) {
+      for (const std::size_t position : scan.keys_) order_.push_back({position});
+    }
 
+    /// A range has up to a page too many of each part. If that does not fit, it takes several
+    /// passes.
     bool read(std::size_t split, const BatchSink& sink) override {
-      std::unique_ptr<CodedRows> rows = fresh_rows();
-      std::size_t most_bytes = 2 * scan_.workspace_.share();
       const auto [ranges, range] = scan_.splits_[split];
-      ranges->read(range, *parts_, scan_.keys_, [&](const Batch& batch) {
-        rows->append(batch);
-        if (rows->bytes() < most_bytes || !scan_.table_->chooses_rows()) return true;
-        // One key may have any number of versions.
-        const std::unique_ptr<CodedRows> full = std::exchange(rows, fresh_rows());
-        emit(*full, scan_.types_.size(), [&](const Batch& kept) {
-          rows->append(kept);
+      std::optional<RowStore> from;
+      do {
+        std::unique_ptr<CodedRows> rows = fresh_rows();
+        std::optional<RowStore> until;
+        std::size_t most_bytes = 2 * scan_.workspace_.share();
+        ranges->read(range, *parts_, scan_.keys_, [&](const Batch& batch) {
+          const std::size_t first = from ? rows_before(batch, *from, false) : 0;
+          const std::size_t end = until ? rows_before(batch, *until, false) : batch.rows;
+          if (first < end) rows->append(slice(batch, first, end - first, some_));
+          if (rows->bytes() < most_bytes) return true;
+          rows = shrink(*rows, most_bytes / 2, until);
+          most_bytes = std::max(most_bytes, rows->bytes() * 3 / 2);
           return true;
         });
-        most_bytes = std::max(most_bytes, 2 * rows->bytes());
-        return true;
-      });
-      return emit(*rows, scan_.wanted_columns_, sink);
+        if (!emit(*rows, scan_.wanted_columns_, sink)) return false;
+        from = std::move(until);
+      } while (from);
+      return true;
     }
 
    private:
     [[nodiscard]] std::unique_ptr<CodedRows> fresh_rows() const {
       return std::make_unique<CodedRows>(scan_.types_, scan_.workspace_.context().budget());
+    }
+
+    [[nodiscard]] RowStore row_of(const Batch& batch, std::size_t row) {
+      RowStore one(scan_.types_);
+      one.append(slice(batch, row, 1, some_));
+      return one;
+    }
+
+    /// How many rows of a sorted batch have a lesser key than `bound`, or also the same.
+    [[nodiscard]] std::size_t rows_before(const Batch& batch, const RowStore& bound,
+                                          bool or_same) const {
+      Batch one;
+      bound.read(0, one);
+      const auto rows = std::views::iota(std::size_t{0}, batch.rows);
+      return std::ranges::partition_point(rows,
+                                          [&](std::size_t row) {
+                                            return compare_rows(batch, row, one, 0, order_) <
+                                                   (or_same ? 1 : 0);
+                                          }) -
+             rows.begin();
+    }
+
+    /// Keeps about `bytes` of the first keys, each whole but for versions that others replace.
+    /// `until` gets a row of the first key that it drops.
+    std::unique_ptr<CodedRows> shrink(CodedRows& full, std::size_t bytes,
+                                      std::optional<RowStore>& until) {
+      std::unique_ptr<CodedRows> kept = fresh_rows();
+      std::optional<RowStore> last;
+      emit(full, scan_.types_.size(), [&](const Batch& batch) {
+        const std::size_t end = last ? rows_before(batch, *last, true) : batch.rows;
+        if (end > 0) kept->append(slice(batch, 0, end, some_));
+        if (end < batch.rows) until = row_of(batch, end);
+        if (!last && kept->bytes() >= bytes) last = row_of(batch, batch.rows - 1);
+        return end == batch.rows;
+      });
+      return kept;
     }
 
     bool emit(CodedRows& rows, std::size_t column_count, const BatchSink& sink) {
@@ -146,6 +191,8 @@ class SortedScan final : public Scan {
     const SortedScan& scan_;
     std::unique_ptr<PartReader> parts_;
     std::vector<Selection::Room> rooms_;
+    std::vector<SortColumn> order_;
+    Batch some_;
   };
 
   DefinitionPtr table_;

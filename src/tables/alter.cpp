@@ -25,10 +25,20 @@ namespace {
 using Kind = sql::Change::Kind;
 
 /// Whether every value of `from` is a value of `to`, with the same meaning.
+/// Stored rows are converted as they are read, and the start of a day depends on who reads it.
+bool turns_date_to_time(const DataType& from, const DataType& to) {
+  return (from.is_date() && to.is_time()) ||
+         (from.parts.size() == to.parts.size() &&
+          !std::ranges::equal(from.parts, to.parts, std::not_fn(turns_date_to_time)));
+}
+
 bool is_widening(const DataType& from, const DataType& to) {
+  if (turns_date_to_time(from, to)) return false;
   if (from.nullable && !to.nullable) return false;
   if (from.is_state() || to.is_state() || from.function != to.function) return from == to;
-  if (from.is_enum() && to.id == from.id)
+  // Names are merged in another order than codes.
+  if (from.is_enum() && !to.is_enum() && !from.function.empty()) return false;
+  if (from.is_enum() && to.is_enum() && to.width() >= from.width())
     return std::ranges::all_of(from.members, [&](const EnumMember& one) {
       return std::ranges::count(to.members, one) > 0;
     });
@@ -144,11 +154,13 @@ class Alteration {
                               !from.is_wide_integer();
     if (!is_widening(from, to) || (table_.is_summed(column) && !keeps_totals))
       fail(ErrorCode::kCannotAlter,
-           "The column {} cannot change from {} to {}. A type can only widen. Add a column with "
-           "this one as its DEFAULT instead.",
+           "The column {} cannot change from {} to {}. A type can only widen, with each value as "
+           "it is. "
+           "Add a column with this one as its DEFAULT instead.",
            excerpt(column.name), from.name(), to.name());
     // More members leave the codes as they are, and so the order of the rows.
-    const bool only_adds_members = from.is_enum() && to.is_enum() && from.nullable == to.nullable;
+    const bool only_adds_members =
+        from.is_enum() && to.id == from.id && from.nullable == to.nullable;
     if (!only_adds_members) require_unused(column.name, position);
     if (column.filler)
       column.filler =

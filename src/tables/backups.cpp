@@ -81,6 +81,11 @@ std::map<std::string, std::string> files_from(std::string folder, std::string ba
     if (depth == kLongestChain)
       fail(ErrorCode::kQueryTooDeep, "A backup may add to at most {} others in turn.",
            kLongestChain);
+    if (depth > 0 && !files.exists(manifest_in(folder)))
+      fail(ErrorCode::kBackupNotFound,
+           "There is no backup in {}, which this one adds to. If it has moved, say where with the "
+           "setting base_backup.",
+           printable(folder));
     const Manifest manifest = read_manifest(folder, files);
     for (const std::string& name : manifest.files) paths.emplace(name, file_in(folder, name));
     folder = !base.empty() || manifest.base.empty()
@@ -240,6 +245,11 @@ class Restoration {
       const TablePtr old = draft.find(name);
       if (old && is_unused(*old) && old->about->text() == table.about->text())
         draft.tables.erase(name);
+      if (old && draft.find(name))
+        fail(ErrorCode::kTableExists,
+             "The table {} exists already. It {}, so drop it first, or restore AS another name.",
+             excerpt(name.name),
+             is_unused(*old) ? "is defined otherwise than in the backup" : "is in use");
       require_free(draft, name);
       draft.unsettle(name, "has been restored");
       if (!table.about->weights.empty())

@@ -121,9 +121,12 @@ void feed_views(Written first, const Snapshot& snapshot, BindContext& context,
     on_behalf_of(*views[i]->about, [&] { next[i].parts = std::exchange(jobs[i], nullptr)(); });
     return true;
   };
+  constexpr std::size_t kRoomPerStoredByte = 256;
   // Fewer rows are not worth a thread. More fill all threads, and the memory, with one view.
   const bool go_side_by_side =
-      source->rows() >= kBatchRows / 4 && source->rows() <= 16 * kBatchRows;
+      source->rows() >= kBatchRows / 4 && source->rows() <= 16 * kBatchRows &&
+      source->bytes() * kRoomPerStoredByte * context.query.thread_count() <=
+          context.query.fair_memory();
   for (std::size_t i = 0; i < views.size(); ++i) {
     const Definition& view = *views[i]->about;
     on_behalf_of(view, [&] {

@@ -205,9 +205,11 @@ PartJob already_written(Parts parts) {
   return [parts = std::move(parts)] { return parts; };
 }
 
-/// Other steps may read a source that another job reads too.
-bool reads_one_source(const Plan& plan) {
-  return plan.inputs.empty() || (plan.inputs.size() == 1 && reads_one_source(plan.inputs[0]));
+/// A second source may be one that another job reads too, and arrays may make many rows of few.
+bool may_run_beside_others(const Plan& plan) {
+  return plan.inputs.empty() ||
+         (plan.inputs.size() == 1 && !std::holds_alternative<UnnestStep>(plan.step) &&
+          may_run_beside_others(plan.inputs[0]));
 }
 
 PartJob plan_parts(NewRows rows, const DefinitionPtr& table, BindContext& context) {
@@ -217,7 +219,7 @@ PartJob plan_parts(NewRows rows, const DefinitionPtr& table, BindContext& contex
   if (std::optional<Parts> parts = have_workers_write(rows, table, context))
     return already_written(*parts);
   optimise(rows.query, context);
-  const bool may_wait = reads_one_source(rows.query.plan);
+  const bool may_wait = may_run_beside_others(rows.query.plan);
   PartJob job = job_for(std::move(rows), table, context);
   return may_wait ? std::move(job) : already_written(job());
 }

@@ -85,3 +85,9 @@ def test_an_interrupt_cancels(server):
         running.send_signal(signal.SIGINT)
         assert running.stderr.read().startswith(b"Code: 394.")
     wait_for(lambda: not server.is_running("a"))
+
+
+def test_the_flags_of_clickhouse_and_a_url_for_a_host(server):
+    assert client(server, "-n", "--multiline", "-q", "SELECT 1; SELECT 2").stdout == "1\n2\n"
+    command = [PROGRAM, "client", "--host", server.url, "-q", "SELECT 1"]
+    assert "Give the name alone" in subprocess.run(command, capture_output=True, text=True).stderr

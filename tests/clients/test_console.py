@@ -100,3 +100,11 @@ def test_a_page_of_another_origin_changes_nothing(server, browser):
         page.evaluate(request, server.url)
     assert "another origin" in server.log()
     assert ("d",) not in server.rows("SHOW DATABASES")
+
+
+def test_a_second_key_of_numbers_makes_series(server, page):
+    page.goto(f"{server.url}/play")
+    run(page, "SELECT number % 3 AS day, number % 2 AS id, count() FROM numbers(9) GROUP BY 1, 2")
+    expect(page.locator("#status")).to_contain_text("6 rows")
+    page.click("#chart-tab")
+    expect(page.locator(".u-legend .u-label")).to_have_text(["day", "0", "1"])

@@ -234,3 +234,8 @@ def test_a_sort_in_the_parameters_follows_that_of_the_body(es):
     es.load("t", [{"a": 1, "b": 1}, {"a": 1, "b": 2}, {"a": 0, "b": 0}])
     answer = es("POST /t/_search?sort=b:desc", {"sort": {"a": "asc"}})
     assert [hit["sort"] for hit in answer["hits"]["hits"]] == [[0, 0], [1, 2], [1, 1]]
+
+
+def test_a_large_missing_number_among_arrays(es):
+    es.load("t", [{"n": [-1, 2]}, {"other": 1}])
+    assert es.aggregate("t", {"max": {"field": "n", "missing": 5 * 10**9}})["value"] == 5 * 10**9

@@ -157,3 +157,10 @@ def test_times_with_fractions():
     fails(read.format("DateTime"), "would fit DateTime64(3)")
     Path("a.jsonl").write_text('{"t": "2019-03-23T20:21:09.123456"}')
     fails(read.format("DateTime"), "such as DateTime64(6)")
+
+
+def test_a_long_file_in_utf16():
+    for name, start in ("a", 0), ("b", 100_000):
+        lines = "".join(f'{{"n": {start + n}, "s": "é"}}\n' for n in range(100_000))
+        Path(f"{name}.jsonl").write_text(lines, encoding="utf-16")
+    assert rows("SELECT count(), uniqExact(n), max(s) FROM '*.jsonl'") == [(200_000, 200_000, "é")]

@@ -229,7 +229,7 @@ def test_lenient_values():
     [
         (b"", "empty"),
         (b"\n\n", "empty"),
-        (CLEAN.encode("utf-16-le"), "zero bytes"),
+        (CLEAN.encode("utf-16-le"), "bytes of the value 0"),
         (b"\xff\xfea", "UTF-16"),
     ],
 )

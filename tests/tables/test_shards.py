@@ -112,3 +112,12 @@ def test_a_server_of_one_shard_has_that_as_its_local_table():
         server.text("ALTER CLUSTER c SHARDS (1, 1)")
         assert server.rows("SELECT n FROM t") == [(1,)]
         assert sorted(server.rows(by_key, distributed_group_by_no_merge=1)) == [(0, 2), (1, 1)]
+
+
+def test_a_server_whose_shard_the_cluster_lacks():
+    with Server("shard = 3") as server:
+        server.run(
+            "CREATE CLUSTER c SHARDS (1, 1); CREATE TABLE t ON CLUSTER c (k UInt8) ORDER BY k"
+        )
+        for sql in "SELECT count() FROM t", "INSERT INTO t VALUES (1)":
+            assert "the cluster 'c' has only 2" in server.send(sql).text

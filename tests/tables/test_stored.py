@@ -152,6 +152,30 @@ def test_a_large_insert_and_its_merge_keep_to_the_budget():
     assert keys.to_pylist() == sorted(keys.to_pylist())
 
 
+@pytest.mark.parametrize(
+    ("engine", "count"), [("MergeTree", 240000), ("ReplacingMergeTree", 100000)]
+)
+def test_many_small_parts_of_wide_rows_are_merged_in_passes(engine, count):
+    """Each part is one page with keys from everywhere, so all of them make one range."""
+    inserts = "".join(
+        f"""INSERT INTO t SELECT (number * 7919) % 100000, number, repeat(toString(number), 50)
+        FROM numbers({first}, 8000);"""
+        for first in range(0, 240000, 8000)
+    )
+    query = f"SELECT count(), {DIGEST} FROM t"
+    before, after = rows(
+        f"""CREATE TABLE t (k UInt32, n UInt64, s String) ENGINE = {engine} ORDER BY k;
+        SYSTEM STOP MERGES; {inserts} {query};
+        OPTIMIZE TABLE t SETTINGS max_memory_usage = '70M'; {query}""",
+        path="data",
+    )
+    assert before == after and after[0] == count
+    [part] = part_files()
+    stored = pq.read_table(part, columns=["k", "n"])
+    pairs = list(zip(stored["k"].to_pylist(), stored["n"].to_pylist(), strict=True))
+    assert pairs == sorted(pairs)
+
+
 def test_backups_add_to_each_other_and_are_checked():
     text(f"{LARGE}; BACKUP TABLE t TO File('old/full')", path="data")
     text(

@@ -297,8 +297,8 @@ std::vector<Dialect> candidate_dialects(const ReadableFile& file, const FileSet&
   const auto has = [&](char c) { return start.find(c) != std::string::npos; };
   if (start.find('\0') < start.find('\n') && !set.request.structure) {
     throw TextError({ErrorCode::kIncorrectData,
-                     "The file has zero bytes in it, so it is not CSV or TSV. "
-                     "It may be compressed, or UTF-16 with no byte order mark."},
+                     "The file holds bytes of the value 0, so it is not CSV or TSV. "
+                     "It may be Parquet, compressed, or UTF-16 with no byte order mark."},
                     0);
   }
   const bool may_cut_crlf = start.size() < file.size() && start.find('\r') == start.size() - 1;
@@ -321,6 +321,19 @@ std::vector<Dialect> candidate_dialects(const ReadableFile& file, const FileSet&
     if (has(delimiter) || delimiter == ',') dialects.push_back({delimiter, line_end});
   }
   return dialects;
+}
+
+/// A header that is all of the file, with no line end, and with numbers among too many names.
+bool has_lost_line_ends(const Layout& layout, const ReadableFile& file, const FileSet& set) {
+  if (set.format.header_rows == 0 || !set.request.structure || layout.after_header < file.size() ||
+      layout.first_fields.size() <= set.request.structure->size())
+    return false;
+  char last = 0;
+  file.read(file.size() - 1, {&last, 1});
+  return last != layout.dialect.line_end &&
+         std::ranges::any_of(layout.first_fields, [](const std::string& name) {
+           return !name.empty() && is_digit(name[0]);
+         });
 }
 
 }  // namespace
@@ -350,6 +363,11 @@ Layout detect_layout(const ReadableFile& file, const FileSet& set, std::size_t s
   for (const Dialect& dialect : candidate_dialects(file, set, sample_bytes)) consider(dialect);
   if (error && (!best || !std::get<0>(best->score))) throw TextError(*error);
   if (!best) broken_invariant();
+  if (has_lost_line_ends(best->layout, file, set))
+    throw TextError({ErrorCode::kIncorrectData,
+                     "The header is the only line, and has values in it. If curl has sent it, use "
+                     "--data-binary, since -d drops the ends of lines."},
+                    0);
   // Tabs hardly stand in text, and semicolons go with decimal commas.
   if (const char chosen = best->layout.dialect.delimiter;
       rival != 0 && std::get<0>(best->score) && chosen != '\t' &&

@@ -202,3 +202,30 @@ SELECT e, n FROM t ORDER BY n
 ----
 z	2
 a	5
+
+-- Its last days would not fit, and the others would depend on the reader's time zone.
+CREATE TABLE t (k UInt8, d Array(Date)) ORDER BY k;
+ALTER TABLE t MODIFY COLUMN d Array(DateTime)
+---- error
+cannot change from Array(Date) to Array(DateTime)
+
+CREATE TABLE t (k UInt8, e SimpleAggregateFunction(max, Enum8('z' = 1, 'a' = 2)))
+ENGINE = AggregatingMergeTree ORDER BY k;
+ALTER TABLE t MODIFY COLUMN e SimpleAggregateFunction(max, String)
+---- error
+A type can only widen
+
+CREATE TABLE t (k UInt8, e Enum8('z' = 1)) ORDER BY k;
+INSERT INTO t VALUES (1, 'z');
+ALTER TABLE t MODIFY COLUMN e Enum16('z' = 1, 'far' = 300);
+INSERT INTO t VALUES (2, 'far');
+SELECT e FROM t WHERE e IN ('z', 'far') ORDER BY k
+----
+z
+far
+
+CREATE CLUSTER c SHARDS (1, 1);
+SYSTEM STOP MERGES ON CLUSTER c;
+SELECT 1
+----
+1
