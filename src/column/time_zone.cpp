@@ -36,10 +36,14 @@ TimeZone::TimeZone(const DataType& type, const Settings& settings)
 void TimeZone::check(const std::string& name) { [[maybe_unused]] const TimeZone zone(name); }
 
 std::string TimeZone::local_name() {
-  // That is the value of TZ, or else a link to the zone's file.
+  // That is the value of TZ, or else a link to the zone's file, which Abseil too reads only once.
   std::string name = absl::LocalTimeZone().name();
-  std::error_code error;
-  if (name.starts_with('/')) name = std::filesystem::weakly_canonical(name, error);
+  if (name.starts_with('/')) {
+    thread_local std::pair<std::string, std::string> link;
+    if (std::error_code error; link.first != name)
+      link = {name, std::filesystem::weakly_canonical(name, error)};
+    name = link.second;
+  }
   constexpr std::string_view kFolder = "zoneinfo/";
   return name.find(kFolder) != std::string::npos ? name.substr(name.find(kFolder) + kFolder.size())
                                                  : name;

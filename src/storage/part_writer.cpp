@@ -221,7 +221,7 @@ class PartWriter::File {
     BoundsSum sum;
     for (std::size_t first = 0; first < rows; first += kPageRows) {
       PageEntry& page = chunk.pages.emplace_back();
-      encode_page(column, codec.kind, has_dictionary, *pages, page);
+      encode_page(column, codec.kind, chunk.encoding, *pages, page);
 
       const auto count = static_cast<int>(page.count);
       spotter_.page = &page;
@@ -240,7 +240,7 @@ class PartWriter::File {
   }
 
   /// Into bytes_.
-  void encode_page(const ColumnDefinition& column, PageCodec codec, bool has_codes,
+  void encode_page(const ColumnDefinition& column, PageCodec codec, PageEncoding encoding,
                    parquet::PageWriter& pages, PageEntry& page) {
     const Vector values = encoder_.next_page();
     page.count = values.size;
@@ -254,12 +254,12 @@ class PartWriter::File {
     if (codec == PageCodec::kNone) return;
     pages.Compress(*as_buffer(std::span(bytes_).subspan(page.level_bytes)), compressed_.get());
     std::span<const std::uint8_t> stored(compressed_->data(), compressed_->size());
-    if (codec == PageCodec::kLz4)
+    if (codec == PageCodec::kLz4 && encoding != PageEncoding::kPlain)
       stored = with_fewer_matches(stored, std::span(bytes_).subspan(page.level_bytes));
     // A small gain is not worth the time of every later read, least of all for codes, which are
     // quick to read as they are.
-    if (stored.size() >= page.value_bytes / 8 * (has_codes && codec == PageCodec::kLz4 ? 4 : 7))
-      return;
+    const bool must_halve = encoding == PageEncoding::kCodes && codec == PageCodec::kLz4;
+    if (stored.size() >= page.value_bytes / 8 * (must_halve ? 4 : 7)) return;
     page.codec = codec;
     bytes_.resize(page.level_bytes);
     bytes_.append(stored);
