@@ -34,7 +34,7 @@ class Bins {
     }
     for (std::size_t row = 0; row < rows; ++row) {
       *places[row] = value_of(row);
-      __builtin_prefetch(places[row] + kBytesAhead / sizeof(T), 1);
+      __builtin_prefetch(places[row] + kAhead, 1);
     }
   }
 
@@ -57,7 +57,7 @@ class Bins {
 
  private:
   static constexpr std::uint32_t kNone = UINT32_MAX;
-  static constexpr std::size_t kBytesAhead = 128;
+  static constexpr std::size_t kAhead = 128 / sizeof(T);
   static constexpr std::uint32_t kFirstChunk = 32;
   /// An odd number of cache lines, so that the bins do not all write to one set of the cache.
   static constexpr std::uint32_t kLargestChunk = 4096 - 64 / sizeof(T);

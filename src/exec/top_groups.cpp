@@ -7,10 +7,11 @@
 #include <cmath>
 #include <deque>
 #include <mutex>
-#include <numeric>
+#include <optional>
 
 #include "column/key_index.h"
 #include "column/selection.h"
+#include "exec/bucket_totals.h"
 #include "exec/counting.h"
 #include "exec/grouping.h"
 #include "exec/key_hasher.h"
@@ -18,30 +19,6 @@
 
 namespace tallystick {
 namespace {
-
-constexpr int kBucketBits = 16;
-constexpr std::size_t kBuckets = 1 << kBucketBits;
-/// Far more than totals of doubles can lose by rounding.
-constexpr double kRoundingMargin = 1.001;
-
-using Totals = Buffer<double>;
-
-/// The total of the bucket with `rank` fuller ones before it.
-double ranked(const Totals& totals, std::size_t rank) {
-  Totals order;
-  order.append(totals);
-  std::ranges::nth_element(order, order.begin() + rank, std::greater());
-  return order[rank];
-}
-
-double mean(const Totals& totals) { return std::reduce(totals.begin(), totals.end()) / kBuckets; }
-
-/// Whether `count` buckets have more than `factor` times the mean.
-bool stand_out(const Totals& totals, std::uint64_t count, double factor) {
-  const double least = factor * mean(totals);
-  return std::cmp_greater_equal(
-      std::ranges::count_if(totals, [=](double total) { return total > least; }), count);
-}
 
 /// A vector of numbers as doubles. NULL and NaN give 0.
 template <typename Change>
@@ -78,28 +55,23 @@ class Pass final : public Stage {
   [[nodiscard]] BlockingStage& grouping() const { return *grouping_; }
 
   /// Of all threads.
-  [[nodiscard]] Totals totals() const {
-    Totals all;
-    all.assign(kBuckets, 0);
-    for (const Totals& own : totals_) std::ranges::transform(own, all, all.begin(), std::plus());
+  [[nodiscard]] BucketTotals totals() const {
+    BucketTotals all;
+    for (const std::optional<BucketTotals>& own : totals_) {
+      if (own) all.add(*own);
+    }
     return all;
   }
 
-  [[nodiscard]] std::size_t chosen_count() const {
-    return std::max<std::size_t>(512, 8 * top_.count);
-  }
   /// Before it starts, with the totals of all rows.
-  void sift_by_known(const Totals& totals) {
+  void sift_by_known(const BucketTotals& totals) {
     keeps_totals_ = false;
     sift_by(totals);
   }
   /// Only the first call of these two counts.
-  void sift_by(const Totals& totals) {
+  void sift_by(const BucketTotals& totals) {
     std::call_once(verdict_, [&] {
-      is_chosen_.resize(kBuckets);
-      std::ranges::transform(
-          totals, is_chosen_.begin(),
-          [least = ranked(totals, chosen_count())](double total) { return total > least; });
+      is_chosen_ = totals.choose(top_.count);
       state_ = State::kSifting;
     });
   }
@@ -107,13 +79,7 @@ class Pass final : public Stage {
     std::call_once(verdict_, [&] { state_ = State::kPlain; });
   }
 
-  /// What no group exceeds whose rows were not all grouped.
-  [[nodiscard]] double bound_of_others(const Totals& totals) const {
-    double bound = 0;
-    for (std::size_t i = 0; i < kBuckets; ++i)
-      bound = std::max(bound, is_chosen_[i] != 0 ? 0 : totals[i]);
-    return bound * kRoundingMargin;
-  }
+  [[nodiscard]] std::span<const std::uint8_t> is_chosen() const { return is_chosen_; }
 
  private:
   class Sieve final : public Operator {
@@ -131,8 +97,10 @@ class Pass final : public Stage {
       const std::span<const std::uint64_t> hashes = hasher_.hash(keys_.columns, batch.rows);
       if (state == State::kWatching) pass_.watched_rows_ += batch.rows;
       if (pass_.keeps_totals_) {
-        add_to_totals(batch, hashes.data());
-        if ((rows_ += batch.rows) >= next_look_) look();
+        BucketTotals& totals = totals_ ? *totals_ : totals_.emplace();
+        add(batch, hashes.data(), totals);
+        rows_ += batch.rows;
+        if (rows_ >= next_look_) look(totals);
       }
       if (state == State::kWatching) return next_->push(batch);
 
@@ -147,7 +115,7 @@ class Pass final : public Stage {
     }
 
    private:
-    static std::size_t bucket_of(std::uint64_t hash) { return hash >> (64 - kBucketBits); }
+    static std::size_t bucket_of(std::uint64_t hash) { return hash >> (64 - BucketTotals::kBits); }
 
     [[nodiscard]] bool has_few_entries() const {
       constexpr double kFewGroups = 4096;
@@ -157,7 +125,7 @@ class Pass final : public Stage {
       return groups <= kFewGroups;
     }
 
-    void add_to_totals(const Batch& batch, const std::uint64_t* hashes) {
+    void add(const Batch& batch, const std::uint64_t* hashes, BucketTotals& own) {
       const std::vector<std::size_t>& arguments = pass_.plan_.calls[pass_.top_.call].arguments;
       if (arguments.empty()) {
         weights_.resize(batch.rows, 1);
@@ -167,24 +135,21 @@ class Pass final : public Stage {
             flatten(batch.columns[arguments[0]], flat_),
             [](double value) { return std::abs(value); }, weights_);
       }
-      totals_.resize(kBuckets, 0);
-      in_turns(batch.rows,
-               [=, totals = totals_.data(), weights = weights_.data()](std::size_t row) {
-                 totals[bucket_of(hashes[row])] += weights[row];
-               });
+
+      in_turns(batch.rows, [=, totals = own.data(), weights = weights_.data()](std::size_t row) {
+        totals[bucket_of(hashes[row])] += weights[row];
+      });
     }
 
     /// Whenever the rows have doubled.
-    void look() {
-      // The buckets of even groups differ by chance, and most of all while they have few rows.
-      constexpr double kFactorToStart = 24;
-      constexpr double kFactorToGoOn = 3;
+    void look(const BucketTotals& totals) {
+      constexpr std::size_t kBuckets = BucketTotals::kCount;
       constexpr std::size_t kMostRowsPerBucket = 32;
       next_look_ = 2 * rows_;
-      if (pass_.state_ == State::kSifting && !stand_out(totals_, pass_.top_.count, kFactorToGoOn))
+      if (pass_.state_ == State::kSifting && !totals.goes_on_well(pass_.top_.count))
         pass_.state_ = State::kAbandoned;
       if (pass_.state_ != State::kWatching) return;
-      const std::size_t filled = kBuckets - std::ranges::count(totals_, 0.0);
+      const std::size_t filled = totals.filled();
       if (filled < kBuckets / 2) {
         if (rows_ >= kMostRowsPerBucket * std::max(filled, kBuckets / 8)) pass_.take_all();
         return;
@@ -192,16 +157,15 @@ class Pass final : public Stage {
       // Behind a strict filter, a second reading would cost more than all the grouping.
       const bool is_dense =
           pass_.context_.monitor().rows_read - pass_.rows_read_before_ < 4 * pass_.watched_rows_;
-      if (!is_dense || !stand_out(totals_, pass_.top_.count, kFactorToStart))
-        return pass_.take_all();
-      pass_.sift_by(totals_);
+      if (!is_dense || !totals.starts_well(pass_.top_.count)) return pass_.take_all();
+      pass_.sift_by(totals);
     }
 
     Pass& pass_;
-    Totals& totals_;
+    std::optional<BucketTotals>& totals_;
     std::unique_ptr<Operator> next_;
     std::uint64_t rows_ = 0;
-    std::uint64_t next_look_ = kBuckets / 2;
+    std::uint64_t next_look_ = BucketTotals::kCount / 2;
     KeyHasher hasher_{UINT64_MAX};
     Batch keys_;
     Column flat_;
@@ -215,7 +179,7 @@ class Pass final : public Stage {
   TopGroups top_;
   QueryContext& context_;
   std::shared_ptr<BlockingStage> grouping_;
-  std::deque<Totals> totals_;
+  std::deque<std::optional<BucketTotals>> totals_;
   std::atomic<State> state_ = State::kWatching;
   std::once_flag verdict_;
   Buffer<std::uint8_t> is_chosen_;
@@ -265,9 +229,9 @@ class TopAggregation final : public BlockingStage {
   [[nodiscard]] std::unique_ptr<Scan> finish() override {
     using enum Pass::State;
     if (pass_->state() == kSifting) {
-      const Totals totals = pass_->totals();
+      const BucketTotals totals = pass_->totals();
       if (prove(totals)) return proven_->finish();
-      if (ranked(totals, top_.count - 1) - mean(totals) > ranked(totals, pass_->chosen_count())) {
+      if (totals.ends_well(top_.count)) {
         read_again([&](Pass& pass) { pass.sift_by_known(totals); });
         if (prove(totals)) return proven_->finish();
       }
@@ -293,9 +257,9 @@ class TopAggregation final : public BlockingStage {
   }
 
   /// Keeps the groups that exceed all that were left out, if they are enough. Those are whole.
-  bool prove(const Totals& totals) {
+  bool prove(const BucketTotals& totals) {
     const auto above =
-        make_stage(false, [&, bound = pass_->bound_of_others(totals)](Operator* next) {
+        make_stage(false, [&, bound = totals.bound_without(pass_->is_chosen())](Operator* next) {
           return std::make_unique<Exceeding>(plan_.keys.size() + top_.call, bound, *next);
         });
     const auto kept = std::make_shared<Spool>(Grouping(plan_, false).result_types(),

@@ -378,7 +378,9 @@ class Lowering {
 
   /// A step lowers any further inputs itself.
   void visit(const Plan& plan) {
-    if (const std::optional list = find_top_list(plan)) top_list_ = list;
+    if (const auto* sort = std::get_if<SortStep>(&plan.step)) {
+      if (const std::optional list = find_top_list(plan, sort->limit.value_or(0))) top_list_ = list;
+    }
     if (!plan.inputs.empty()) visit(plan.inputs[0]);
     plan_ = &plan;
     std::visit(*this, plan.step);

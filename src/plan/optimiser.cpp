@@ -47,6 +47,7 @@ ScanStep* scan_of_stored_rows(Plan& plan) {
 
 void optimise(Query& query, BindContext& context) {
   rewrite(query, context);
+  sift_on_workers(query, context);
   distribute(query, context);
   tune(query, context);
 }

@@ -25,6 +25,7 @@ void skip_groupings(Query& query, BindContext& context);
 void hold_smaller_sides(Query& query, BindContext& context);
 void offer_filters_to_scans(Query& query, BindContext& context);
 void offer_keys_to_scans(Query& query, BindContext& context);
+void sift_on_workers(Query& query, BindContext& context);
 void limit_sorts(Query& query, BindContext& context);
 void group_by_ranges(Query& query, BindContext& context);
 void group_by_codes(Query& query, BindContext& context);

@@ -55,10 +55,10 @@ bool counts_or_sums(const AggregateStep::Call& call) {
 
 }  // namespace
 
-std::optional<TopList> find_top_list(const Plan& plan) {
+std::optional<TopList> find_top_list(const Plan& plan, std::uint64_t count) {
   const auto* sort = std::get_if<SortStep>(&plan.step);
-  if (sort == nullptr || !sort->limit || *sort->limit == 0 || *sort->limit > kLongestList ||
-      !sort->keys[0].descending || sort->keys[0].nulls_first)
+  if (sort == nullptr || count == 0 || count > kLongestList || !sort->keys[0].descending ||
+      sort->keys[0].nulls_first)
     return std::nullopt;
   ExpressionPtr key = sort->keys[0].column;
   const Plan* below = plan.inputs.data();
@@ -75,8 +75,7 @@ std::optional<TopList> find_top_list(const Plan& plan) {
   if (call == grouping->calls.end() || !counts_or_sums(*call) || !may_be_sifted(*grouping) ||
       !is_cheap_again(below->inputs[0]))
     return std::nullopt;
-  return TopList{grouping,
-                 {static_cast<std::size_t>(call - grouping->calls.begin()), *sort->limit}};
+  return TopList{grouping, {static_cast<std::size_t>(call - grouping->calls.begin()), count}};
 }
 
 }  // namespace tallystick

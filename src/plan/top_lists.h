@@ -13,7 +13,8 @@ struct TopList {
   TopGroups top;
 };
 
-/// If `plan` is such a sort, and the grouping's rows are many and cheap to read again.
-[[nodiscard]] std::optional<TopList> find_top_list(const Plan& plan);
+/// If `plan` is such a sort, of which `count` rows are wanted, and the grouping's rows are many and
+/// cheap to read again.
+[[nodiscard]] std::optional<TopList> find_top_list(const Plan& plan, std::uint64_t count);
 
 }  // namespace tallystick

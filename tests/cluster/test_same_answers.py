@@ -1,5 +1,6 @@
 """With every scan on two Ray workers, the answers are those that one process gives."""
 
+import json
 import random
 import re
 import subprocess
@@ -303,3 +304,25 @@ def test_sums_of_every_width(server):
         pq.write_table(pa.table({"k": keys, "x": values}), f"{name}.parquet")
     sql = "SELECT sum(x), count(x) FROM file('*.parquet') GROUP BY k ORDER BY k"
     assert agreed(server, sql) == [*((edge, 1) for edge in edges), (None, 0), (0, 18)]
+
+
+@pytest.mark.parametrize(
+    ("keys", "value", "passes"),
+    [
+        ("k", "pow(1.01, cityHash64(number, 1) % 1000) * (number % 5003 = 0 ? 1e6 : 1)", 2),
+        ("nullIf(toString(k), '7'), k % 2", "if(number % 9001 = 0, number * 100, number % 3)", 2),
+        # The keys are even, or the values that stand out cancel each other.
+        ("k", "1", 1),
+        ("k", "if(number % 700000 < 900, 1e9 * (intDiv(number, 700000) % 2 * 2 - 1), 1)", None),
+    ],
+)
+def test_a_top_list_is_sifted_where_that_pays(server, keys, value, passes):
+    rows = 2_800_000
+    server.text(f"""INSERT INTO FUNCTION file('rows.parquet')
+        SELECT toInt64(number % 700000) - 9 AS k, {value} AS v FROM numbers({rows})""")
+    sql = f"""SELECT {keys}, sum(v) AS s, count() FROM 'rows.parquet' GROUP BY {keys}
+        ORDER BY s DESC, {keys} LIMIT 5 OFFSET 1"""
+    assert "fullest buckets" in plan(server, sql)
+    answer = json.loads(server.text(f"{sql} FORMAT JSON", output_format_write_statistics=1))
+    assert passes in (None, answer["statistics"]["rows_read"] // rows)
+    assert server.rows(sql) == server.rows(sql, use_workers=0, use_top_n=0)
