@@ -140,6 +140,21 @@ ExpressionPtr compare(Call& call) {
                           })});
 }
 
+/// For sorted integers that lie close together: an answer for each from the first to the last, and
+/// one for all others.
+template <typename T>
+std::optional<Kernel> membership_by_table(const std::vector<T>& members, bool wanted) {
+  constexpr std::size_t kMostPlacesOfMember = 256;
+  const auto first = static_cast<std::uint64_t>(members.front());
+  const std::uint64_t last = static_cast<std::uint64_t>(members.back()) - first;
+  if (last >= kMostPlacesOfMember * members.size()) return std::nullopt;
+  const auto answers = std::make_shared<std::vector<std::uint8_t>>(last + 2, !wanted);
+  for (const T member : members) (*answers)[static_cast<std::uint64_t>(member) - first] = wanted;
+  return unary_kernel<std::uint8_t, T>([answers, table = answers->data(), first, last](T value) {
+    return table[std::min(static_cast<std::uint64_t>(value) - first, last + 1)];
+  });
+}
+
 template <typename T>
 Kernel membership(const std::vector<Value>& values, bool wanted) {
   using Member = std::conditional_t<kIsString<T>, std::string, T>;
@@ -155,9 +170,16 @@ Kernel membership(const std::vector<Value>& values, bool wanted) {
         value);
   }
   std::ranges::sort(*members);
+  if (members->empty()) return unary_kernel<std::uint8_t, T>([wanted](T) { return !wanted; });
+  if constexpr (std::is_integral_v<T>) {
+    if (std::optional<Kernel> kernel = membership_by_table(*members, wanted)) return *kernel;
+  }
   return unary_kernel<std::uint8_t, T>([members, wanted](T value) {
-    const auto found = std::lower_bound(members->begin(), members->end(), value);
-    return (found != members->end() && *found == value) == wanted;
+    // A binary search with no branch to mispredict.
+    const Member* found = members->data();
+    for (std::size_t left = members->size(); left > 1; left -= left / 2)
+      found += static_cast<std::size_t>(found[left / 2] <= value) * (left / 2);
+    return (*found == value) == wanted;
   });
 }
 

@@ -310,7 +310,7 @@ def test_sums_of_every_width(server):
     ("keys", "value", "passes"),
     [
         ("k", "pow(1.01, cityHash64(number, 1) % 1000) * (number % 5003 = 0 ? 1e6 : 1)", 2),
-        ("nullIf(toString(k), '7'), k % 2", "if(number % 9001 = 0, number * 100, number % 3)", 2),
+        ("name, k % 2", "if(number % 9001 = 0, number * 100, 3)", 2),
         # The keys are even, or the values that stand out cancel each other.
         ("k", "1", 1),
         ("k", "if(number % 700000 < 900, 1e9 * (intDiv(number, 700000) % 2 * 2 - 1), 1)", None),
@@ -319,7 +319,8 @@ def test_sums_of_every_width(server):
 def test_a_top_list_is_sifted_where_that_pays(server, keys, value, passes):
     rows = 2_800_000
     server.text(f"""INSERT INTO FUNCTION file('rows.parquet')
-        SELECT toInt64(number % 700000) - 9 AS k, {value} AS v FROM numbers({rows})""")
+        SELECT toInt64(number % 700000) - 9 AS k, nullIf(toString(k), '7') AS name,
+        {value} AS v FROM numbers({rows})""")
     sql = f"""SELECT {keys}, sum(v) AS s, count() FROM 'rows.parquet' GROUP BY {keys}
         ORDER BY s DESC, {keys} LIMIT 5 OFFSET 1"""
     assert "fullest buckets" in plan(server, sql)

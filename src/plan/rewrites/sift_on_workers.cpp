@@ -2,14 +2,13 @@
 // Two queries that exchange little do in its place what exec/top_groups.h does in one process: one
 // for the totals of the buckets, and one for the groups of the fullest.
 
-#include <array>
 #include <cmath>
 
 #include "aggregates/combinators.h"
 #include "exec/bucket_totals.h"
 #include "formats/generated_sources.h"
 #include "functions/function.h"
-#include "functions/set_lookup.h"
+
 #include "plan/lowering.h"
 #include "plan/optimiser.h"
 #include "plan/remote_work.h"
@@ -112,7 +111,9 @@ class SiftedSource final : public Source {
     Query query{first_with<AggregateStep>(sorted_.plan).inputs[0],
                 {bucket, make_call("toFloat64", {total}, settings)}};
     if (first_rows) first_with<ScanStep>(query.plan).add(LimitStep{0, *first_rows});
-    query.plan.add(AggregateStep{{{bucket, bucket_}}, {{total, sizes, aggregate, function}}});
+    // Flat, it keeps one array of slots. With the keys' dictionaries, each would need a new one.
+    const ExpressionPtr key = make_call("materialize", {bucket_}, settings);
+    query.plan.add(AggregateStep{{{bucket, key}}, {{total, sizes, aggregate, function}}});
 
     const RowStore rows = run(std::move(query));
     const Vector sums = rows.columns()[1].view();
@@ -126,16 +127,11 @@ class SiftedSource final : public Source {
   }
 
   [[nodiscard]] ExpressionPtr is_among(std::span<const std::uint8_t> is_chosen) const {
-    const std::vector<DataType> types = {TypeId::kUInt16};
-    const std::shared_ptr<KeyIndex> set = KeyIndex::make(types);
-    Buffer<std::uint16_t> buckets;
-    for (std::size_t i = 0; i < is_chosen.size(); ++i) {
-      if (is_chosen[i] != 0) buckets.push_back(i);
+    std::vector<ExpressionPtr> arguments = {bucket_};
+    for (std::uint64_t i = 0; i < is_chosen.size(); ++i) {
+      if (is_chosen[i] != 0) arguments.push_back(make_literal(i));
     }
-    Buffer<std::uint32_t> numbers(buckets.size());
-    set->number(std::array{Vector{Physical::kUInt16, buckets.size(), buckets.data()}},
-                numbers.data());
-    return make_computed("in", TypeId::kUInt8, {bucket_, bucket_}, make_set_lookup(set, types));
+    return make_call("in", std::move(arguments), context_.settings());
   }
 
   /// Of the groups whose rows meet `condition`, unless that is null.
