@@ -36,10 +36,6 @@ class HashSlots {
     const Slot* slots;
     int shift;
 
-    /// The number in the first slot for `hash`, or 0 if that is free.
-    [[nodiscard]] std::uint32_t first_guess(std::uint64_t hash) const {
-      return std::max(static_cast<std::int32_t>(slots[hash >> shift].number), 0);
-    }
     /// The number with the salt of `hash` among a few slots of one cache line, or else 0.
     [[nodiscard]] std::uint32_t guess(std::uint64_t hash) const {
       const std::size_t home = hash >> shift;
@@ -135,30 +131,32 @@ class StringTable {
   template <typename TextOf>
   void number_each(std::size_t count, TextOf text_of, std::uint32_t* numbers) {
     if (count > 0 && keys_.empty()) number(text_of(0));
-    // Nearly all strings are short, known and in their first slot. Those are found in short loops
-    // with no branch to mispredict, so that the processor overlaps many rows.
+    if (guesses_.size() < kGuessesPerKey * size())
+      guesses_.assign(std::bit_ceil(kGuessesPerKey * size()), 0);
+    // Nearly all strings are short and known. A cheap hash guesses their numbers, in loops with no
+    // branch to mispredict. Strings that are made to collide in it only miss that short cut.
+
+    const auto guess_for =
+        [guesses = guesses_.data(),
+         shift = std::countl_zero(guesses_.size() - 1)](WideKey key) -> std::uint32_t& {
+      return guesses[(key.low * 0x9E3779B97F4A7C15 + key.high * 0xD6E8FEB86659FD93) >> shift];
+    };
     constexpr std::size_t kStep = 64;
     std::array<WideKey, kStep> wanted;
-    std::array<std::uint64_t, kStep> hashes;
-    const Hasher hasher = hasher_;
-    for (std::size_t first = 0; first < count; first += kStep) {
+    for (std::size_t first = 0; first < count; first += kStep, numbers += kStep) {
       const std::size_t step = std::min(kStep, count - first);
       for (std::size_t i = 0; i < step; ++i) {
         const std::string_view text = text_of(first + i);
         wanted[i] = masked_key(text, std::min(text.size(), kLongestInline + 1));
+        numbers[i] = guess_for(wanted[i]);
       }
-      for (std::size_t i = 0; i < step; ++i) hashes[i] = hasher(wanted[i].low, wanted[i].high);
-      const HashSlots::View slots = slots_.view();
       const WideKey* keys = keys_.data();
       std::uint64_t misses = 0;
-      for (std::size_t i = step; i-- > 0;) {
-        const std::uint32_t guess = slots.first_guess(hashes[i]);
-        numbers[first + i] = guess;
-        misses = misses * 2 + (keys[guess] == wanted[i] ? 0 : 1);
-      }
+      for (std::size_t i = step; i-- > 0;)
+        misses = misses * 2 + (keys[numbers[i]] == wanted[i] ? 0 : 1);
       for (; misses != 0; misses &= misses - 1) {
-        const std::size_t i = first + std::countr_zero(misses);
-        numbers[i] = number(text_of(i));
+        const std::size_t i = std::countr_zero(misses);
+        guess_for(wanted[i]) = numbers[i] = number(text_of(first + i));
       }
     }
   }
@@ -174,6 +172,7 @@ class StringTable {
   [[nodiscard]] std::string_view text(std::uint32_t number) const;
 
  private:
+  static constexpr std::size_t kGuessesPerKey = 16;
   // The last byte of a key is the length of an inline string, or this mark. A long string has
   // its address in the low word and its length in the high one.
   static constexpr std::size_t kLongestInline = 15;
@@ -211,6 +210,7 @@ class StringTable {
   HashSlots slots_;
   Buffer<WideKey> keys_;
   Arena long_texts_;
+  Buffer<std::uint32_t> guesses_;  ///< Only for number_each().
 };
 
 }  // namespace tallystick

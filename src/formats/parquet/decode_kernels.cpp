@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/bit_tables.h"
 #include "base/numbers.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -75,8 +76,16 @@ HWY_INLINE void spread(const T* values, const std::uint64_t* bitmap, std::size_t
   for (std::size_t row = 0; row < rows; row += hn::Lanes(d)) {
     const std::uint64_t word = bitmap[row / 64] >> (row % 64);
     const auto mask = hn::LoadMaskBits(d, reinterpret_cast<const std::uint8_t*>(&word));
-    hn::StoreU(hn::IfThenElse(mask, hn::Expand(hn::LoadU(d, values), mask), hn::Set(d, filler)), d,
-               out + row);
+#if HWY_TARGET <= HWY_AVX3
+    const auto moved = hn::Expand(hn::LoadU(d, values), mask);
+#else
+    // Highway's own takes many times as long.
+    const auto places =
+        hn::LoadU(hn::Rebind<std::uint8_t, decltype(d)>(), kSetBitsBelow[word & 0xFF].data());
+    const auto moved =
+        hn::TableLookupLanes(hn::LoadU(d, values), hn::IndicesFromVec(d, hn::PromoteTo(d, places)));
+#endif
+    hn::StoreU(hn::IfThenElse(mask, moved, hn::Set(d, filler)), d, out + row);
     values += hn::CountTrue(d, mask);
   }
 }

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "base/bit_tables.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "formats/text/separators.cpp"
 #include <hwy/foreach_target.h>
@@ -37,9 +39,15 @@ HWY_INLINE void write_offsets(std::uint64_t bits, std::uint32_t base, std::uint3
     positions = hn::SlideDownBlocks<1>(d, positions);
   }
 #else
-  // Whole steps of six keep the branch predictable.
-  for (; bits != 0; out += 6) {
-    for (int i = 0; i < 6; ++i, bits &= bits - 1) out[i] = base + std::countr_zero(bits);
+  const hn::CappedTag<std::uint32_t, 8> words;
+  const hn::Rebind<std::uint8_t, decltype(words)> bytes;
+  for (int byte = 0; byte < 8; ++byte, bits >>= 8) {
+    const std::uint8_t* places = kSetBitPlaces[bits & 0xFF].data();
+    for (std::size_t i = 0; i < 8; i += hn::Lanes(words))
+      hn::StoreU(hn::Add(hn::PromoteTo(words, hn::LoadU(bytes, places + i)),
+                         hn::Set(words, base + 8 * byte)),
+                 words, out + i);
+    out += std::popcount(bits & 0xFF);
   }
 #endif
 }
