@@ -104,9 +104,12 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"use_simplification", &Settings::use_simplification,
      "Fast path: algebra and division by a constant are simplified, subqueries are merged, and "
      "common expressions are shared."},
-    {"use_top_n", &Settings::use_top_n, "Fast path: ORDER BY with LIMIT keeps only the best rows."},
+    {"use_top_n", &Settings::use_top_n,
+     "Fast path: ORDER BY with LIMIT keeps only the best rows, and groups only those that can be "
+     "among them."},
     {"use_partitioned_grouping", &Settings::use_partitioned_grouping,
-     "Fast path: millions of groups are made one hash partition at a time."},
+     "Fast path: millions of groups are made one hash partition at a time, and distinct integers "
+     "are kept as one word a row."},
     {"use_distinct_grouping", &Settings::use_distinct_grouping,
      "Fast path: uniqExact and -Distinct are a grouping on their arguments, which can spill."},
     {"use_streaming_grouping", &Settings::use_streaming_grouping,
