@@ -48,7 +48,7 @@ ExpressionPtr bucket_of(std::span<const Computed> keys, const Settings& settings
 /// The top rows of a sort, which it finds only when it is read.
 class SiftedSource final : public Source {
  public:
-  SiftedSource(Plan sorted, TopGroups top, BindContext& context)
+  SiftedSource(const Plan& sorted, TopGroups top, BindContext& context)
       : sorted_{sorted, layout_of(sorted, context.query)}, top_(top), context_(context) {
     for (const Field& field : sorted_.schema()) columns_.push_back({field.name, field.type});
     bucket_ = bucket_of(grouping().keys, context.settings());
