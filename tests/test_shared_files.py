@@ -26,7 +26,9 @@ def each(pattern):
 
 @each("cases/*.toml")
 def test_just_the_waiting_cases_fail(file):
-    command = [sys.executable, SHARED / "cases/run", PROGRAM, file]
+    # The runner works in a copy of `files` with the same permissions, which may be read-only.
+    subprocess.run(["cp", "-r", "--no-preserve=mode", file.parent, "cases"], check=True)
+    command = [sys.executable, "cases/run", PROGRAM, f"cases/{file.name}"]
     output = subprocess.run(command, capture_output=True, text=True).stdout
     assert re.search(r"^\d+ passed", output, re.MULTILINE), output
     waiting = {line for line in WAITING.read_text().splitlines() if line.startswith(file.name)}

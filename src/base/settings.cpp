@@ -89,7 +89,8 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
      "Fast path: repeating values travel as dictionary codes."},
     {"use_runs", &Settings::use_runs, "Fast path: a long run of one value is handled at once."},
     {"use_array_grouping", &Settings::use_array_grouping,
-     "Fast path: dictionary codes and small ranges find their group in an array."},
+     "Fast path: dictionary codes and small ranges find their group in an array, and their place "
+     "in the list of an IN."},
     {"use_numeric_summary", &Settings::use_numeric_summary,
      "Fast path: count, sum, min, max and avg of a column share one pass."},
     {"use_statistics_pruning", &Settings::use_statistics_pruning,
@@ -120,7 +121,8 @@ constexpr auto kDefinitions = std::to_array<SettingDefinition>({
     {"use_rollups", &Settings::use_rollups,
      "Fast path: a projection or a view that is in step answers for its table."},
     {"use_read_ahead", &Settings::use_read_ahead,
-     "Fast path: threads of their own download what a scan is going to read."},
+     "Fast path: threads of their own download what a scan is going to read, and the next batch "
+     "of a Kafka backlog."},
     {"use_workers", &Settings::use_workers,
      "Fast path: with --ray, the cluster's workers scan, group and write."},
 });

@@ -129,28 +129,9 @@ void BucketOrder::outline(const Level& level, sql::Select& select) const {
   }
 }
 
-namespace {
-
-/// It is written in the format and the time zone of the aggregation, and not in the field's.
-Values with_missing_date(Values dates, Options& options, std::int64_t now) {
-  Spelling spelling = dates.spelling;
-  spelling.read_options(options, true);
-  const Term filler = cast(literal(spelling.read(options["missing"], now)), TypeId::kInt64);
-  dates.term = dates.is_array ? call("if", {dates.exists(), dates.term, call("array", {filler})})
-                              : call("ifNull", {dates.term, filler});
-  return dates;
-}
-
-}  // namespace
-
 Values numbers_in(Options& options, Rows& rows, Kind usual, std::int64_t grain) {
   const std::string path = text_of(options.required("field"));
-  const Json& missing = options["missing"];
-  if (usual == Kind::kDate && missing.is_string()) {
-    const Values dates = rows.values(path, {{}, usual, grain});
-    if (dates.spelling.kind == Kind::kDate) return with_missing_date(dates, options, rows.now());
-  }
-  Values values = rows.values(path, {missing, usual, grain});
+  Values values = rows.values(path, {options["missing"], usual, grain, &options});
   if (!is_numeric(values.spelling.kind) && !values.spelling.has_text())
     illegal("Field {} of type [{}] is not supported for aggregation {}", marked(path),
             values.spelling.kind == Kind::kAddress ? "ip" : "keyword", marked(options.what()));

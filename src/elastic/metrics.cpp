@@ -226,9 +226,10 @@ Metric::Metric(std::string_view type, Options& options, Level& own_parent)
                 kTotal}};
   } else {
     const std::string path = text_of(options.required("field"));
-    const Values values = type == "cardinality" || type == "value_count"
-                              ? rows.values(path, {options["missing"]})
-                              : numbers_in(options, rows);
+    const Values values =
+        type == "cardinality" || type == "value_count"
+            ? rows.values(path, {.missing = options["missing"], .options = &options})
+            : numbers_in(options, rows);
     const Aggregates all(values, path, rows);
     spelling_ = values.spelling;
     spelling_.read_options(options);

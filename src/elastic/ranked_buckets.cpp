@@ -161,8 +161,8 @@ class TermBuckets final : public Ranked {
  private:
   void add_field(Options& options) {
     options.ignore("value_type");
-    Values values =
-        level.plan.rows.values(text_of(options.required("field")), {options["missing"]});
+    Values values = level.plan.rows.values(text_of(options.required("field")),
+                                           {.missing = options["missing"], .options = &options});
     values.spelling.read_options(options);
     add_key(level, values, values.spelling);
   }

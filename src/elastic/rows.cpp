@@ -124,10 +124,10 @@ Values Rows::values(const std::string& path, const Wish& wish) {
   values.are_small = values.are_small && !is_for_view_ && wish.missing.is_null();
   const Kind kind = values.spelling.kind;
   // A number stands for itself here, also in a field of floats.
-  const Value missing =
-      wish.missing.is_null()
-          ? Value()
-          : (kind == kFloat ? Spelling() : values.spelling).read(wish.missing, now_);
+  Spelling of_missing = kind == kFloat ? Spelling() : values.spelling;
+  if (kind == kDate && wish.options != nullptr && wish.missing.is_string())
+    of_missing.read_options(*wish.options, wish.usual == kDate);
+  const Value missing = wish.missing.is_null() ? Value() : of_missing.read(wish.missing, now_);
   if (kind == kWhole && std::holds_alternative<double>(missing)) values.spelling.kind = kDouble;
   values.term = expose([&](const Target& target) {
     const std::optional field = target.index->field(path);

@@ -34,6 +34,8 @@ class Rows {
     Json missing;                 ///< What a row without a value gets.
     Kind usual = Kind::kKeyword;  ///< Of a field that no index has.
     std::int64_t grain = 0;       ///< Dates may be rounded down to this many milliseconds.
+    /// Of an aggregation. A missing date is written in its format and zone, and not the field's.
+    Options* options = nullptr;
   };
   /// Throws for a text.
   [[nodiscard]] Values values(const std::string& path, const Wish& wish);

@@ -89,7 +89,7 @@ bool goes_on(Item item, const SortColumn& key) {
   return static_cast<std::uint8_t>(key.descending ? ~left : left) == kStringStep + 1;
 }
 
-/// Sorts them as words, which is twice as fast, if the bits in which they differ fit one.
+/// Sorts them as words, which are half as large, if the bits in which they differ fit one.
 bool sort_as_words(std::span<Item> items) {
   const Item first = items[0];
   Item differing = 0;

@@ -156,7 +156,7 @@ std::optional<Kernel> membership_by_table(const std::vector<T>& members, bool wa
 }
 
 template <typename T>
-Kernel membership(const std::vector<Value>& values, bool wanted) {
+Kernel membership(const std::vector<Value>& values, bool wanted, const Settings& settings) {
   using Member = std::conditional_t<kIsString<T>, std::string, T>;
   auto members = std::make_shared<std::vector<Member>>();
   for (const Value& value : values) {
@@ -172,7 +172,9 @@ Kernel membership(const std::vector<Value>& values, bool wanted) {
   std::ranges::sort(*members);
   if (members->empty()) return unary_kernel<std::uint8_t, T>([wanted](T) { return !wanted; });
   if constexpr (std::is_integral_v<T>) {
-    if (std::optional<Kernel> kernel = membership_by_table(*members, wanted)) return *kernel;
+    const std::optional kernel =
+        settings.use_array_grouping ? membership_by_table(*members, wanted) : std::nullopt;
+    if (kernel) return *kernel;
   }
   return unary_kernel<std::uint8_t, T>([members, wanted](T value) {
     // A binary search with no branch to mispredict.
@@ -228,8 +230,9 @@ ExpressionPtr in(Call& call) {
       call.arguments.push_back(std::move(same));
     }
   }
-  Kernel kernel = dispatch(subject->type.physical(),
-                           [&]<typename T>() { return membership<T>(values, kWanted); });
+  Kernel kernel = dispatch(subject->type.physical(), [&]<typename T>() {
+    return membership<T>(values, kWanted, call.settings);
+  });
   return call.computed_by(kUInt8, {.kernel = std::move(kernel), .argument_count = 1});
 }
 

@@ -55,8 +55,8 @@ class Consumer {
     if (is_pressed)
       hold_back_merges(catalog_, catalog_.snapshot()->get(worker_.definition())->about);
     const auto [messages, faults, has_met_end] = fetcher->cut();
-
-    const std::jthread ahead = is_behind || is_pressed ? read_ahead(*fetcher) : std::jthread();
+    const bool reads_ahead = (is_behind || is_pressed) && worker_.query().settings().use_read_ahead;
+    const std::jthread ahead = reads_ahead ? read_ahead(*fetcher) : std::jthread();
     if (!messages.empty() && !are_of_claimed_topics(messages)) return worker_.rest(250ms);
     if (!messages.empty() && !deliver(messages, claims_, worker_))
       return worker_.remark({ErrorCode::kCancelled,

@@ -15,6 +15,7 @@ Settings settings_for(const Host& host, const Options& options) {
   settings.max_memory_usage = std::min(
       {kMostMemory, MemoryBudget::default_limit() / 4, of_query > 0 ? of_query : kMostMemory});
   settings.tmp_path = host.settings.tmp_path;
+  settings.use_read_ahead = host.settings.use_read_ahead;
   return settings;
 }
 

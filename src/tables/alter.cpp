@@ -24,7 +24,6 @@ namespace {
 
 using Kind = sql::Change::Kind;
 
-/// Whether every value of `from` is a value of `to`, with the same meaning.
 /// Stored rows are converted as they are read, and the start of a day depends on who reads it.
 bool turns_date_to_time(const DataType& from, const DataType& to) {
   return (from.is_date() && to.is_time()) ||
@@ -32,6 +31,7 @@ bool turns_date_to_time(const DataType& from, const DataType& to) {
           !std::ranges::equal(from.parts, to.parts, std::not_fn(turns_date_to_time)));
 }
 
+/// Whether every value of `from` is a value of `to`, with the same meaning.
 bool is_widening(const DataType& from, const DataType& to) {
   if (turns_date_to_time(from, to)) return false;
   if (from.nullable && !to.nullable) return false;
@@ -176,7 +176,7 @@ class Alteration {
   BindContext& context_;
 };
 
-/// Throws if a view that worked with the table would fail with its new definition.
+/// Throws if a view from or into the table would fail with its new definition.
 void check_views(const DefinitionPtr& table, BindContext& context) {
   const Snapshot& snapshot = context.tables.around(table->name);
   const auto now = [&](const TableName& name) -> DefinitionPtr {

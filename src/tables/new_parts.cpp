@@ -16,6 +16,7 @@
 #include "functions/function.h"
 #include "plan/lowering.h"
 #include "plan/optimiser.h"
+#include "plan/remote_work.h"
 #include "plan/rollups.h"
 #include "plan/run_query.h"
 #include "plan/stored_texts.h"
@@ -218,8 +219,10 @@ PartJob plan_parts(NewRows rows, const DefinitionPtr& table, BindContext& contex
          rows.query.columns.size(), rows.given.size());
   if (std::optional<Parts> parts = have_workers_write(rows, table, context))
     return already_written(*parts);
+  // What goes to the workers may plan further queries as it runs, which needs the context.
+  const bool stays_here = !may_use_workers(rows.query.plan, context);
   optimise(rows.query, context);
-  const bool may_wait = may_run_beside_others(rows.query.plan);
+  const bool may_wait = stays_here && may_run_beside_others(rows.query.plan);
   PartJob job = job_for(std::move(rows), table, context);
   return may_wait ? std::move(job) : already_written(job());
 }

@@ -66,8 +66,17 @@ bool is_zero(const Expression& value) {
          (is_null(value.value) || value.value == default_value(value.type.plain()));
 }
 
-/// Whether `function` would pick another value after this conversion. '9' is greater than '10', and
-/// the names of an Enum do not sort as its codes do.
+bool keeps_order_of_names(const DataType& from, const DataType& to) {
+  std::vector<std::int16_t> codes;
+  for (const EnumMember& one : from.members) {
+    const auto same = std::ranges::find(to.members, one.name, &EnumMember::name);
+    if (same != to.members.end()) codes.push_back(same->code);
+  }
+  return std::ranges::is_sorted(codes);
+}
+
+/// Whether `function` would pick another value after this conversion. '9' is greater than '10', the
+/// names of an Enum do not sort as its codes do, and the clocks of a time zone may go back.
 bool picks_otherwise(const std::string& function, const DataType& from, const DataType& to) {
   if (function != "min" && function != "max") return false;
   if (from.is_nested() && to.is_nested())
@@ -75,7 +84,8 @@ bool picks_otherwise(const std::string& function, const DataType& from, const Da
                                [&](const DataType& one, const DataType& other) {
                                  return !picks_otherwise(function, one, other);
                                });
-  return from.is_string() != to.is_string() && !from.is_temporal() && !to.is_temporal();
+  if (from.is_enum() && to.is_enum()) return !keeps_order_of_names(from, to);
+  return from.is_string() != to.is_string() && !from.is_date() && from.time_zone != "UTC";
 }
 
 /// Whether merging its values for some sets of rows by `function` gives that for all of them.

@@ -195,6 +195,10 @@ def test_a_missing_date_is_in_the_format_and_zone_of_its_aggregation(es, value):
     options |= {"time_zone": "America/New_York", "format": "dd.MM.yyyy", "missing": "01.01.2000"}
     buckets = es.aggregate("t", {"date_histogram": options})["buckets"]
     assert [one["key_as_string"] for one in buckets] == ["01.01.2000", "31.05.2024"]
+    options = {"field": "at", "format": "dd.MM.yyyy", "missing": "02.01.2000"}
+    assert es.aggregate("t", {"min": options})["value_as_string"] == "02.01.2000"
+    buckets = es.aggregate("t", {"terms": options})["buckets"]
+    assert [one["key_as_string"] for one in buckets] == ["02.01.2000", "01.06.2024"]
 
 
 @pytest.mark.parametrize("sort", ["at", {"at": "asc"}, [{"at": {"order": "asc"}}]])

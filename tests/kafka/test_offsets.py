@@ -174,6 +174,14 @@ def test_a_partition_that_is_cut_short_halts_though_it_has_grown_again(server, b
     has_each_once(server, 20)
 
 
+@pytest.mark.parametrize("ahead", [0, 1])
+def test_a_backlog_arrives_whole_with_or_without_reading_ahead(topic, ahead):
+    topic.send_numbers(range(30_000))
+    with Server(f"settings.use_read_ahead = {ahead}") as server:
+        server.run(topic.pipeline(kafka_max_block_size=2000))
+        has_each_once(server, 30_000)
+
+
 def test_large_messages_keep_to_a_small_budget(topic):
     topic.producer = topic.new_producer(**{"compression.type": "zstd", "linger.ms": 200})
     topic.send(*(f'{{"n": {n}{" " * 500_000}}}' for n in range(200)))

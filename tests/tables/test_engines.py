@@ -191,3 +191,18 @@ def test_a_merge_keeps_the_end_of_a_part_that_overlaps_the_next(pages):
         SELECT count(), sum(n) FROM t"""
     total = sum(range(count)) + sum(range(count - 100, count + 19900))
     assert rows(script, max_threads=1) == [(count + 20000, total)]
+
+
+def test_views_that_are_fed_side_by_side_get_what_one_thread_gives():
+    keys = ["n % 7", "intDiv(n, 3)", "toString(n % 1000)", "n"]
+    script = ["CREATE TABLE t (n UInt64) ORDER BY n"]
+    script += [
+        f"CREATE MATERIALIZED VIEW v{i} ENGINE = SummingMergeTree ORDER BY k"
+        f" AS SELECT {key} AS k, count() AS c, sum(n) AS s FROM t GROUP BY k"
+        for i, key in enumerate(keys)
+    ]
+    script += [f"INSERT INTO t SELECT number FROM numbers({n})" for n in (2000, 10_000, 60_000)]
+    script += [f"SELECT sum(c), {DIGEST} FROM v{i}" for i in range(len(keys))]
+    answers = rows(";".join(script), max_threads=4)
+    assert [count for count, _ in answers] == [72_000] * len(keys)
+    assert answers == rows(";".join(script), max_threads=1)

@@ -80,6 +80,7 @@ HWY_INLINE void spread(const T* values, const std::uint64_t* bitmap, std::size_t
     const auto moved = hn::Expand(hn::LoadU(d, values), mask);
 #else
     // Highway's own takes many times as long.
+    static_assert(HWY_MAX_BYTES / sizeof(T) <= 8);
     const auto places =
         hn::LoadU(hn::Rebind<std::uint8_t, decltype(d)>(), kSetBitsBelow[word & 0xFF].data());
     const auto moved =

@@ -8,7 +8,6 @@
 #include "exec/bucket_totals.h"
 #include "formats/generated_sources.h"
 #include "functions/function.h"
-
 #include "plan/lowering.h"
 #include "plan/optimiser.h"
 #include "plan/remote_work.h"

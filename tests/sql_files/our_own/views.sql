@@ -231,3 +231,26 @@ CREATE TABLE tops (k UInt8, most SimpleAggregateFunction(max, String)) ENGINE = 
 CREATE MATERIALIZED VIEW v TO tops AS SELECT k, max(e) AS most FROM t GROUP BY k
 ---- error
 its target takes the max of String, which sorts in another order
+
+CREATE TABLE t (k UInt8, e Enum8('a' = 1, 'b' = 2)) ORDER BY k;
+CREATE TABLE tops (k UInt8, most SimpleAggregateFunction(max, Enum8('b' = 1, 'a' = 2))) ENGINE = AggregatingMergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW v TO tops AS SELECT k, max(e) AS most FROM t GROUP BY k
+---- error
+which sorts in another order
+
+-- In autumn, 02:10 may be later than 02:30.
+CREATE TABLE t (k UInt8, at DateTime('Europe/Berlin')) ORDER BY k;
+CREATE TABLE tops (k UInt8, most SimpleAggregateFunction(max, String)) ENGINE = AggregatingMergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW v TO tops AS SELECT k, max(at) AS most FROM t GROUP BY k
+---- error
+which sorts in another order
+
+-- These conversions keep the order.
+CREATE TABLE t (k UInt8, e Enum8('b' = 1, 'a' = 2), at DateTime('UTC')) ORDER BY k;
+CREATE TABLE tops (k UInt8, name SimpleAggregateFunction(max, Enum8('b' = 5, 'c' = 6, 'a' = 7)), last SimpleAggregateFunction(max, String)) ENGINE = AggregatingMergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW v TO tops AS SELECT k, max(e) AS name, max(at) AS last FROM t GROUP BY k;
+INSERT INTO t VALUES (1, 'a', '2024-10-27 00:30:00');
+INSERT INTO t VALUES (1, 'b', '2024-10-27 01:10:00');
+SELECT name, last FROM tops
+----
+a	2024-10-27 01:10:00
