@@ -123,7 +123,7 @@ struct ClientCommand {
     command.add_flag("-s,--secure", address.is_secure, "Use TLS.");
     command
         .add_option("--ca-file", address.ca_file,
-                    "The certificates to trust, if not the machine's.")
+                    "The certificates to trust, if not the machine's. It implies --secure.")
         ->type_name("FILE");
     add_statement_flags(command, options);
   }
@@ -132,6 +132,7 @@ struct ClientCommand {
     options.other_flags = command.remaining();
     if (const char* typed = asks_password ? getpass("Password: ") : nullptr)
       address.password = typed;
+    address.is_secure = address.is_secure || !address.ca_file.empty();
     run_client(options, address, database);
   }
 
@@ -165,7 +166,9 @@ struct ServerCommand {
         .add_option("--es-port", elastic_port,
                     "For Elasticsearch's API: 9200 unless given. 0 is any free one.")
         ->type_name("PORT");
-    command.add_option("--config", file, "A TOML file. A flag overrides what it says.")
+    command
+        .add_option("--config", file,
+                    "A TOML file, also for TLS and limits. A flag overrides what it says.")
         ->type_name("FILE");
   }
 

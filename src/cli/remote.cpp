@@ -160,10 +160,21 @@ void Remote::post(const Fields& parameters, std::string_view text, const Input& 
   curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &monitor);
   for (const CURLoption option : {CURLOPT_READDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA})
     curl_easy_setopt(curl, option, &transfer);
+  std::array<char, CURL_ERROR_SIZE> cause{};
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, cause.data());
   const CURLcode result = curl_easy_perform(curl);
-  transfer.finish(result == CURLE_OK ? ""
-                                     : fmt::format("The request to {} has failed: {}.",
-                                                   printable(server), curl_easy_strerror(result)));
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, nullptr);
+  const char* advice =
+      result == CURLE_PEER_FAILED_VERIFICATION
+          ? " Give a --host that the certificate names, and its authority as --ca-file."
+      : result == CURLE_SSL_CONNECT_ERROR
+          ? " If the server has no TLS, leave out --secure and --ca-file."
+          : "";
+  transfer.finish(result == CURLE_OK
+                      ? ""
+                      : fmt::format("The request to {} has failed: {}.{}", printable(server),
+                                    cause[0] != 0 ? cause.data() : curl_easy_strerror(result),
+                                    advice));
 }
 
 }  // namespace tallystick

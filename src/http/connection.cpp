@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 #include <array>
+#include <cstring>
 #include "base/error.h"
 #include "base/query_context.h"
 #include "base/text.h"
@@ -19,11 +20,22 @@ int milliseconds_until(Connection::Clock::time_point deadline) {
       std::chrono::ceil<std::chrono::milliseconds>(deadline - Connection::Clock::now()).count()));
 }
 
-void require_loaded(int result, const std::string& path) {
-  if (result == 1) return;
-  std::array<char, 256> reason{};
-  ERR_error_string_n(ERR_get_error(), reason.data(), reason.size());
-  fail(ErrorCode::kCannotOpenFile, "Cannot use {} for TLS: {}.", printable(path), reason.data());
+/// Why OpenSSL's last call has failed.
+const char* tls_fault() {
+  const unsigned long code = ERR_peek_error();
+  const char* reason =
+      ERR_SYSTEM_ERROR(code) ? std::strerror(ERR_GET_REASON(code)) : ERR_reason_error_string(code);
+  return reason != nullptr ? reason : "no reason is given";
+}
+
+void require_loaded(int result, const std::string& path, std::string_view wanted) {
+  if (result != 1)
+    fail(ErrorCode::kCannotOpenFile, "Cannot use {} for TLS ({}). It must be {}.", printable(path),
+         tls_fault(), wanted);
+}
+
+[[noreturn]] void fail_as_broken() {
+  fail(ErrorCode::kNetworkError, "The connection to the client has broken.");
 }
 
 }  // namespace
@@ -35,11 +47,15 @@ TlsIdentity::TlsIdentity(const std::string& certificate_path, const std::string&
   // HTTP says by itself where a request ends.
   SSL_CTX_set_options(context_.get(), SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_mode(context_.get(), SSL_MODE_ENABLE_PARTIAL_WRITE);
+  // There may be nobody to ask for a passphrase.
+  SSL_CTX_set_default_passwd_cb(context_.get(), [](char*, int, int, void*) { return -1; });
   require_loaded(SSL_CTX_use_certificate_chain_file(context_.get(), certificate_path.c_str()),
-                 certificate_path);
+                 certificate_path, "a certificate in the format PEM");
+  const std::string key = fmt::format("the key of {}, in the format PEM and with no passphrase",
+                                      printable(certificate_path));
   require_loaded(SSL_CTX_use_PrivateKey_file(context_.get(), key_path.c_str(), SSL_FILETYPE_PEM),
-                 key_path);
-  require_loaded(SSL_CTX_check_private_key(context_.get()), key_path);
+                 key_path, key);
+  require_loaded(SSL_CTX_check_private_key(context_.get()), key_path, key);
 }
 
 Connection::Connection(int socket, const TlsIdentity* identity) : socket_(socket) {
@@ -62,14 +78,22 @@ bool Connection::awaits_bytes(Clock::time_point deadline, int stop) const {
 }
 
 void Connection::wait(long result, short events, Clock::time_point deadline) {
-  bool is_broken = errno != EAGAIN && errno != EINTR;
+  is_broken_ = errno != EAGAIN && errno != EINTR;
   if (tls_) {
     const int need = SSL_get_error(tls_.get(), static_cast<int>(result));
-    is_broken = need != SSL_ERROR_WANT_READ && need != SSL_ERROR_WANT_WRITE;
+    is_broken_ = need != SSL_ERROR_WANT_READ && need != SSL_ERROR_WANT_WRITE;
     events = need == SSL_ERROR_WANT_READ ? POLLIN : POLLOUT;
+    const bool is_plain = ERR_GET_REASON(ERR_peek_error()) == SSL_R_HTTP_REQUEST;
+    const char* fault = tls_fault();
     ERR_clear_error();
+    if (need == SSL_ERROR_SSL && is_plain) {
+      tls_.reset();  // So that the client can read this refusal.
+      fail(ErrorCode::kBadArguments, "This port speaks only TLS. Use https://, or --secure.");
+    }
+    if (need == SSL_ERROR_SSL)
+      fail(ErrorCode::kNetworkError, "TLS with the client has failed: {}.", fault);
   }
-  if (is_broken) fail(ErrorCode::kNetworkError, "The connection to the client has broken.");
+  if (is_broken_) fail_as_broken();
   constexpr int kLongestPoll = 100;
   pollfd own{socket_, events, 0};
   do {
@@ -80,6 +104,7 @@ void Connection::wait(long result, short events, Clock::time_point deadline) {
 }
 
 std::size_t Connection::read(std::span<char> out, Clock::time_point deadline) {
+  if (is_broken_) fail_as_broken();
   out = out.first(std::min<std::size_t>(out.size(), INT_MAX));
   while (true) {
     const long result = tls_ ? SSL_read(tls_.get(), out.data(), static_cast<int>(out.size()))
@@ -93,6 +118,7 @@ std::size_t Connection::read(std::span<char> out, Clock::time_point deadline) {
 }
 
 void Connection::write(std::string_view bytes, Clock::duration patience) {
+  if (is_broken_ && tls_) fail_as_broken();
   for (Clock::time_point deadline = Clock::now() + patience; !bytes.empty();) {
     const int size = static_cast<int>(std::min<std::size_t>(bytes.size(), INT_MAX));
     const long result = tls_ ? SSL_write(tls_.get(), bytes.data(), size)
@@ -112,7 +138,7 @@ bool Connection::has_peer_left() const {
 }
 
 void Connection::hang_up() {
-  if (tls_) {
+  if (tls_ && !is_broken_) {
     SSL_shutdown(tls_.get());
     ERR_clear_error();
   }

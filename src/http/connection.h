@@ -52,6 +52,7 @@ class Connection {
 
   int socket_;
   std::shared_ptr<ssl_st> tls_;
+  bool is_broken_ = false;  ///< OpenSSL takes no call after one that has failed.
 };
 
 }  // namespace tallystick

@@ -1,13 +1,12 @@
 """Who is let in, and what they can reach."""
 
-import http.client
+import contextlib
 import os
+import socket
 import ssl
 import subprocess
 import urllib.request
 from pathlib import Path
-
-import pytest
 
 from harness import PROGRAM, run, text
 from serving import Server, basic
@@ -227,14 +226,12 @@ def test_tls():
         opener = urllib.request.build_opener(secure, urllib.request.ProxyHandler({}))
         data = opener.open(f"{server.url}/?password=root", b"SELECT * FROM numbers(1000000)").read()
         assert data.endswith(b"\n999999\n")
-        with pytest.raises((OSError, http.client.HTTPException)):
-            server.send("SELECT 1")
+        assert b"speaks only TLS" in server.send("SELECT 1").body
         command = [
             PROGRAM,
             "client",
             "--host=127.0.0.1",
             f"--port={server.port}",
-            "--secure",
             "--password=root",
             "-q",
         ]
@@ -243,4 +240,15 @@ def test_tls():
             subprocess.check_output([*command, script, "--ca-file=cert.pem"], input=data)
             == b"1000000\n"
         )
-        assert b"certificate" in subprocess.run([*command, "SELECT 1"], capture_output=True).stderr
+        for flags, advice in [
+            ([], "Use https://, or --secure"),
+            (["--secure"], "its authority as --ca-file"),
+            (["--ca-file=none.pem"], "none.pem"),
+        ]:
+            done = subprocess.run([*command, "SELECT 1", *flags], capture_output=True, text=True)
+            assert advice in done.stderr
+        with socket.create_connection(("127.0.0.1", server.port), timeout=10) as other:
+            other.sendall(b"neither TLS nor HTTP")
+            with contextlib.suppress(ConnectionResetError):
+                other.makefile("rb").read()
+        assert "TLS with the client has failed" in server.log()

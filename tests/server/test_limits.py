@@ -199,7 +199,7 @@ def test_what_keeps_it_from_starting(server):
     assert "line 1" in refusal(config="path = unquoted")
     assert "max_threads" in refusal(config="settings.max_threads = 'many'")
     assert "both" in refusal(config="tls.key = 'a'")
-    assert "none.pem" in refusal(
+    assert "none.pem for TLS (No such file" in refusal(
         "--path=other", config="tls = {key = 'none.pem', certificate = 'none.pem'}"
     )
 
