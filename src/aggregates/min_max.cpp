@@ -283,8 +283,8 @@ constexpr auto kDefinitions = std::to_array<AggregateDefinition>({
      "argMin(a, b): a in the first row with the least b."},
     {"argMax max_by", 2, 2, 0, bind_value_at_extreme<true>,
      "argMax(a, b): a in the first row with the greatest b."},
-    {"any any_value first_value", 1, 1, 0, bind_any<false>, "The first value."},
-    {"anyLast last_value", 1, 1, 0, bind_any<true>, "The last value."},
+    {"any any_value first_value", 1, 1, 0, bind_any<false>, "The first value that is not NULL."},
+    {"anyLast last_value", 1, 1, 0, bind_any<true>, "The last value that is not NULL."},
     {"singleValueOrNull", 1, 1, 0, bind_single_value,
      "The value if all are the same, or else NULL."},
 });

@@ -174,6 +174,7 @@ void write_to(IndexPtr index, std::span<Write* const> writes, const Call& call) 
     hold_back_merges(context.tables.catalog_of(about->name), about);
   const Parts parts = write_parts(round->documents.rows(context), about, context);
   for (const PartPtr& part : parts) context.query.monitor().rows_written += part->rows;
+  context.query.monitor().bytes_written += Table{about, parts}.bytes();
   reserved && !round->gone.empty() ? replace_rows(*reserved, round->gone, parts)
                                    : void(commit_insert(about, parts, context));
 }
@@ -201,8 +202,10 @@ IndexPtr index_for(const std::string& name, bool may_create, const Call& call) {
 
 void require_writable(const Index& index) {
   if (!index.takes_documents())
-    illegal("{} cannot take documents, since it was made by SQL or a transform. Use INSERT.",
-            marked(index.name));
+    illegal(
+        "{} cannot take documents, since it was made by SQL or a transform. Use INSERT for a "
+        "table, and write to the source of a view or transform.",
+        marked(index.name));
   for (const char* block : {"blocks.write", "blocks.read_only", "blocks.read_only_allow_delete"}) {
     if (index.setting(block) == "true")
       refuse(403, "cluster_block_exception", "index {} blocked by: [index.{}]", marked(index.name),

@@ -104,9 +104,13 @@ class WindowBinder {
     }
     const ExpressionPtr constant = binder_.bind_constant(bound.offset, "An offset");
     const auto* real = std::get_if<double>(&constant->value);
-    const long double size = is_range && real != nullptr && *real >= 0
-                                 ? static_cast<long double>(*real)
-                                 : binder_.bind_count(bound.offset, "An offset");
+    const long double size =
+        is_range && real != nullptr && *real >= 0
+            ? static_cast<long double>(*real)
+            : binder_.bind_count(bound.offset,
+                                 is_range
+                                     ? "An offset, in seconds for a time and in days for a date,"
+                                     : "An offset");
     return bound.kind == kPreceding ? -size : size;
   }
 

@@ -149,8 +149,12 @@ void create_table(const sql::Create& create, BindContext& context) {
     for (const ColumnDefinition& column : table.columns) {
       if (column.kind == ColumnKind::kOrdinary) given.push_back({column.name, column.type});
     }
-    for (const PartPtr& part : write_parts({std::move(*rows), given}, about, context))
+    QueryMonitor& monitor = context.query.monitor();
+    std::atomic<std::uint64_t> row_count = 0;
+    for (const PartPtr& part : write_parts({std::move(*rows), given, &row_count}, about, context))
       parts.push_back(completed(about, part, context));
+    monitor.rows_written = row_count.load();
+    monitor.bytes_written = Table{about, parts}.bytes();
   }
   const TablePtr old =
       create.replaces ? context.tables.around(table.name).find(table.name) : nullptr;

@@ -252,3 +252,10 @@ def test_the_spelling_of_a_path_does_not_change_what_it_does(es, start):
     es(f"POST {start}update/0", {"doc": {"a": 5}})
     es.fails(f"PUT {start}create/0", {"a": 6}, 409)
     assert es(f"GET {start}source/0") == {"a": 5, "b": 2}
+
+
+def test_writes_count_their_rows_and_bytes(server, es):
+    es.load("t", [{"n": n} for n in range(5)])
+    [(size,)] = server.rows("SELECT sum(bytes_on_disk) FROM system.parts")
+    written = "SELECT sum(written_rows), sum(written_bytes) FROM system.query_log"
+    wait_for(lambda: server.rows(written) == [(5, size)])

@@ -76,7 +76,9 @@ class Load:
         self.steady.run(
             """BACKUP TABLE t TO File('backup'); RESTORE TABLE t AS copy FROM File('backup')"""
         )
-        assert self.steady.rows("SELECT count() = uniqExact(n) FROM copy") == [(1,)]
+        # Without a budget, this check itself would take more memory each time.
+        is_whole = "SELECT count() = uniqExact(n) FROM copy SETTINGS max_memory_usage = 30000000"
+        assert self.steady.rows(is_whole) == [(1,)]
         self.steady.text("DROP TABLE copy")
         shutil.rmtree(self.steady.folder / "data/user_files/backup")
 

@@ -299,3 +299,11 @@ def test_metrics_and_logs(server):
         ("Insert", 5),
     ]
     wait_for(lambda: server.rows("SELECT max(inserts_total) FROM system.metric_log") == [(1,)])
+
+
+def test_a_table_that_is_made_with_rows_counts_them(server):
+    reply = server.send("CREATE TABLE t AS SELECT * FROM numbers(7)")
+    summary = json.loads(reply.headers["X-ClickHouse-Summary"])
+    assert summary["written_rows"] == "7"
+    size = server.rows("SELECT sum(bytes_on_disk) FROM system.parts")
+    assert size == [(int(summary["written_bytes"]),)]
