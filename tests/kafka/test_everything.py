@@ -23,7 +23,8 @@ from serving import Server
 pytestmark = [pytest.mark.services, pytest.mark.xdist_group("kafka")]
 
 SECONDS = int(os.environ.get("LOAD_SECONDS", "6"))
-MESSAGES, DOCUMENTS = 1000, 200
+# So many that merges soon reach the size at which their buffers stop growing.
+MESSAGES, DOCUMENTS = 4000, 600
 TABLES = """CREATE TABLE t (n UInt64, k UInt16) ORDER BY (k, n);
 CREATE MATERIALIZED VIEW by_k ENGINE = SummingMergeTree ORDER BY k
 AS SELECT k, count() AS c, sum(n) AS s FROM t GROUP BY k;
@@ -134,9 +135,13 @@ def test_everything_at_once(broker, catalog):
         assert victim.rows("SELECT count(), uniqExact(_id) FROM docs") == [(count, count)]
         steady.run("CHECK VIEW by_k; CHECK VIEW by_tag; CHECK TABLE t; CHECK TABLE docs")
 
-    fifth = len(samples) // 5
-    for name in samples[0] if SECONDS >= 300 else []:
-        values = [sample[name] for sample in samples]
-        medians = [statistics.median(values[i * fifth : (i + 1) * fifth]) for i in range(5)]
-        print(f"{name}, the median of each fifth: {medians}")
-        assert medians[-1] <= max(medians[1:3]) * 1.25 + 5
+    if SECONDS < 300:
+        return
+    fifths = list(itertools.batched(samples, len(samples) // 5))[:5]
+    medians = {
+        name: [statistics.median(one[name] for one in some) for some in fifths]
+        for name in samples[0]
+    }
+    print(f"The median of each fifth: {medians}")
+    for own in medians.values():
+        assert own[-1] <= max(own[1:3]) * 1.25 + 5
