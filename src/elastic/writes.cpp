@@ -173,8 +173,9 @@ void write_to(IndexPtr index, std::span<Write* const> writes, const Call& call) 
   if (constexpr std::size_t kLoad = 10'000; writes.size() >= kLoad)
     hold_back_merges(context.tables.catalog_of(about->name), about);
   const Parts parts = write_parts(round->documents.rows(context), about, context);
-  for (const PartPtr& part : parts) context.query.monitor().rows_written += part->rows;
-  context.query.monitor().bytes_written += Table{about, parts}.bytes();
+  const Table written{about, parts};
+  context.query.monitor().rows_written += written.rows();
+  context.query.monitor().bytes_written += written.bytes();
   reserved && !round->gone.empty() ? replace_rows(*reserved, round->gone, parts)
                                    : void(commit_insert(about, parts, context));
 }

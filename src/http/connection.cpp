@@ -47,12 +47,12 @@ TlsIdentity::TlsIdentity(const std::string& certificate_path, const std::string&
   // HTTP says by itself where a request ends.
   SSL_CTX_set_options(context_.get(), SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
   SSL_CTX_set_mode(context_.get(), SSL_MODE_ENABLE_PARTIAL_WRITE);
-  // There may be nobody to ask for a passphrase.
-  SSL_CTX_set_default_passwd_cb(context_.get(), [](char*, int, int, void*) { return -1; });
   require_loaded(SSL_CTX_use_certificate_chain_file(context_.get(), certificate_path.c_str()),
                  certificate_path, "a certificate in the format PEM");
-  const std::string key = fmt::format("the key of {}, in the format PEM and with no passphrase",
-                                      printable(certificate_path));
+  const std::string key = fmt::format(
+      "the key of {}, in the format PEM. Its passphrase, if it has one, is asked for at the "
+      "terminal",
+      printable(certificate_path));
   require_loaded(SSL_CTX_use_PrivateKey_file(context_.get(), key_path.c_str(), SSL_FILETYPE_PEM),
                  key_path, key);
   require_loaded(SSL_CTX_check_private_key(context_.get()), key_path, key);
